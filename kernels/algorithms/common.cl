@@ -14,6 +14,9 @@
 #define SERIAL (GROUP_SIZE == 1)
 #define GROUP_KERNEL kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1)))
 
+// PoCL's compiler crashes on a function that is handed local memory and is not inlined.
+#define HELPER static inline __attribute__((always_inline))
+
 // A work-item's share of a block. As it is odd, work-items that each walk their own run of local
 // memory stay in different banks.
 #define ITEMS (BLOCK / GROUP_SIZE)
@@ -21,15 +24,15 @@
 
 // Where a work-item's k-th element lies in a block: in a run of its own, which keeps elements in
 // order, or striped with those of the others, which suits global memory.
-static inline uint in_run(uint k) { return (uint)get_local_id(0) * ITEMS + k; }
-static inline uint in_stripe(uint k) { return k * GROUP_SIZE + (uint)get_local_id(0); }
+HELPER uint in_run(uint k) { return (uint)get_local_id(0) * ITEMS + k; }
+HELPER uint in_stripe(uint k) { return k * GROUP_SIZE + (uint)get_local_id(0); }
 
 typedef struct {
     uint begin, end;
 } Span;
 
 // This group's part of `length` elements: consecutive whole blocks, cut short at the end.
-static inline Span group_span(uint length) {
+HELPER Span group_span(uint length) {
     uint groups = get_num_groups(0);
     uint blocks = (length + BLOCK - 1) / BLOCK;
     uint size = (blocks + groups - 1) / groups * BLOCK;
@@ -47,7 +50,7 @@ static inline Span group_span(uint length) {
 #endif
 
 // Replaces SIDE cells, `stride` apart, with the sum of those before each, and returns the total.
-static inline SCALAR scan_line(local SCALAR *cells, uint stride) {
+HELPER SCALAR scan_line(local SCALAR *cells, uint stride) {
     SCALAR sum = 0;
 #pragma unroll
     for (uint i = 0; i < SIDE; i++) {
@@ -60,7 +63,7 @@ static inline SCALAR scan_line(local SCALAR *cells, uint stride) {
 
 // Returns the sum of `value` over the earlier work-items of the group, and sets `total` to the sum
 // over all of them. The whole group must call it, and it acts as a barrier on local memory.
-static inline SCALAR group_scan(SCALAR value, SCALAR *total, local SCALAR *cells) {
+HELPER SCALAR group_scan(SCALAR value, SCALAR *total, local SCALAR *cells) {
 #if SERIAL
     *total = value;
     return 0;
@@ -79,14 +82,14 @@ static inline SCALAR group_scan(SCALAR value, SCALAR *total, local SCALAR *cells
 }
 
 // The sum of `value` over the whole group, all of which must call it.
-static inline SCALAR group_sum(SCALAR value, local SCALAR *cells) {
+HELPER SCALAR group_sum(SCALAR value, local SCALAR *cells) {
     SCALAR total;
     group_scan(value, &total, cells);
     return total;
 }
 
 // Given one sum for each group, adds up those of the groups before this one.
-static inline SCALAR sum_of_earlier_groups(global const SCALAR *sums, local SCALAR *cells) {
+HELPER SCALAR sum_of_earlier_groups(global const SCALAR *sums, local SCALAR *cells) {
     SCALAR sum = 0;
     for (uint i = get_local_id(0); i < (uint)get_group_id(0); i += GROUP_SIZE) sum += sums[i];
     return group_sum(sum, cells);

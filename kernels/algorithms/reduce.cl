@@ -49,7 +49,7 @@ typedef JOIN(SCALAR, 4) Quad;
 #define COMBINE GREATER
 #endif
 
-static inline Quad load_quad(global const SCALAR *input, uint i) {
+HELPER Quad load_quad(global const SCALAR *input, uint i) {
 #if SERIAL
     return vload4(i, input); // memory lent by the host need not be aligned
 #else

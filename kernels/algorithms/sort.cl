@@ -19,13 +19,13 @@
 #define LAST_KEY (~SIGN_BIT)
 #endif
 
-static inline uint digit_of(uint key, uint shift) { return (ORDERED(key) >> shift) % RADIX; }
+HELPER uint digit_of(uint key, uint shift) { return (ORDERED(key) >> shift) % RADIX; }
 
 // Counts are stored digit by digit, so that their scan says where each block's share of a digit
 // goes.
-static inline uint count_slot(uint digit) { return digit * get_num_groups(0) + get_group_id(0); }
+HELPER uint count_slot(uint digit) { return digit * get_num_groups(0) + get_group_id(0); }
 
-static inline uint first_target(global const uint *ends, uint digit) {
+HELPER uint first_target(global const uint *ends, uint digit) {
     return count_slot(digit) > 0 ? ends[count_slot(digit) - 1] : 0;
 }
 
@@ -40,19 +40,35 @@ GROUP_KERNEL void count_digits(global const uint *keys, uint length, uint shift,
     for (uint digit = 0; digit < RADIX; digit++) counts[count_slot(digit)] = tally[digit];
 }
 
-// A work-item moves the elements of one block to their places, in order.
+// A work-item sorts one block in private memory, then copies out each digit's elements together.
+// Writing straight to RADIX distant places in turn is far slower on a CPU.
 GROUP_KERNEL void scatter(global const uint *keys, uint length, uint shift, global const uint *ends,
                           global uint *sorted_keys, global const uint *values,
                           global uint *sorted_values) {
     uint base = get_group_id(0) * BLOCK, end = min(base + BLOCK, length);
-    uint next[RADIX];
-    for (uint digit = 0; digit < RADIX; digit++) next[digit] = first_target(ends, digit);
-    for (uint i = base; i < end; i++) {
-        uint key = keys[i];
-        uint target = next[digit_of(key, shift)]++;
-        sorted_keys[target] = key;
+    uint next[RADIX], staged_keys[BLOCK];
 #ifdef WITH_VALUES
-        sorted_values[target] = values[i];
+    uint staged_values[BLOCK];
+#endif
+    for (uint digit = 0, start = 0; digit < RADIX; digit++) {
+        next[digit] = start;
+        start += ends[count_slot(digit)] - first_target(ends, digit);
+    }
+
+    for (uint i = base; i < end; i++) {
+        uint key = keys[i], slot = next[digit_of(key, shift)]++;
+        staged_keys[slot] = key;
+#ifdef WITH_VALUES
+        staged_values[slot] = values[i];
+#endif
+    }
+
+    for (uint digit = 0; digit < RADIX; digit++) {
+        size_t start = digit > 0 ? next[digit - 1] : 0, count = next[digit] - start;
+        size_t target = first_target(ends, digit);
+        for (size_t i = 0; i < count; i++) sorted_keys[target + i] = staged_keys[start + i];
+#ifdef WITH_VALUES
+        for (size_t i = 0; i < count; i++) sorted_values[target + i] = staged_values[start + i];
 #endif
     }
 }
@@ -87,8 +103,8 @@ GROUP_KERNEL void count_digits(global const uint *keys, uint length, uint shift,
 }
 
 // Finds where each key of this work-item's run goes when the block is sorted by one nibble.
-static inline void rank_run(const uint *keys, uint shift, uint *ranks, local uint8 *counters,
-                            local uint *cells) {
+HELPER void rank_run(const uint *keys, uint shift, uint *ranks, local uint8 *counters,
+                     local uint *cells) {
     uint id = get_local_id(0);
     local uint *column = (local uint *)counters + id;
 
@@ -123,8 +139,8 @@ static inline void rank_run(const uint *keys, uint shift, uint *ranks, local uin
 }
 
 // Reads this work-item's run of a block of `size` elements, with `padding` past the end.
-static inline void load_run(global const uint *source, uint size, uint padding, uint *items,
-                            local uint *block) {
+HELPER void load_run(global const uint *source, uint size, uint padding, uint *items,
+                     local uint *block) {
     FOR_EACH_ITEM(k) items[k] = in_stripe(k) < size ? source[in_stripe(k)] : padding;
     FOR_EACH_ITEM(k) block[in_stripe(k)] = items[k];
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -132,7 +148,7 @@ static inline void load_run(global const uint *source, uint size, uint padding, 
 }
 
 // Sends each item to its rank in the block, and takes a run or a stripe of the result.
-static inline void exchange(uint *items, const uint *ranks, bool as_run, local uint *block) {
+HELPER void exchange(uint *items, const uint *ranks, bool as_run, local uint *block) {
     barrier(CLK_LOCAL_MEM_FENCE);
     FOR_EACH_ITEM(k) block[ranks[k]] = items[k];
     barrier(CLK_LOCAL_MEM_FENCE);
