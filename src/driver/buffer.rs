@@ -1,0 +1,250 @@
+//! Linear device memory.
+
+use std::{
+    ffi::c_void,
+    fmt,
+    marker::PhantomData,
+    ops::{Bound, Range, RangeBounds},
+    ptr::null_mut,
+    sync::Arc,
+};
+
+use bytemuck::Pod;
+use opencl_sys as cl;
+
+use super::{
+    Access, Context, Memory, Result, fail,
+    ffi::{Ptr, call, create},
+    memory::{Block, Place, Sealed, View},
+    store::{Class, Kind, Object, size_class},
+};
+
+/// Elements of type `T` on the device. Clones and slices are views of the same memory.
+pub struct Buffer<T> {
+    pub(super) block: Arc<Block>,
+    /// In bytes.
+    pub(super) offset: usize,
+    len: usize,
+    element: PhantomData<T>,
+}
+
+/// The size of `len` elements of `T`.
+pub(super) fn byte_size<T>(len: usize) -> Result<usize> {
+    let name = std::any::type_name::<T>();
+    if size_of::<T>() == 0 {
+        return Err(fail!(Invalid, "`{name}` has no size, so a buffer cannot hold it"));
+    }
+    len.checked_mul(size_of::<T>())
+        .ok_or_else(|| fail!(OutOfMemory, "the size of {len} elements of `{name}` overflows"))
+}
+
+/// Resolves `range` among `len` elements.
+pub(crate) fn within(range: impl RangeBounds<usize>, len: usize) -> Result<Range<usize>> {
+    let start = match range.start_bound() {
+        Bound::Included(&start) => start as u128,
+        Bound::Excluded(&start) => start as u128 + 1,
+        Bound::Unbounded => 0,
+    };
+    let end = match range.end_bound() {
+        Bound::Included(&end) => end as u128 + 1,
+        Bound::Excluded(&end) => end as u128,
+        Bound::Unbounded => len as u128,
+    };
+    if start > end || end > len as u128 {
+        return Err(fail!(Invalid, "the range {start}..{end} does not lie within the buffer's {len} elements"));
+    }
+    Ok(start as usize..end as usize)
+}
+
+impl<T: Pod + Send + Sync> Buffer<T> {
+    /// `len` zeroed elements that kernels may read and write.
+    pub fn zeroed(context: &Context, len: usize) -> Result<Self> {
+        Self::with_access(context, len, Access::ReadWrite)
+    }
+
+    /// `len` zeroed elements, with a limit on what kernels may do to them.
+    pub fn with_access(context: &Context, len: usize, access: Access) -> Result<Self> {
+        let buffer = Self::allocate(context, len, access)?;
+        if len > 0 {
+            context.queue().fill(&buffer.bytes(), &[0]).enqueue()?;
+        }
+        Ok(buffer)
+    }
+
+    /// A copy of `data`.
+    pub fn from_slice(context: &Context, data: &[T]) -> Result<Self> {
+        let buffer = Self::uninitialised(context, data.len())?;
+        context.queue().write(&buffer, data).enqueue()?;
+        Ok(buffer)
+    }
+
+    /// A copy of `data` in host memory that the device uses in place where it can, which makes
+    /// [mapping](super::Queue::map) free on CPUs and integrated GPUs.
+    pub fn host_backed(context: &Context, data: &[T]) -> Result<Self> {
+        /// Drivers use host memory in place only when it is whole pages.
+        #[derive(Clone)]
+        #[repr(C, align(4096))]
+        struct Page([u8; 4096]);
+
+        unsafe extern "system" fn free(_: Ptr, pages: Ptr) {
+            // SAFETY: `pages` is the box made below, and the driver calls back once.
+            drop(unsafe { Box::from_raw(pages.cast::<Vec<Page>>()) });
+        }
+
+        let bytes = byte_size::<T>(data.len())?;
+        context.check_fits(bytes)?;
+        let mut pages = vec![Page([0; 4096]); bytes.div_ceil(size_of::<Page>()).max(1)];
+        for (page, chunk) in pages.iter_mut().zip(bytemuck::cast_slice::<T, u8>(data).chunks(size_of::<Page>())) {
+            page.0[..chunk.len()].copy_from_slice(chunk);
+        }
+        // SAFETY: the pages are freed only by the callback below, or after the release of an object
+        // that no command has used.
+        let object = unsafe { over_host_memory(context, pages.as_mut_ptr().cast(), size_of_val(&*pages)) }?;
+        let pages = Box::into_raw(Box::new(pages));
+        // SAFETY: the object is alive, and `free` takes over `pages`.
+        if let Err(error) = unsafe { call!(clSetMemObjectDestructorCallback(object.native.raw(), free, pages.cast())) }
+        {
+            drop(object);
+            // SAFETY: the driver refused the callback, so the box is still ours.
+            drop(unsafe { Box::from_raw(pages) });
+            return Err(error);
+        }
+        Ok(Self::over(Block::new(&context.0.store, object, Access::ReadWrite), data.len()))
+    }
+
+    /// A buffer that may hold what an earlier one left, for callers that write all of it.
+    pub(crate) fn uninitialised(context: &Context, len: usize) -> Result<Self> {
+        Self::allocate(context, len, Access::ReadWrite)
+    }
+
+    fn allocate(context: &Context, len: usize, access: Access) -> Result<Self> {
+        let bytes = byte_size::<T>(len)?;
+        context.check_fits(bytes)?;
+        let store = &context.0.store;
+        let room = size_class(bytes).min(context.allocation_limit() as usize);
+        let class = (access == Access::ReadWrite).then_some(Class::Device(room));
+        let object = match class.and_then(|class| store.reuse(class)) {
+            Some(object) => object,
+            None => {
+                // SAFETY: the context is alive, and no host memory is passed.
+                let create = || unsafe { create!(clCreateBuffer(context.as_raw(), access.raw(), room, null_mut())) };
+                Object { bytes: room as u64, class, ..Object::new(context.retrying(create)?, Kind::Memory) }
+            }
+        };
+        Ok(Self::over(Block::new(store, object, access), len))
+    }
+
+    pub(super) fn over(block: Block, len: usize) -> Self {
+        Self { block: Arc::new(block), offset: 0, len, element: PhantomData }
+    }
+
+    /// How many elements it has.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether it has no elements.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// What kernels may do with it.
+    pub fn access(&self) -> Access {
+        self.block.access
+    }
+
+    /// A range of it, for transfers. It costs no driver call. A kernel takes a slice that starts at
+    /// zero, or else a [`sub_buffer`](Self::sub_buffer).
+    pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<Self> {
+        let range = within(range, self.len)?;
+        Ok(Self { offset: self.offset + range.start * size_of::<T>(), len: range.len(), ..self.clone() })
+    }
+
+    /// A range of it that a kernel can take. The range has to start at a multiple of
+    /// [`Limits::alignment`](super::Limits::alignment) bytes.
+    pub fn sub_buffer(&self, range: impl RangeBounds<usize>) -> Result<Self> {
+        let slice = self.slice(range)?;
+        if slice.offset == 0 || slice.is_empty() {
+            return Ok(Self { offset: 0, ..slice });
+        }
+        // OpenCL has no sub-buffers of sub-buffers.
+        let (root, base) = self.block.parent.clone().unwrap_or_else(|| (self.block.clone(), 0));
+        let region = [base + slice.offset, slice.len * size_of::<T>()];
+        let alignment = root.store().devices.iter().map(|device| device.limits().alignment).max().unwrap_or(1);
+        if !region[0].is_multiple_of(alignment) {
+            return Err(fail!(
+                Invalid,
+                "a range for a kernel has to start at a multiple of {alignment} bytes on this device, not at byte {}; \
+                 align it, or pass the whole buffer and an offset",
+                slice.offset
+            ));
+        }
+        let kind = cl::CL_BUFFER_CREATE_TYPE_REGION;
+        // SAFETY: the parent is alive, and `region` is laid out as a `cl_buffer_region` within it.
+        let raw = unsafe { create!(clCreateSubBuffer(root.raw(), 0, kind, region.as_ptr().cast())) }?;
+        let mut block = root.alias(raw);
+        block.parent = Some((root, region[0]));
+        Ok(Self::over(block, slice.len))
+    }
+
+    /// The same memory as elements of another type, a whole number of which has to fit.
+    pub fn cast<U: Pod + Send + Sync>(&self) -> Result<Buffer<U>> {
+        let (bytes, size) = (self.len * size_of::<T>(), byte_size::<U>(1)?);
+        if !bytes.is_multiple_of(size) {
+            return Err(fail!(Invalid, "{bytes} bytes are not a whole number of `{}`", std::any::type_name::<U>()));
+        }
+        Ok(Buffer { block: self.block.clone(), offset: self.offset, len: bytes / size, element: PhantomData })
+    }
+
+    pub(crate) fn bytes(&self) -> Buffer<u8> {
+        Buffer { block: self.block.clone(), offset: self.offset, len: self.len * size_of::<T>(), element: PhantomData }
+    }
+
+    /// The `cl_mem` that it is a view of, for other OpenCL bindings. That object may be longer, and
+    /// may serve another buffer once this one is dropped.
+    pub fn as_raw(&self) -> *mut c_void {
+        self.block.raw()
+    }
+}
+
+/// A buffer object that uses `bytes` at `memory` in place.
+///
+/// # Safety
+/// The memory has to stay valid until the object is released and its commands are over.
+pub(super) unsafe fn over_host_memory(context: &Context, memory: Ptr, bytes: usize) -> Result<Object> {
+    let flags = cl::CL_MEM_READ_WRITE | cl::CL_MEM_USE_HOST_PTR;
+    // SAFETY: the context is alive, and the caller vouches for the memory.
+    let raw = context.retrying(|| unsafe { create!(clCreateBuffer(context.as_raw(), flags, bytes, memory)) })?;
+    Ok(Object { bytes: bytes as u64, ..Object::new(raw, Kind::Memory) })
+}
+
+impl<T> Sealed for Buffer<T> {
+    fn view(&self) -> View<'_> {
+        View { block: &self.block, bytes: self.len * size_of::<T>(), place: Place::Offset(self.offset) }
+    }
+}
+
+impl<T: Pod + Send + Sync> Memory for Buffer<T> {
+    type Element = T;
+}
+
+impl<T> Clone for Buffer<T> {
+    fn clone(&self) -> Self {
+        Self { block: self.block.clone(), ..*self }
+    }
+}
+
+/// Two buffers are equal when they are the same view of the same memory.
+impl<T> PartialEq for Buffer<T> {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.block, &other.block) && (self.offset, self.len) == (other.offset, other.len)
+    }
+}
+
+impl<T> Eq for Buffer<T> {}
+
+impl<T> fmt::Debug for Buffer<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Buffer<{}>({})", std::any::type_name::<T>(), self.len)
+    }
+}

@@ -1,0 +1,220 @@
+//! Knowing when a command is over.
+
+use std::{
+    ffi::c_void,
+    ptr::null_mut,
+    sync::Arc,
+    thread,
+    time::{Duration, Instant},
+};
+
+use opencl_sys as cl;
+
+use super::{
+    ClError, Context, DeviceType, Result, fail,
+    ffi::{Ptr, Raw, call, create, query},
+    store::{Kind, Native},
+};
+
+/// How far a command has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum EventStatus {
+    /// It is in the queue.
+    Queued,
+    /// The device has it.
+    Submitted,
+    /// The device is working on it.
+    Running,
+    /// It is done.
+    Complete,
+    /// It was stopped, with this code.
+    Failed(i32),
+}
+
+/// When a command passed each stage, on the device's clock.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Timestamps {
+    /// It was enqueued.
+    pub queued: Duration,
+    /// It was sent to the device.
+    pub submitted: Duration,
+    /// It began.
+    pub started: Duration,
+    /// It ended.
+    pub ended: Duration,
+}
+
+/// The progress of one command. Releasing an event never stalls, so dropping the last clone does so
+/// at once, inside an `App` too.
+#[derive(Clone, Debug)]
+pub struct Event(Arc<Inner>);
+
+#[derive(Debug)]
+struct Inner {
+    native: Native,
+    context_id: u64,
+    /// CPU drivers sleep in `clWaitForEvents`. GPU drivers spin, so their events are polled.
+    driver_sleeps: bool,
+}
+
+type Callback = Box<dyn FnOnce(Result<()>) + Send>;
+
+fn outcome(status: i32) -> Result<()> {
+    if status < 0 { Err(ClError::from_code("a command", status)) } else { Ok(()) }
+}
+
+impl Event {
+    pub(super) fn new(raw: Raw, context: &Context) -> Self {
+        let driver_sleeps = context.device().device_type() == DeviceType::Cpu;
+        Self(Arc::new(Inner { native: Native::new(raw, Kind::Event), context_id: context.id(), driver_sleeps }))
+    }
+
+    pub(super) fn context_id(&self) -> u64 {
+        self.0.context_id
+    }
+
+    /// How far the command has come.
+    pub fn status(&self) -> Result<EventStatus> {
+        let mut status = 0i32;
+        let (name, value) = (cl::CL_EVENT_COMMAND_EXECUTION_STATUS, (&raw mut status).cast());
+        // SAFETY: the event is alive, and the answer is one `i32`.
+        unsafe { call!(clGetEventInfo(self.as_raw(), name, size_of::<i32>(), value, null_mut())) }?;
+        Ok(match status {
+            cl::CL_COMPLETE => EventStatus::Complete,
+            cl::CL_RUNNING => EventStatus::Running,
+            cl::CL_SUBMITTED => EventStatus::Submitted,
+            ..0 => EventStatus::Failed(status),
+            _ => EventStatus::Queued,
+        })
+    }
+
+    /// Whether the command is done. It is an error if the command failed.
+    pub fn poll(&self) -> Result<bool> {
+        match self.status()? {
+            EventStatus::Failed(code) => outcome(code).map(|()| true),
+            status => Ok(status == EventStatus::Complete),
+        }
+    }
+
+    /// Whether the driver says that the command has ended, well or badly.
+    pub(crate) fn is_over(&self) -> bool {
+        matches!(self.status(), Ok(EventStatus::Complete | EventStatus::Failed(_)))
+    }
+
+    /// Waits until the command is done, without spinning a core.
+    pub fn wait(&self) -> Result<()> {
+        /// A sleep lasts at least about this long, so a shorter wait is better spent polling.
+        const POLL_FOR: Duration = Duration::from_micros(100);
+        const NAP: Duration = Duration::from_micros(40);
+        const LONGEST_NAP: Duration = Duration::from_millis(1);
+
+        if self.0.driver_sleeps {
+            // SAFETY: the list is one live event.
+            let waited = unsafe { call!(clWaitForEvents(1, &self.as_raw())) };
+            // The event's own code says more than the wait's.
+            return self.poll().and(waited);
+        }
+        let start = Instant::now();
+        while !self.poll()? {
+            match start.elapsed() {
+                waited if waited < POLL_FOR => std::hint::spin_loop(),
+                waited => thread::sleep((waited / 64).clamp(NAP, LONGEST_NAP)),
+            }
+        }
+        Ok(())
+    }
+
+    /// Waits until all the commands are over, and returns the first failure.
+    pub fn wait_all(events: &[Event]) -> Result<()> {
+        events.iter().map(Self::wait).fold(Ok(()), Result::and)
+    }
+
+    /// When the command passed each stage. It has to be complete, and from a profiling queue.
+    pub fn timestamps(&self) -> Result<Timestamps> {
+        // SAFETY: the event is alive.
+        let at = |name| match unsafe { query!(clGetEventProfilingInfo(self.as_raw(), name)) } {
+            Err(error) if error.code() == Some(cl::CL_PROFILING_INFO_NOT_AVAILABLE) => {
+                Err(fail!(Invalid, "timestamps need a complete command from a queue made `with_profiling`"))
+            }
+            answer => Ok(Duration::from_nanos(answer?.get())),
+        };
+        Ok(Timestamps {
+            queued: at(cl::CL_PROFILING_COMMAND_QUEUED)?,
+            submitted: at(cl::CL_PROFILING_COMMAND_SUBMIT)?,
+            started: at(cl::CL_PROFILING_COMMAND_START)?,
+            ended: at(cl::CL_PROFILING_COMMAND_END)?,
+        })
+    }
+
+    /// Calls `callback` when the command is over. It runs on a thread of its own, so it may block or
+    /// use OpenCL, and a panic in it never reaches the driver.
+    pub fn on_complete(&self, callback: impl FnOnce(Result<()>) + Send + 'static) -> Result<()> {
+        unsafe extern "system" fn notify(_: Ptr, status: i32, data: Ptr) {
+            // SAFETY: `data` is the box made below, and the driver calls back once.
+            let callback = unsafe { Box::from_raw(data.cast::<Callback>()) };
+            let _ = thread::Builder::new().name("OpenCL callback".into()).spawn(move || callback(outcome(status)));
+        }
+        let data = Box::into_raw(Box::new(Box::new(callback) as Callback));
+        // SAFETY: the event is alive, and `notify` takes over `data`.
+        unsafe { call!(clSetEventCallback(self.as_raw(), cl::CL_COMPLETE, notify, data.cast())) }.inspect_err(|_| {
+            // SAFETY: the driver refused the callback, so the box is still ours.
+            drop(unsafe { Box::from_raw(data) });
+        })
+    }
+
+    /// The `cl_event`, for other OpenCL bindings.
+    pub fn as_raw(&self) -> *mut c_void {
+        self.0.native.raw()
+    }
+}
+
+/// An event that the host settles, to hold commands back. Dropping it unsettled fails it, so that
+/// nothing waits for ever.
+#[derive(Debug)]
+pub struct UserEvent {
+    event: Event,
+    settled: bool,
+    /// A context waits for its commands when dropped, so it has to outlive what holds them back.
+    _context: Context,
+}
+
+impl UserEvent {
+    /// An unsettled event.
+    pub fn new(context: &Context) -> Result<Self> {
+        // SAFETY: the context is alive.
+        let raw = unsafe { create!(clCreateUserEvent(context.as_raw())) }?;
+        Ok(Self { event: Event::new(raw, context), settled: false, _context: context.clone() })
+    }
+
+    /// The event, for wait lists.
+    pub fn event(&self) -> &Event {
+        &self.event
+    }
+
+    /// Lets the commands that wait for it run.
+    pub fn complete(mut self) -> Result<()> {
+        self.settle(cl::CL_COMPLETE)
+    }
+
+    /// Fails it, and with it the commands that wait for it.
+    pub fn fail(mut self) -> Result<()> {
+        self.settle(cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)
+    }
+
+    fn settle(&mut self, status: i32) -> Result<()> {
+        // SAFETY: this is a live user event.
+        unsafe { call!(clSetUserEventStatus(self.event.as_raw(), status)) }?;
+        self.settled = true;
+        Ok(())
+    }
+}
+
+impl Drop for UserEvent {
+    fn drop(&mut self) {
+        if !self.settled {
+            let _ = self.settle(cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! What each piece of memory was last used by, so that commands on different queues keep their order.
+
+use std::sync::{
+    Mutex,
+    atomic::{AtomicU64, Ordering::Relaxed},
+};
+
+use smallvec::SmallVec;
+
+use super::{Event, Result, fail, ffi::Raw, lock, queue::Lane};
+
+/// What a command does to a piece of memory.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Touch {
+    Read,
+    Write,
+    /// Hands it to the host or to a graphics API.
+    Lend,
+    /// Takes it back.
+    Reclaim,
+}
+
+enum Use {
+    /// On the main queue, where no event is made. Waiting for it takes a marker.
+    Main,
+    Extra(Raw, Event),
+}
+
+impl Use {
+    fn is_ahead_on(&self, lane: &Lane) -> bool {
+        match self {
+            Self::Main => lane.is_main(),
+            Self::Extra(queue, _) => queue.get() == lane.raw() && lane.is_in_order(),
+        }
+    }
+
+    fn is_running_elsewhere(&self) -> bool {
+        matches!(self, Self::Extra(_, event) if !event.is_over())
+    }
+}
+
+#[derive(Default)]
+struct Uses {
+    write: Option<Use>,
+    reads: SmallVec<[Use; 1]>,
+    lent: bool,
+}
+
+/// The history of one allocation, shared by all views and sub-buffers of it.
+#[derive(Default)]
+pub(super) struct Usage {
+    uses: Mutex<Uses>,
+    writes: AtomicU64,
+}
+
+/// What a command has to wait for.
+#[derive(Default)]
+pub(super) struct Waits {
+    pub events: SmallVec<[Event; 2]>,
+    pub main_queue: bool,
+}
+
+impl Usage {
+    /// The history of memory that starts out with a graphics API.
+    pub fn lent() -> Self {
+        Self { uses: Mutex::new(Uses { lent: true, ..Uses::default() }), ..Self::default() }
+    }
+
+    /// Adds to `waits` what must end before `touch` may happen on `lane`.
+    pub fn conflicts(&self, touch: Touch, lane: &Lane, waits: &mut Waits) -> Result<()> {
+        let uses = lock(&self.uses);
+        match (uses.lent, touch) {
+            (false, Touch::Reclaim) => return Err(fail!(Invalid, "the object is already acquired")),
+            (true, Touch::Read | Touch::Write | Touch::Lend) => {
+                return Err(fail!(Invalid, "the memory is mapped or not acquired; drop the mapping, or acquire it"));
+            }
+            _ => {}
+        }
+        let reads = if touch == Touch::Read { &[] } else { uses.reads.as_slice() };
+        for earlier in uses.write.iter().chain(reads).filter(|earlier| !earlier.is_ahead_on(lane)) {
+            match earlier {
+                Use::Main => waits.main_queue = true,
+                // A command that has failed is left out, or it would fail all later ones.
+                Use::Extra(_, event) if event.is_over() => {}
+                Use::Extra(_, event) => waits.events.push(event.clone()),
+            }
+        }
+        Ok(())
+    }
+
+    pub fn record(&self, touch: Touch, lane: &Lane, event: Option<&Event>) {
+        let this = match event {
+            Some(event) if !lane.is_main() => Use::Extra(Raw(lane.raw()), event.clone()),
+            _ => Use::Main,
+        };
+        let mut uses = lock(&self.uses);
+        if touch == Touch::Read {
+            uses.reads
+                .retain(|read| !read.is_ahead_on(lane) && (matches!(read, Use::Main) || read.is_running_elsewhere()));
+            uses.reads.push(this);
+        } else {
+            *uses = Uses { write: Some(this), reads: SmallVec::new(), lent: touch == Touch::Lend };
+            self.writes.fetch_add(1, Relaxed);
+        }
+    }
+
+    /// How many commands have written it.
+    pub fn writes(&self) -> u64 {
+        self.writes.load(Relaxed)
+    }
+
+    /// Whether a queue other than the main one is still using it.
+    pub fn is_busy_elsewhere(&self) -> bool {
+        let uses = lock(&self.uses);
+        uses.write.iter().chain(&uses.reads).any(Use::is_running_elsewhere)
+    }
+
+    /// Whether a queue other than the main one is still writing it.
+    pub fn is_written_elsewhere(&self) -> bool {
+        lock(&self.uses).write.as_ref().is_some_and(Use::is_running_elsewhere)
+    }
+}

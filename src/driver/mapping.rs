@@ -1,0 +1,195 @@
+//! Device memory lent to the host.
+
+use std::{
+    cell::Cell,
+    marker::PhantomData,
+    ops::{Deref, DerefMut},
+    ptr::NonNull,
+    rc::Rc,
+    sync::Arc,
+};
+
+use bytemuck::Pod;
+use opencl_sys as cl;
+
+use super::{
+    Command, Memory, Queue, Result,
+    command::{At, Plan, enqueue},
+    fail,
+    ffi::{Raw, create},
+    hazards::Touch,
+    memory::{Block, Place, View},
+};
+
+/// Memory that the host can read as a slice. While it lives, commands that use any part of that
+/// memory are errors. Dropping it unmaps.
+pub struct Mapping<T> {
+    /// None for an empty range, which OpenCL cannot map.
+    lent: Option<(Queue, Arc<Block>)>,
+    address: Raw,
+    len: usize,
+    pitches: [usize; 2],
+    element: PhantomData<T>,
+}
+
+/// A [`Mapping`] that the host can also write.
+pub struct MappingMut<T>(Mapping<T>);
+
+impl Queue {
+    /// Maps `memory` for reading.
+    pub fn map<'a, M: Memory>(&'a self, memory: &'a M) -> Command<'a, Mapping<M::Element>> {
+        Command::new(self, self.map_plan(memory.view(), cl::CL_MAP_READ, |mapping| mapping))
+    }
+
+    /// Maps `memory` for reading and writing.
+    pub fn map_mut<'a, M: Memory>(&'a self, memory: &'a M) -> Command<'a, MappingMut<M::Element>> {
+        Command::new(self, self.map_plan(memory.view(), cl::CL_MAP_READ | cl::CL_MAP_WRITE, MappingMut))
+    }
+
+    /// Maps `memory` for overwriting. Its contents are not fetched, and the mapping starts zeroed.
+    pub fn map_discarding<'a, M: Memory>(&'a self, memory: &'a M) -> Command<'a, MappingMut<M::Element>> {
+        let plan = self.map_plan(memory.view(), cl::CL_MAP_WRITE_INVALIDATE_REGION, |mapping: Mapping<M::Element>| {
+            // SAFETY: the host owns these elements now. They may be uninitialised, so no slice of
+            // them is made before this.
+            unsafe { mapping.address.get().cast::<M::Element>().write_bytes(0, mapping.len) };
+            MappingMut(mapping)
+        });
+        Command::new(self, plan)
+    }
+
+    fn map_plan<'a, T: Pod + Send + Sync, R: 'static>(
+        &'a self,
+        view: View<'a>,
+        flags: u64,
+        finish: fn(Mapping<T>) -> R,
+    ) -> Result<Plan<'a, R>> {
+        let View { block, bytes, place } = view;
+        let mapping = |lent, address, bytes: usize, pitches| Mapping {
+            lent,
+            address,
+            len: bytes / size_of::<T>(),
+            pitches,
+            element: PhantomData,
+        };
+        if bytes == 0 {
+            let empty = mapping(None, Raw(NonNull::<T>::dangling().as_ptr().cast()), 0, [0; 2]);
+            return Ok(Plan::nothing().giving(move || move || finish(empty)));
+        }
+        if let Place::Offset(offset) = place
+            && (!offset.is_multiple_of(align_of::<T>()) || align_of::<T>() > self.device().limits().alignment)
+        {
+            return Err(fail!(
+                Invalid,
+                "byte {offset} of a buffer is not aligned for `{}`",
+                std::any::type_name::<T>()
+            ));
+        }
+
+        let mapped = Rc::new(Cell::new((Raw(std::ptr::null_mut()), bytes, [bytes; 2])));
+        let result = mapped.clone();
+        let issue = move |at: &At| {
+            let (At { queue, wait_count, waits, event }, memory) = (*at, block.raw());
+            mapped.set(match place {
+                Place::Offset(offset) => {
+                    // SAFETY: views lie within their memory.
+                    let address = unsafe {
+                        create!(clEnqueueMapBuffer(
+                            queue,
+                            memory,
+                            cl::CL_FALSE,
+                            flags,
+                            offset,
+                            bytes,
+                            wait_count,
+                            waits,
+                            event
+                        ))
+                    }?;
+                    (address, bytes, [bytes; 2])
+                }
+                Place::Region { origin, size, format } => {
+                    let (mut row, mut slice) = (0, 0);
+                    // SAFETY: views lie within their memory.
+                    let address = unsafe {
+                        create!(clEnqueueMapImage(
+                            queue,
+                            memory,
+                            cl::CL_FALSE,
+                            flags,
+                            &origin,
+                            &size,
+                            &mut row,
+                            &mut slice,
+                            wait_count,
+                            waits,
+                            event
+                        ))
+                    }?;
+                    (
+                        address,
+                        (size[2] - 1) * slice + (size[1] - 1) * row + size[0] * format.pixel_bytes(),
+                        [row, slice],
+                    )
+                }
+            });
+            Ok(())
+        };
+        // The guard is made as soon as the command is in the queue, so that it unmaps even if no
+        // one waits for it.
+        Ok(Plan::new([(&**block, Touch::Lend)], issue).giving(move || {
+            let (address, bytes, pitches) = result.get();
+            let guard = mapping(Some((self.clone(), block.clone())), address, bytes, pitches);
+            move || finish(guard)
+        }))
+    }
+}
+
+impl<T> Mapping<T> {
+    /// For an image, the bytes from one row to the next, and from one slice or layer to the next.
+    pub fn pitches(&self) -> [usize; 2] {
+        self.pitches
+    }
+}
+
+impl<T> MappingMut<T> {
+    /// For an image, the bytes from one row to the next, and from one slice or layer to the next.
+    pub fn pitches(&self) -> [usize; 2] {
+        self.0.pitches
+    }
+}
+
+impl<T> Drop for Mapping<T> {
+    fn drop(&mut self) {
+        let Some((queue, block)) = &self.lent else { return };
+        // SAFETY: this is the address that mapping gave, and no borrow of it is left.
+        let unmap = |at: &At| unsafe { enqueue!(at, clEnqueueUnmapMemObject(block.raw(), self.address.get())) };
+        if let Err(error) = Command::new(queue, Ok(Plan::new([(&**block, Touch::Reclaim)], unmap))).enqueue() {
+            tracing::warn!("{error}");
+        }
+    }
+}
+
+impl<T> Deref for Mapping<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        // SAFETY: a guard is handed out only once its command is complete, `T` is `Pod` and aligned,
+        // and no command can touch lent memory.
+        unsafe { std::slice::from_raw_parts(self.address.get().cast(), self.len) }
+    }
+}
+
+impl<T> Deref for MappingMut<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        &self.0
+    }
+}
+
+impl<T> DerefMut for MappingMut<T> {
+    fn deref_mut(&mut self) -> &mut [T] {
+        // SAFETY: as for `deref`; memory is lent to one guard at a time.
+        unsafe { std::slice::from_raw_parts_mut(self.0.address.get().cast(), self.0.len) }
+    }
+}
