@@ -1,0 +1,203 @@
+//! Runs a test against the test double in `tests/double`: an OpenCL library that forwards to the real
+//! one, and on the way counts calls, checks how objects are used and injects faults.
+#![allow(dead_code, reason = "each test binary uses some of the controls")]
+
+use std::{
+    env,
+    ffi::{CString, c_char},
+    fs,
+    hash::{DefaultHasher, Hash, Hasher},
+    path::{Path, PathBuf},
+    process::{self, Command},
+    sync::OnceLock,
+    thread,
+    time::Duration,
+};
+
+use libloading::{Library, Symbol};
+
+const MODE: &str = "BEVY_OPENCL_DOUBLE";
+/// The loader finds no driver.
+pub const NO_PLATFORM: (&str, &str) = (MODE, "no-platform");
+/// No platform has a device.
+pub const NO_DEVICE: (&str, &str) = (MODE, "no-device");
+/// Every device has OpenCL 1.1.
+pub const OLD_DEVICE: (&str, &str) = (MODE, "old-device");
+/// Devices have `cl_khr_gl_sharing`, for EGL. The GL context has to be current when the OpenCL
+/// context or a view is made, and at each acquire and release, which block.
+pub const GL: (&str, &str) = (MODE, "gl");
+/// As [`GL`], and devices list `cl_khr_gl_event`.
+pub const GL_EVENT: (&str, &str) = (MODE, "gl-event");
+
+pub const CL_MEM_OBJECT_ALLOCATION_FAILURE: i32 = -4;
+pub const CL_OUT_OF_RESOURCES: i32 = -5;
+pub const CL_OUT_OF_HOST_MEMORY: i32 = -6;
+pub const CL_BUILD_PROGRAM_FAILURE: i32 = -11;
+
+/// Tells a child which call of [`run_with_double`] it was started for.
+const CHILD: &str = "BEVY_OPENCL_DOUBLE_CHILD";
+const PASSED: &str = "double: no breaches";
+/// A child that runs for longer than this is taken to hang.
+const PATIENCE: Duration = Duration::from_secs(600);
+
+macro_rules! sources {
+    ($($name:literal)*) => { &[$(($name, include_str!(concat!("../double/", $name)))),*] };
+}
+const SOURCES: &[(&str, &str)] = sources!(
+    "double.h" "gl.h" "commands.c" "devices.c" "events.c" "faults.c" "gl_objects.c" "gl_sharing.c" "library.c"
+    "objects.c" "resources.c"
+);
+
+/// Runs `body` in a child process that has the double for its OpenCL library and `env` set, and fails
+/// on any breach. `test_name` is the calling test's full path, as `--list` prints it. One test may
+/// call this several times, each with another `env`.
+pub fn run_with_double(test_name: &str, env: &[(&str, &str)], body: impl FnOnce(&Double)) {
+    let key = format!("{test_name} {env:?}");
+    match env::var(CHILD) {
+        Ok(wanted) if wanted == key => run_as_child(body),
+        Ok(_) => {}
+        Err(_) => {
+            let child = Command::new(env::current_exe().unwrap())
+                .args(["--exact", test_name, "--nocapture", "--include-ignored"])
+                .env(CHILD, &key)
+                .env("BEVY_OPENCL_LIBRARY", library_path())
+                .envs(env.iter().copied())
+                .output()
+                .expect("the test binary starts");
+            let (out, err) = (String::from_utf8_lossy(&child.stdout), String::from_utf8_lossy(&child.stderr));
+            print!("{out}{err}");
+            assert!(child.status.success(), "{key} ended with {}", child.status);
+            assert!(out.contains(PASSED) && out.contains(" 1 passed"), "no test is named `{test_name}`");
+        }
+    }
+}
+
+fn run_as_child(body: impl FnOnce(&Double)) {
+    thread::spawn(|| {
+        thread::sleep(PATIENCE);
+        eprintln!("double: the test hangs");
+        process::abort();
+    });
+    // SAFETY: the double runs no code when loaded. It is never unloaded, so it keeps its counts.
+    let double = Double(Box::leak(Box::new(unsafe { Library::new(library_path()) }.unwrap())));
+    body(&double);
+    assert_eq!(double.breaches(), 0, "the double saw breaches; each is a line on stderr");
+    println!("{PASSED}");
+}
+
+/// The double, built once for each version of its sources.
+pub fn library_path() -> &'static Path {
+    static PATH: OnceLock<PathBuf> = OnceLock::new();
+    PATH.get_or_init(|| {
+        let mut hasher = DefaultHasher::new();
+        SOURCES.hash(&mut hasher);
+        let path = env::temp_dir().join(format!("bevy_opencl_double_{:016x}.so", hasher.finish()));
+        if !path.exists() {
+            let folder = tempfile::tempdir().unwrap();
+            for (name, text) in SOURCES {
+                fs::write(folder.path().join(name), text).unwrap();
+            }
+            let status = Command::new("cc")
+                .current_dir(&folder)
+                .args(["-std=gnu17", "-O1", "-Wall", "-shared", "-fPIC", "-Wl,-Bsymbolic", "-o", "double.so"])
+                .args(SOURCES.iter().map(|(name, _)| name).filter(|name| name.ends_with(".c")))
+                .args(["-ldl", "-lpthread"])
+                .status();
+            assert!(status.expect("`cc` is installed").success(), "the double does not compile");
+            // A rename is atomic, so another test binary never loads half a file.
+            fs::rename(folder.path().join("double.so"), &path).unwrap();
+        }
+        path
+    })
+}
+
+/// The double's counters and controls.
+#[derive(Clone, Copy)]
+pub struct Double(&'static Library);
+
+impl Double {
+    /// How many OpenCL calls there have been.
+    pub fn calls(&self) -> u64 {
+        self.calls_of("")
+    }
+
+    /// How many calls of one function there have been, those that were failed included.
+    pub fn calls_of(&self, name: &str) -> u64 {
+        let name = CString::new(name).unwrap();
+        // SAFETY: the signature is that in faults.c, and the name ends in a zero.
+        unsafe { self.function::<unsafe extern "C" fn(*const c_char) -> u64>("double_calls")(name.as_ptr()) }
+    }
+
+    /// How many objects of any kind, events and contexts too, were made and not released.
+    pub fn live_objects(&self) -> u64 {
+        self.counter("double_live_objects")
+    }
+
+    /// How many calls broke a rule. Each was refused, and printed.
+    pub fn breaches(&self) -> u64 {
+        self.counter("double_breaches")
+    }
+
+    /// How many planned failures of calls and events have happened.
+    pub fn faults_injected(&self) -> u64 {
+        self.counter("double_faults_injected")
+    }
+
+    /// Fails the `nth` call from now, the next being 1. Releases are neither counted nor failed.
+    pub fn fail_call(&self, nth: u64, code: i32) {
+        self.fail_calls(None, nth, 1, code);
+    }
+
+    /// Fails the next `times` calls of one function.
+    pub fn fail_next(&self, name: &str, times: u64, code: i32) {
+        self.fail_calls(Some(name), 1, times, code);
+    }
+
+    /// Fails `times` calls in a row from the `nth`, of one function or of any, without forwarding
+    /// them. It replaces the earlier plan.
+    pub fn fail_calls(&self, name: Option<&str>, nth: u64, times: u64, code: i32) {
+        let name = CString::new(name.unwrap_or_default()).unwrap();
+        type Fail = unsafe extern "C" fn(*const c_char, u64, u64, i32);
+        // SAFETY: the signature is that in faults.c, and the name ends in a zero.
+        unsafe { self.function::<Fail>("double_fail")(name.as_ptr(), nth - 1, times, code) }
+    }
+
+    /// Makes the next event that a command makes report `code`, once its work is over.
+    pub fn fail_next_event(&self, code: i32) {
+        // SAFETY: the signature is that in faults.c.
+        unsafe { self.function::<extern "C" fn(i32)>("double_fail_next_event")(code) }
+    }
+
+    /// From now on every enqueue, flush, finish, wait and event query on the contexts that exist
+    /// fails with `CL_OUT_OF_RESOURCES`. New contexts work.
+    pub fn lose_device(&self) {
+        // SAFETY: the signature is that in faults.c.
+        unsafe { self.function::<extern "C" fn()>("double_lose_device")() }
+    }
+
+    /// Cancels the failures that have not happened yet. Lost contexts stay lost.
+    pub fn clear_faults(&self) {
+        self.fail_calls(None, 1, 0, 0);
+        self.fail_next_event(0);
+    }
+
+    /// Sets the count of breaches to zero, for a test that commits one on purpose.
+    pub fn forgive_breaches(&self) {
+        // SAFETY: the signature is that in objects.c.
+        unsafe { self.function::<extern "C" fn()>("double_forgive_breaches")() }
+    }
+
+    /// Any function of the double, OpenCL's among them.
+    ///
+    /// # Safety
+    /// `F` has to be its type.
+    pub unsafe fn function<F>(&self, name: &str) -> Symbol<'static, F> {
+        // SAFETY: the caller vouches for the type.
+        unsafe { self.0.get(name.as_bytes()) }.unwrap()
+    }
+
+    fn counter(&self, name: &str) -> u64 {
+        // SAFETY: all counters have this signature.
+        unsafe { self.function::<extern "C" fn() -> u64>(name)() }
+    }
+}

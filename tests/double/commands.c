@@ -1,0 +1,97 @@
+// Everything that goes to a queue.
+#include "double.h"
+
+int begin_command(const char *call, Ptr queue, u32 wait_count, const Ptr *waits) {
+    TRY(enter(call) ?: use(call, queue, QUEUE) ?: use_all(call, wait_count, waits, EVENT));
+    return is_lost(queue) ? CL_OUT_OF_RESOURCES : 0;
+}
+
+int end_command(int code, Ptr queue, Ptr *event) {
+    if (!code && event && track(*event, EVENT, queue)) find(*event)->failure = take_event_failure();
+    return code;
+}
+
+static int touch_all(const char *call, u32 count, const Ptr *objects) {
+    for (u32 index = 0; index < count; index++) TRY(touch(call, objects[index]));
+    return 0;
+}
+
+static int touch_args(const char *call, Ptr kernel) {
+    TRY(use(call, kernel, KERNEL));
+    const Reference *args = find(kernel)->args;
+    for (int index = 0; index < MAX_ARGS; index++) {
+        if (!args[index].serial) continue;
+        Object *object = find(args[index].handle);
+        if (!object->alive || object->serial != args[index].serial)
+            return breach(call, "argument %d was already released", index);
+        if (object->kind == MEMORY) TRY(touch(call, object->handle));
+    }
+    return 0;
+}
+
+#define BEGIN begin_command(__func__, queue, wait_count, waits)
+#define ONE touch(__func__, memory)
+#define TWO (touch(__func__, source) ?: touch(__func__, target))
+#define COMMAND(name, check, params, ...) \
+    int name params { return BEGIN ?: (check) ?: end_command(REAL(name)(queue, ##__VA_ARGS__, PASS_WAITS), queue, event); }
+
+typedef const size_t *Sizes;
+
+COMMAND(clEnqueueReadBuffer, ONE, (Ptr queue, Ptr memory, u32 block, size_t at, size_t size, Ptr host, WAITS),
+        memory, block, at, size, host)
+COMMAND(clEnqueueWriteBuffer, ONE, (Ptr queue, Ptr memory, u32 block, size_t at, size_t size, Ptr host, WAITS),
+        memory, block, at, size, host)
+COMMAND(clEnqueueCopyBuffer, TWO, (Ptr queue, Ptr source, Ptr target, size_t from, size_t to, size_t size, WAITS),
+        source, target, from, to, size)
+COMMAND(clEnqueueCopyBufferRect, TWO,
+        (Ptr queue, Ptr source, Ptr target, Sizes from, Sizes to, Sizes size, size_t from_row, size_t from_slice,
+         size_t to_row, size_t to_slice, WAITS),
+        source, target, from, to, size, from_row, from_slice, to_row, to_slice)
+COMMAND(clEnqueueFillBuffer, ONE, (Ptr queue, Ptr memory, Ptr pattern, size_t width, size_t at, size_t size, WAITS),
+        memory, pattern, width, at, size)
+COMMAND(clEnqueueReadImage, ONE,
+        (Ptr queue, Ptr memory, u32 block, Sizes at, Sizes size, size_t row, size_t slice, Ptr host, WAITS),
+        memory, block, at, size, row, slice, host)
+COMMAND(clEnqueueWriteImage, ONE,
+        (Ptr queue, Ptr memory, u32 block, Sizes at, Sizes size, size_t row, size_t slice, Ptr host, WAITS),
+        memory, block, at, size, row, slice, host)
+COMMAND(clEnqueueCopyImage, TWO, (Ptr queue, Ptr source, Ptr target, Sizes from, Sizes to, Sizes size, WAITS),
+        source, target, from, to, size)
+COMMAND(clEnqueueCopyImageToBuffer, TWO, (Ptr queue, Ptr source, Ptr target, Sizes from, Sizes size, size_t to, WAITS),
+        source, target, from, size, to)
+COMMAND(clEnqueueCopyBufferToImage, TWO, (Ptr queue, Ptr source, Ptr target, size_t from, Sizes to, Sizes size, WAITS),
+        source, target, from, to, size)
+COMMAND(clEnqueueFillImage, ONE, (Ptr queue, Ptr memory, Ptr color, Sizes at, Sizes size, WAITS),
+        memory, color, at, size)
+COMMAND(clEnqueueUnmapMemObject, ONE, (Ptr queue, Ptr memory, Ptr address, WAITS), memory, address)
+COMMAND(clEnqueueMigrateMemObjects, touch_all(__func__, count, objects),
+        (Ptr queue, u32 count, const Ptr *objects, u64 flags, WAITS), count, objects, flags)
+COMMAND(clEnqueueNDRangeKernel, touch_args(__func__, kernel),
+        (Ptr queue, Ptr kernel, u32 dimensions, Sizes offset, Sizes items, Sizes group, WAITS),
+        kernel, dimensions, offset, items, group)
+COMMAND(clEnqueueMarkerWithWaitList, 0, (Ptr queue, WAITS))
+COMMAND(clEnqueueBarrierWithWaitList, 0, (Ptr queue, WAITS))
+
+Ptr clEnqueueMapBuffer(Ptr queue, Ptr memory, u32 block, u64 flags, size_t at, size_t size, WAITS, int *code) {
+    TRY_NEW(BEGIN ?: ONE);
+    Ptr address = REAL(clEnqueueMapBuffer)(queue, memory, block, flags, at, size, PASS_WAITS, code);
+    end_command(!address, queue, event);
+    return address;
+}
+
+Ptr clEnqueueMapImage(Ptr queue, Ptr memory, u32 block, u64 flags, Sizes at, Sizes size, size_t *row, size_t *slice,
+                      WAITS, int *code) {
+    TRY_NEW(BEGIN ?: ONE);
+    Ptr address = REAL(clEnqueueMapImage)(queue, memory, block, flags, at, size, row, slice, PASS_WAITS, code);
+    end_command(!address, queue, event);
+    return address;
+}
+
+// On a lost device these two still reach the driver, so that the real work ends.
+int clFlush(Ptr queue) {
+    return ENTER(queue, QUEUE) ?: REAL(clFlush)(queue) ?: is_lost(queue) ? CL_OUT_OF_RESOURCES : 0;
+}
+
+int clFinish(Ptr queue) {
+    return ENTER(queue, QUEUE) ?: REAL(clFinish)(queue) ?: is_lost(queue) ? CL_OUT_OF_RESOURCES : 0;
+}

@@ -1,0 +1,71 @@
+// Platforms, devices and contexts, and what each mode changes in them.
+#include "double.h"
+
+enum {
+    CL_DEVICE_VERSION = 0x102F,
+    CL_DEVICE_EXTENSIONS = 0x1030,
+    CL_GL_CONTEXT_KHR = 0x2008,
+    CL_EGL_DISPLAY_KHR = 0x2009,
+};
+
+static int answer(const char *text, INFO) {
+    size_t size = strlen(text) + 1;
+    if (value && room < size) return CL_INVALID_VALUE;
+    if (value) memcpy(value, text, size);
+    if (needed) *needed = size;
+    return 0;
+}
+
+int clGetPlatformIDs(u32 room, Ptr *platforms, u32 *count) {
+    TRY(enter(__func__));
+    return in_mode("no-platform") ? CL_PLATFORM_NOT_FOUND_KHR : REAL(clGetPlatformIDs)(room, platforms, count);
+}
+
+int clGetPlatformInfo(Ptr platform, u32 name, INFO) {
+    return enter(__func__) ?: REAL(clGetPlatformInfo)(platform, name, PASS_INFO);
+}
+
+// Calls through the address that this gives go straight to the driver.
+Ptr clGetExtensionFunctionAddressForPlatform(Ptr platform, const char *name) {
+    return enter(__func__) ? NULL : REAL(clGetExtensionFunctionAddressForPlatform)(platform, name);
+}
+
+int clGetDeviceIDs(Ptr platform, u64 type, u32 room, Ptr *devices, u32 *count) {
+    TRY(enter(__func__));
+    return in_mode("no-device") ? CL_DEVICE_NOT_FOUND : REAL(clGetDeviceIDs)(platform, type, room, devices, count);
+}
+
+int clGetDeviceInfo(Ptr device, u32 name, INFO) {
+    TRY(ENTER(device, DEVICE));
+    if (name == CL_DEVICE_VERSION && in_mode("old-device")) return answer("OpenCL 1.1", PASS_INFO);
+    if (name == CL_DEVICE_EXTENSIONS && in_gl_mode()) {
+        char list[16384];
+        strcpy(list, in_mode("gl-event") ? "cl_khr_gl_sharing cl_khr_gl_event " : "cl_khr_gl_sharing ");
+        size_t used = strlen(list);
+        return REAL(clGetDeviceInfo)(device, name, sizeof list - used, list + used, NULL) ?: answer(list, PASS_INFO);
+    }
+    return REAL(clGetDeviceInfo)(device, name, PASS_INFO);
+}
+
+int clCreateSubDevices(Ptr device, const intptr_t *properties, u32 room, Ptr *devices, u32 *count) {
+    u32 made = 0;
+    TRY(ENTER(device, DEVICE) ?: REAL(clCreateSubDevices)(device, properties, room, devices, &made));
+    for (u32 index = 0; devices && index < made; index++) track(devices[index], DEVICE, NULL);
+    if (count) *count = made;
+    return 0;
+}
+
+Ptr clCreateContext(const intptr_t *properties, u32 count, const Ptr *devices, Ptr notify, Ptr data, int *code) {
+    TRY_NEW(enter(__func__) ?: use_all(__func__, count, devices, DEVICE));
+    intptr_t kept[32] = {0}, *end = kept;
+    Ptr gl_context = NULL, display = NULL;
+    for (const intptr_t *pair = properties; pair && *pair && end < kept + COUNT(kept) - 2; pair += 2) {
+        if (in_gl_mode() && pair[0] == CL_GL_CONTEXT_KHR) gl_context = (Ptr)pair[1];
+        else if (in_gl_mode() && pair[0] == CL_EGL_DISPLAY_KHR) display = (Ptr)pair[1];
+        else *end++ = pair[0], *end++ = pair[1];
+    }
+    if (gl_context) TRY_NEW(display ? check_gl_context(__func__, gl_context) : CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR);
+    Ptr context = track(REAL(clCreateContext)(*kept ? kept : NULL, count, devices, notify, data, code), CONTEXT, NULL);
+    if (context) find(context)->gl_context = gl_context;
+    return context;
+}

@@ -1,0 +1,69 @@
+// Events. One is reported as failed only once its real work is over, so that host memory is safe.
+#include "double.h"
+
+enum { CL_EVENT_COMMAND_EXECUTION_STATUS = 0x11D3 };
+
+typedef void Notify(Ptr event, int status, Ptr data);
+
+static int _Atomic unsettled_user_events;
+
+Ptr clCreateUserEvent(Ptr context, int *code) {
+    TRY_NEW(ENTER(context, CONTEXT));
+    Ptr event = track(REAL(clCreateUserEvent)(context, code), EVENT, context);
+    if (event) unsettled_user_events++;
+    return event;
+}
+
+int clSetUserEventStatus(Ptr event, int status) {
+    TRY(ENTER(event, EVENT) ?: REAL(clSetUserEventStatus)(event, status));
+    unsettled_user_events--;
+    return 0;
+}
+
+int clWaitForEvents(u32 count, const Ptr *events) {
+    TRY(enter(__func__) ?: use_all(__func__, count, events, EVENT) ?: REAL(clWaitForEvents)(count, events));
+    for (u32 index = 0; index < count; index++) {
+        if (is_lost(events[index])) return CL_OUT_OF_RESOURCES;
+        if (find(events[index])->failure) return CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+    }
+    return 0;
+}
+
+int clGetEventInfo(Ptr event, u32 name, INFO) {
+    TRY(ENTER(event, EVENT));
+    bool lost = is_lost(event);
+    // Behind a user event the wait might never end. The event is then reported as it is until it is over.
+    if (lost && !unsettled_user_events) REAL(clWaitForEvents)(1, &event);
+    TRY(REAL(clGetEventInfo)(event, name, PASS_INFO));
+    int *status = value;
+    if (name != CL_EVENT_COMMAND_EXECUTION_STATUS || !status || *status > 0) return 0;
+    if (lost) return CL_OUT_OF_RESOURCES;
+    *status = *status ?: find(event)->failure;
+    return 0;
+}
+
+int clGetEventProfilingInfo(Ptr event, u32 name, INFO) {
+    TRY(ENTER(event, EVENT));
+    return is_lost(event) ? CL_OUT_OF_RESOURCES : REAL(clGetEventProfilingInfo)(event, name, PASS_INFO);
+}
+
+typedef struct {
+    Notify *notify;
+    Ptr data;
+    int failure;
+} Callback;
+
+static void relay(Ptr event, int status, Ptr data) {
+    Callback callback = *(Callback *)data;
+    free(data);
+    callback.notify(event, status ?: callback.failure, callback.data);
+}
+
+int clSetEventCallback(Ptr event, int stage, Notify *notify, Ptr data) {
+    TRY(ENTER(event, EVENT));
+    Callback *callback = malloc(sizeof *callback);
+    *callback = (Callback){notify, data, is_lost(event) ? CL_OUT_OF_RESOURCES : find(event)->failure};
+    int code = REAL(clSetEventCallback)(event, stage, relay, callback);
+    if (code) free(callback);
+    return code;
+}

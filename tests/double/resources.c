@@ -1,0 +1,69 @@
+// Making and querying queues, memory, samplers, programs and kernels.
+#include "double.h"
+
+// A function that makes an object of `kind` from `owner`, its first parameter.
+#define CREATE(name, kind, owner_kind, params, ...) \
+    Ptr name params { \
+        TRY_NEW(ENTER(owner, owner_kind)); \
+        return track(REAL(name)(owner, ##__VA_ARGS__, code), kind, owner); \
+    }
+
+// A function that gives a code, and whose first parameter, `object`, is of `kind`.
+#define FORWARD(name, kind, params, ...) \
+    int name params { return ENTER(object, kind) ?: REAL(name)(object, __VA_ARGS__); }
+
+CREATE(clCreateCommandQueue, QUEUE, CONTEXT, (Ptr owner, Ptr device, u64 flags, int *code), device, flags)
+CREATE(clCreateBuffer, MEMORY, CONTEXT, (Ptr owner, u64 flags, size_t size, Ptr host, int *code), flags, size, host)
+CREATE(clCreateBufferWithProperties, MEMORY, CONTEXT,
+       (Ptr owner, const u64 *properties, u64 flags, size_t size, Ptr host, int *code), properties, flags, size, host)
+CREATE(clCreateSampler, SAMPLER, CONTEXT, (Ptr owner, u32 normalized, u32 addressing, u32 filter, int *code),
+       normalized, addressing, filter)
+CREATE(clCreateProgramWithSource, PROGRAM, CONTEXT, (Ptr owner, u32 count, Ptr sources, Ptr lengths, int *code),
+       count, sources, lengths)
+CREATE(clCreateProgramWithBinary, PROGRAM, CONTEXT,
+       (Ptr owner, u32 count, Ptr devices, Ptr lengths, Ptr binaries, int *statuses, int *code),
+       count, devices, lengths, binaries, statuses)
+CREATE(clCreateKernel, KERNEL, PROGRAM, (Ptr owner, const char *name, int *code), name)
+
+FORWARD(clGetSupportedImageFormats, CONTEXT, (Ptr object, u64 flags, u32 type, u32 room, Ptr formats, u32 *count),
+        flags, type, room, formats, count)
+FORWARD(clGetMemObjectInfo, MEMORY, (Ptr object, u32 name, INFO), name, PASS_INFO)
+FORWARD(clGetImageInfo, MEMORY, (Ptr object, u32 name, INFO), name, PASS_INFO)
+FORWARD(clSetMemObjectDestructorCallback, MEMORY, (Ptr object, Ptr notify, Ptr data), notify, data)
+FORWARD(clBuildProgram, PROGRAM, (Ptr object, u32 count, Ptr devices, const char *options, Ptr notify, Ptr data),
+        count, devices, options, notify, data)
+FORWARD(clGetProgramInfo, PROGRAM, (Ptr object, u32 name, INFO), name, PASS_INFO)
+FORWARD(clGetProgramBuildInfo, PROGRAM, (Ptr object, Ptr device, u32 name, INFO), device, name, PASS_INFO)
+FORWARD(clGetKernelInfo, KERNEL, (Ptr object, u32 name, INFO), name, PASS_INFO)
+FORWARD(clGetKernelArgInfo, KERNEL, (Ptr object, u32 index, u32 name, INFO), index, name, PASS_INFO)
+FORWARD(clGetKernelWorkGroupInfo, KERNEL, (Ptr object, Ptr device, u32 name, INFO), device, name, PASS_INFO)
+
+static Ptr track_view(Ptr memory, Ptr owner, Ptr parent) {
+    if (track(memory, MEMORY, owner)) find(memory)->parent = parent;
+    return memory;
+}
+
+Ptr clCreateSubBuffer(Ptr buffer, u64 flags, u32 type, Ptr region, int *code) {
+    TRY_NEW(ENTER(buffer, MEMORY));
+    return track_view(REAL(clCreateSubBuffer)(buffer, flags, type, region, code), buffer, buffer);
+}
+
+Ptr clCreateImage(Ptr context, u64 flags, const u32 *format, const ImageDescription *shape, Ptr host, int *code) {
+    TRY_NEW(ENTER(context, CONTEXT) ?: shape->buffer ? use(__func__, shape->buffer, MEMORY) : 0);
+    return track_view(REAL(clCreateImage)(context, flags, format, shape, host, code), context, shape->buffer);
+}
+
+// A kernel does not retain its arguments, so they are noted here and checked at each launch.
+int clSetKernelArg(Ptr kernel, u32 index, size_t size, const void *value) {
+    TRY(ENTER(kernel, KERNEL));
+    Reference given = {0};
+    if (value && size == sizeof(Ptr)) memcpy(&given.handle, value, size);
+    Object *object = find(given.handle);
+    if (object && (object->kind == MEMORY || object->kind == SAMPLER)) {
+        TRY(use(__func__, given.handle, object->kind));
+        given.serial = object->serial;
+    }
+    TRY(REAL(clSetKernelArg)(kernel, index, size, value));
+    if (index < MAX_ARGS) find(kernel)->args[index] = given;
+    return 0;
+}
