@@ -1,0 +1,76 @@
+//! OpenCL for Bevy. Buffers and kernels are components, `.cl` files are assets, and results reach the
+//! renderer without passing through the CPU.
+//!
+//! ```no_run
+//! use bevy::prelude::*;
+//! use bevy_opencl::prelude::*;
+//!
+//! fn main() {
+//!     App::new().add_plugins((DefaultPlugins, OpenClPlugin::default())).add_systems(Startup, setup).run();
+//! }
+//!
+//! fn setup(mut commands: Commands, assets: Res<AssetServer>) {
+//!     let data = commands.spawn(ClBuffer::from_slice(&[1.0f32, 2.0, 3.0])).id();
+//!     commands
+//!         .spawn((
+//!             ClKernel::new(assets.load("scale.cl"), "scale").arg("data", data).arg("factor", 2.0f32),
+//!             ClDispatch::over(data).once(),
+//!             ClReadback::of(data),
+//!         ))
+//!         .observe(|done: On<ClReadbackComplete>| println!("{:?}", done.to_vec::<f32>()));
+//! }
+//! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | Hold data | [`ClBuffer`], [`ClImage`], [`ClSlice`] |
+//! | Run a kernel | [`ClProgram`], [`ClKernel`], [`ClArg`], [`ClDispatch`], [`ClOrder`] |
+//! | Run several, per frame or tick | [`ClPipeline`], [`ClPasses`], [`ClFill`], [`ClCopy`] |
+//! | Get results | [`ClReadback`], [`ClReadbackComplete`] |
+//! | Draw them | `ClParticles`, `ClShared` (feature `render`) |
+//! | Know what went wrong | [`ClStatus`], [`ClKernelState`], [`ClFailed`] |
+//! | Call OpenCL yourself | [`ClContext`], [`driver`] |
+//!
+//! A kernel is native code, and nothing checks its memory accesses. Do not load kernels from
+//! untrusted mods.
+
+// The derive names the crate by its path, which has to work in here too.
+extern crate self as bevy_opencl;
+
+mod compute;
+pub mod driver;
+#[cfg(feature = "render")]
+mod particles;
+mod plugin;
+mod program;
+#[cfg(feature = "render")]
+mod share;
+
+pub use bevy_opencl_macros::ClType;
+
+#[cfg(feature = "render")]
+pub use self::{
+    particles::{ClBlend, ClField, ClParticles},
+    share::{ClRoute, ClShared, ClSharing},
+};
+pub use self::{
+    compute::{
+        ClArg, ClBuffer, ClContext, ClCopy, ClDiagnosticsPlugin, ClDispatch, ClFailed, ClFill, ClImage, ClKernel,
+        ClKernelState, ClOrder, ClPassOf, ClPasses, ClPipeline, ClQueue, ClReadback, ClReadbackComplete, ClReadbackData,
+        ClSlice, ClStatus, ClSystems, opencl_available,
+    },
+    driver::{ClError, ClErrorKind},
+    plugin::{ClRestart, OpenClPlugin},
+    program::{ClBuildOptions, ClCache, ClProgram, ClType},
+};
+
+/// All that a game needs besides [`driver`].
+pub mod prelude {
+    #[cfg(feature = "render")]
+    pub use crate::{ClBlend, ClField, ClParticles, ClRoute, ClShared, ClSharing};
+    pub use crate::{
+        ClArg, ClBuffer, ClBuildOptions, ClCache, ClContext, ClCopy, ClDiagnosticsPlugin, ClDispatch, ClError, ClErrorKind,
+        ClFailed, ClFill, ClImage, ClKernel, ClKernelState, ClOrder, ClPassOf, ClPasses, ClPipeline, ClProgram, ClQueue,
+        ClReadback, ClReadbackComplete, ClRestart, ClSlice, ClStatus, ClSystems, ClType, OpenClPlugin, opencl_available,
+    };
+}

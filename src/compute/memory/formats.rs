@@ -1,0 +1,34 @@
+//! The texture formats that OpenCL images can have.
+
+use wgpu_types::TextureFormat;
+
+use crate::driver::{Access, ChannelOrder, ChannelType, Context, ImageFormat, ImageType, Result, fail};
+
+macro_rules! formats {
+    ($($texture:ident $order:ident $channel:ident,)*) => {
+        &[$((TextureFormat::$texture, ImageFormat::new(ChannelOrder::$order, ChannelType::$channel))),*]
+    };
+}
+
+const FORMATS: &[(TextureFormat, ImageFormat)] = formats! {
+    R8Unorm R Unorm8, R8Snorm R Snorm8, R8Uint R Uint8, R8Sint R Sint8,
+    R16Unorm R Unorm16, R16Snorm R Snorm16, R16Uint R Uint16, R16Sint R Sint16, R16Float R Float16,
+    R32Uint R Uint32, R32Sint R Sint32, R32Float R Float32,
+    Rg8Unorm Rg Unorm8, Rg8Snorm Rg Snorm8, Rg8Uint Rg Uint8, Rg8Sint Rg Sint8,
+    Rg16Unorm Rg Unorm16, Rg16Snorm Rg Snorm16, Rg16Uint Rg Uint16, Rg16Sint Rg Sint16, Rg16Float Rg Float16,
+    Rg32Uint Rg Uint32, Rg32Sint Rg Sint32, Rg32Float Rg Float32,
+    Rgba8Unorm Rgba Unorm8, Rgba8UnormSrgb Rgba Unorm8, Rgba8Snorm Rgba Snorm8, Rgba8Uint Rgba Uint8, Rgba8Sint Rgba Sint8,
+    Bgra8Unorm Bgra Unorm8, Bgra8UnormSrgb Bgra Unorm8,
+    Rgba16Unorm Rgba Unorm16, Rgba16Snorm Rgba Snorm16, Rgba16Uint Rgba Uint16, Rgba16Sint Rgba Sint16, Rgba16Float Rgba Float16,
+    Rgba32Uint Rgba Uint32, Rgba32Sint Rgba Sint32, Rgba32Float Rgba Float32,
+};
+
+/// The OpenCL twin of `wanted`, or an error that names the formats which the device has.
+pub(super) fn image_format(context: &Context, image_type: ImageType, wanted: TextureFormat) -> Result<ImageFormat> {
+    let supported = ImageFormat::supported(context, image_type, Access::ReadWrite)?;
+    let usable = || FORMATS.iter().filter(|(_, format)| supported.contains(format));
+    usable().find(|(texture, _)| *texture == wanted).map(|(_, format)| *format).ok_or_else(|| {
+        let (device, names) = (context.device().name(), usable().map(|(texture, _)| texture).collect::<Vec<_>>());
+        fail!(Unsupported, "{device} has no images of {wanted:?}; use one of {names:?}")
+    })
+}

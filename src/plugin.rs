@@ -1,0 +1,194 @@
+//! The plugin: its settings, the choice of device, and the wiring of the layers.
+
+use std::sync::Arc;
+
+use bevy::prelude::*;
+
+#[cfg(feature = "render")]
+use crate::share::{self, ClRoute};
+use crate::{
+    compute::{self, ClContext, ClStatus, KernelTimes, Settings},
+    driver::{Context, Device, Preference, QueueOptions, Result, rank},
+    program::{self, ClCache},
+};
+
+type Chooser = dyn Fn(&[Device], Option<&Device>) -> Vec<Device> + Send + Sync;
+
+/// Gives the `App` OpenCL. Add it after `DefaultPlugins`, or after `MinimalPlugins` and
+/// `AssetPlugin`. If there is no driver, [`ClStatus`] says why and the game goes on.
+///
+/// It uses the renderer's device, else the best GPU, else a CPU. `BEVY_OPENCL_DEVICE`, set to part
+/// of a device's name, overrides that and any chooser.
+#[derive(Clone)]
+pub struct OpenClPlugin {
+    chooser: Arc<Chooser>,
+    settings: Settings,
+    #[cfg(feature = "render")]
+    route: Option<ClRoute>,
+}
+
+impl Default for OpenClPlugin {
+    fn default() -> Self {
+        Self {
+            chooser: Arc::new(|devices, renderer| {
+                let renderer = renderer.cloned().map(Preference::Device);
+                let preferences: Vec<_> = renderer.into_iter().chain(Preference::FASTEST.iter().cloned()).collect();
+                rank(devices, &preferences).into_iter().take(1).collect()
+            }),
+            settings: Settings { cache: ClCache::default(), frames_in_flight: 2, pool_budget: 256 << 20, guard_bands: false },
+            #[cfg(feature = "render")]
+            route: None,
+        }
+    }
+}
+
+impl OpenClPlugin {
+    /// Replaces the choice of device. `chooser` gets all usable devices and the one that the renderer
+    /// uses, if known. It returns the context's devices: the frame's work runs on the first, and a
+    /// [`ClQueue`](crate::ClQueue) can name the others. See [`rank`].
+    pub fn with_device_chooser(
+        mut self,
+        chooser: impl Fn(&[Device], Option<&Device>) -> Vec<Device> + Send + Sync + 'static,
+    ) -> Self {
+        self.chooser = Arc::new(chooser);
+        self
+    }
+
+    /// Sets where built programs are kept between runs.
+    pub fn with_cache(mut self, cache: ClCache) -> Self {
+        self.settings.cache = cache;
+        self
+    }
+
+    /// Sets how many frames of work may be unfinished before a frame waits; 2 by default. With 0,
+    /// each frame waits for its own work.
+    pub fn with_frames_in_flight(mut self, frames: usize) -> Self {
+        self.settings.frames_in_flight = frames;
+        self
+    }
+
+    /// Sets how many bytes of dropped buffers may wait for reuse or an idle moment; 256 MiB by
+    /// default. Past that, one frame waits for the queue and releases them all.
+    pub fn with_pool_budget(mut self, bytes: u64) -> Self {
+        self.settings.pool_budget = bytes;
+        self
+    }
+
+    /// For development: puts 4 KiB bands round each `ClBuffer`, and fails a `ClKernel` that writes
+    /// into one, naming the buffer. Every launch then waits for the device.
+    pub fn with_guard_bands(mut self, guard_bands: bool) -> Self {
+        self.settings.guard_bands = guard_bands;
+        self
+    }
+
+    /// Tries this route to the renderer first. `BEVY_OPENCL_SHARING` overrides it.
+    #[cfg(feature = "render")]
+    pub fn with_route(mut self, route: ClRoute) -> Self {
+        self.route = Some(route);
+        self
+    }
+
+    fn open(&self, world: &World, chosen: Option<Vec<Device>>) -> Result<Context> {
+        let devices = match chosen.map_or_else(|| Device::from_env().map(|device| Some(vec![device?])), |chosen| Ok(Some(chosen)))? {
+            Some(devices) => devices,
+            None => {
+                let devices = Device::all()?;
+                let renderer = cfg_select! {
+                    feature = "render" => share::renderer_device(world, &devices),
+                    _ => None,
+                };
+                (self.chooser)(&devices, renderer)
+            }
+        };
+        let options = QueueOptions::default().with_profiling(world.contains_resource::<KernelTimes>());
+        #[cfg(feature = "gl")]
+        if let Some(context) = share::gl_context(world, &devices, options) {
+            return Ok(context);
+        }
+        Context::with_options(&devices, options)
+    }
+}
+
+/// The settings, kept for [`ClRestart`].
+#[derive(Resource)]
+struct Setup(OpenClPlugin);
+
+impl Plugin for OpenClPlugin {
+    fn build(&self, app: &mut App) {
+        if !app.world().contains_resource::<AssetServer>() {
+            let reason = crate::driver::fail!(Unavailable, "`OpenClPlugin` needs assets; add it after `DefaultPlugins` or `AssetPlugin`");
+            tracing::error!("{reason}");
+            app.insert_resource(ClStatus::Unavailable(reason));
+            return;
+        }
+        app.insert_resource(Setup(self.clone())).add_plugins((program::plugin, compute::plugin));
+        #[cfg(feature = "render")]
+        if app.get_sub_app(bevy::render::RenderApp).is_some() {
+            share::plugin(app, self.route);
+            crate::particles::plugin(app);
+            app.add_systems(First, restart_for_renderer);
+        }
+    }
+
+    // The renderer's device is known only now.
+    fn finish(&self, app: &mut App) {
+        ClRestart::default().apply(app.world_mut());
+    }
+}
+
+/// A context that shares with GL cannot follow the renderer to a new GL context.
+#[cfg(feature = "render")]
+fn restart_for_renderer(world: &mut World) {
+    if share::needs_new_context(world) {
+        let devices = world.get_resource::<ClContext>().map(|context| context.devices().to_vec());
+        ClRestart { devices }.apply(world);
+    }
+}
+
+/// A command that starts a new context: to switch device, or after [`ClStatus::Lost`].
+///
+/// Programs rebuild, and buffers and images keep their contents, which pass through the host. After
+/// a loss they come back zeroed. If the new context cannot be made, the error is logged and a working
+/// one stays.
+///
+/// ```
+/// # use {bevy::prelude::*, bevy_opencl::{driver::Device, prelude::*}};
+/// fn use_the_cpu(mut commands: Commands) -> Result {
+///     commands.queue(ClRestart::on([Device::named("cpu")?]));
+///     Ok(())
+/// }
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct ClRestart {
+    devices: Option<Vec<Device>>,
+}
+
+impl ClRestart {
+    /// Restarts on these devices. `ClRestart::default()` chooses as at the start.
+    pub fn on(devices: impl Into<Vec<Device>>) -> Self {
+        Self { devices: Some(devices.into()) }
+    }
+}
+
+impl Command for ClRestart {
+    type Out = ();
+
+    fn apply(self, world: &mut World) {
+        let Some(Setup(plugin)) = world.get_resource() else { return };
+        let settings = plugin.settings.clone();
+        match plugin.open(world, self.devices).and_then(|context| compute::evacuate(world).map(|()| context)) {
+            Ok(context) => {
+                let device = context.device();
+                tracing::info!("OpenCL runs on {} ({}, driver {})", device.name(), device.version(), device.driver_version());
+                compute::install(world, context, settings);
+            }
+            Err(error) if world.contains_resource::<ClContext>() => tracing::error!("the OpenCL device was not switched: {error}"),
+            Err(error) => {
+                tracing::warn!("OpenCL is unavailable: {error}");
+                compute::uninstall(world, ClStatus::Unavailable(error));
+            }
+        }
+        #[cfg(feature = "render")]
+        share::connect(world);
+    }
+}

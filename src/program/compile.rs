@@ -1,0 +1,55 @@
+//! One build, from sources to a program.
+
+use std::{collections::BTreeMap, sync::atomic::Ordering::Relaxed};
+
+use super::{ClBuildOptions, ClCache, Layout, Numeric, expand::expand, include::Sources, log, probe::probe};
+use crate::driver::{ClErrorKind, Context, Program, Result, fail};
+
+/// A program with the layouts of the types that it declares.
+pub(crate) struct Compiled {
+    pub program: Program,
+    pub(super) types: BTreeMap<String, Layout>,
+}
+
+impl Compiled {
+    /// None for `void`, and for a type that has no size.
+    pub fn layout(&self, type_name: &str) -> Option<Layout> {
+        Numeric::from_c_name(type_name).map(Numeric::layout).or_else(|| self.types.get(type_name).copied())
+    }
+}
+
+pub(super) fn compile(
+    context: &Context,
+    sources: &Sources,
+    options: &ClBuildOptions,
+    cache: &ClCache,
+) -> Result<Compiled> {
+    let _span = tracing::info_span!("OpenCL build", program = sources.root).entered();
+    let (prelude, flags) = (options.prelude(), options.flags());
+    let expanded = expand(&prelude, sources)?;
+    let entry = cache.entry(context, &expanded.text, &flags);
+    if let Some(compiled) = entry.as_ref().and_then(|entry| entry.load(context)) {
+        return Ok(compiled);
+    }
+
+    let program = Program::build(context, &[&expanded.text], &flags).map_err(|error| {
+        sources.failed.store(true, Relaxed);
+        match (error.kind(), error.code()) {
+            (ClErrorKind::Build, None) => {
+                fail!(Build, "the build failed:\n{}", log::rewrite(&error.to_string(), &expanded.origins))
+            }
+            (ClErrorKind::Build, Some(_)) => error.about(format_args!("the compiler refused the flags `{flags}`")),
+            _ => error,
+        }
+    })?;
+    let remarks = log::rewrite(&program.log(context.device()).unwrap_or_default(), &expanded.origins);
+    if remarks.contains("warning") {
+        tracing::warn!("{}:\n{remarks}", sources.root);
+    }
+
+    let compiled = Compiled { types: probe(context, &program, &expanded.text, &flags)?, program };
+    if let Some(Err(error)) = entry.map(|entry| entry.store(context, &compiled)) {
+        tracing::debug!("{} was not cached: {error}", sources.root);
+    }
+    Ok(compiled)
+}

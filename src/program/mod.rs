@@ -1,0 +1,27 @@
+//! The `.cl` asset: reading it with its includes, building it, and caching the result.
+
+mod asset;
+mod builder;
+mod cache;
+mod compile;
+mod expand;
+#[cfg(test)]
+mod fuzz;
+mod include;
+mod loader;
+mod log;
+mod numeric;
+mod options;
+mod probe;
+mod scan;
+mod types;
+
+pub use asset::ClProgram;
+pub use cache::ClCache;
+pub use options::ClBuildOptions;
+pub use types::ClType;
+
+pub(crate) use builder::{Build, Builder};
+pub(crate) use compile::Compiled;
+pub(crate) use loader::plugin;
+pub(crate) use numeric::{HostType, Layout, Numeric, Scalar};

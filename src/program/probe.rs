@@ -1,0 +1,64 @@
+//! Asks the compiler about a program's own types. Drivers give only their names.
+
+use std::{collections::BTreeMap, fmt::Write};
+
+use super::{Layout, Numeric, Scalar};
+use crate::driver::{Buffer, Context, ParamKind, Program, Queue, QueueOptions, Result};
+
+/// The layout of each struct and typedef among `program`'s parameters, found by building `source`
+/// again with a kernel that reports them.
+pub(super) fn probe(
+    context: &Context,
+    program: &Program,
+    source: &str,
+    flags: &str,
+) -> Result<BTreeMap<String, Layout>> {
+    let params = program.signatures().iter().flat_map(|signature| signature.params.iter().flatten());
+    let mut names: Vec<&str> = params
+        .filter(|param| !matches!(param.kind, ParamKind::Image | ParamKind::Sampler))
+        .map(|param| param.type_name.as_str())
+        .filter(|name| *name != "void" && Numeric::from_c_name(name).is_none())
+        .collect();
+    names.sort_unstable();
+    names.dedup();
+    if names.is_empty() {
+        return Ok(BTreeMap::new());
+    }
+
+    let doubles = context.device().has_doubles();
+    let candidates: Vec<_> = Numeric::all().filter(|numeric| doubles || numeric.scalar != Scalar::F64).collect();
+    let tests = candidates
+        .iter()
+        .zip(1..)
+        .map(|(numeric, code)| format!(" + {code} * __builtin_types_compatible_p(T, {numeric})"));
+    let mut kernel = format!(
+        "#ifdef __clang__\n#define BCL__KIND(T) (0{})\n#else\n#define BCL__KIND(T) 0\n#endif\n\
+         kernel void bcl__probe(global uint2 *bcl__out) {{\n",
+        tests.collect::<String>()
+    );
+    for (index, name) in names.iter().enumerate() {
+        let _ = writeln!(kernel, "bcl__out[{index}] = (uint2)((uint)sizeof({name}), (uint)BCL__KIND({name}));");
+    }
+    kernel.push('}');
+
+    let mut kernel = match Program::build(context, &[source, &kernel], &format!("{flags} -w")) {
+        Ok(program) => program.kernel("bcl__probe")?,
+        // A pointer to an incomplete type has no size to check.
+        Err(error) if error.kind() == crate::driver::ClErrorKind::Build => {
+            tracing::debug!("the sizes of {names:?} are not checked: {error}");
+            return Ok(BTreeMap::new());
+        }
+        Err(error) => return Err(error),
+    };
+    // A queue of its own keeps the build from waiting behind the game's work.
+    let queue = Queue::new(context, context.device(), QueueOptions::default())?;
+    let out = Buffer::<[u32; 2]>::uninitialised(context, names.len())?;
+    kernel.set_arg(0, &out)?;
+    // SAFETY: one work-item writes one element for each name.
+    unsafe { queue.launch(&kernel, 1) }.enqueue()?;
+    let layouts = queue.read(&out).wait()?.into_iter().map(|[size, kind]| Layout {
+        size: size as usize,
+        numeric: (kind as usize).checked_sub(1).and_then(|index| candidates.get(index).copied()),
+    });
+    Ok(names.into_iter().map(String::from).zip(layouts).collect())
+}

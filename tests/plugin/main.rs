@@ -1,0 +1,9 @@
+//! The plugin in real `App`s on the real driver. It is one binary because each takes long to link.
+
+mod algorithms;
+#[path = "../common/app.rs"]
+mod app;
+mod compute;
+#[path = "../common/double.rs"]
+mod double;
+mod render;
