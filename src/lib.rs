@@ -37,6 +37,7 @@
 // The derive names the crate by its path, which has to work in here too.
 extern crate self as bevy_opencl;
 
+pub mod algorithms;
 mod compute;
 pub mod driver;
 #[cfg(feature = "render")]
@@ -54,6 +55,7 @@ pub use self::{
     share::{ClRoute, ClShared, ClSharing},
 };
 pub use self::{
+    algorithms::{ClCompact, ClGrid, ClReduce, ClScan, ClSort},
     compute::{
         ClArg, ClBuffer, ClContext, ClCopy, ClDiagnosticsPlugin, ClDispatch, ClFailed, ClFill, ClImage, ClKernel,
         ClKernelState, ClOrder, ClPassOf, ClPasses, ClPipeline, ClQueue, ClReadback, ClReadbackComplete, ClReadbackData,
@@ -66,6 +68,7 @@ pub use self::{
 
 /// All that a game needs besides [`driver`].
 pub mod prelude {
+    pub use crate::algorithms::{ClCompact, ClGrid, ClReduce, ClScan, ClSort};
     #[cfg(feature = "render")]
     pub use crate::{ClBlend, ClField, ClParticles, ClRoute, ClShared, ClSharing};
     pub use crate::{

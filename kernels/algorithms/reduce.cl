@@ -1,7 +1,7 @@
 // Reduction. One launch leaves a result for each group, and a second, of one group, reduces those.
 //
-//   SCALAR  int, uint, long, ulong or float
-//   WIDTH   scalars in an element: 1, 2 or 4
+//   SCALAR  int, uint, long, ulong, float or double
+//   WIDTH   scalars in an element: 1 to 4
 //   OP_SUM, OP_PRODUCT, OP_MIN or OP_MAX
 //
 // Signed overflow is undefined, so signed sums and products are built with the unsigned type,
@@ -10,7 +10,8 @@
 #define PASTE(a, b) a##b
 #define JOIN(a, b) PASTE(a, b)
 
-// Whatever the width, the input is read four scalars at a time, and the lanes are folded last.
+// Whatever the width, the input is read four scalars at a time, and the lanes are folded last. An
+// element of three is padded to four.
 typedef JOIN(SCALAR, 4) Quad;
 #define QUADS_PER_STEP 4
 
@@ -19,14 +20,17 @@ typedef JOIN(SCALAR, 4) Quad;
 #define LOWEST_long LONG_MIN
 #define LOWEST_ulong 0
 #define LOWEST_float (-INFINITY)
+#define LOWEST_double (-INFINITY)
 #define HIGHEST_int INT_MAX
 #define HIGHEST_uint UINT_MAX
 #define HIGHEST_long LONG_MAX
 #define HIGHEST_ulong ULONG_MAX
 #define HIGHEST_float INFINITY
+#define HIGHEST_double INFINITY
 
 // Only floats use `fmin` and `fmax`, which pass over a NaN.
 #define IS_FLOAT_float 1
+#define IS_FLOAT_double 1
 #if JOIN(IS_FLOAT_, SCALAR)
 #define LESSER fmin
 #define GREATER fmax
@@ -50,7 +54,9 @@ typedef JOIN(SCALAR, 4) Quad;
 #endif
 
 HELPER Quad load_quad(global const SCALAR *input, uint i) {
-#if SERIAL
+#if WIDTH == 3
+    return (Quad)(vload3(i, input), (SCALAR)IDENTITY);
+#elif SERIAL
     return vload4(i, input); // memory lent by the host need not be aligned
 #else
     return ((global const Quad *)input)[i];
@@ -62,7 +68,7 @@ HELPER Quad load_quad(global const SCALAR *input, uint i) {
 GROUP_KERNEL void reduce(global const SCALAR *input, uint length, global SCALAR *results) {
     local Quad tree[GROUP_SIZE];
     uint id = get_local_id(0);
-    ulong scalars = (ulong)length * WIDTH;
+    ulong scalars = (ulong)length * (WIDTH == 3 ? 4 : WIDTH);
     Span span = group_span(scalars / 4);
 
     Quad result = (Quad)((SCALAR)IDENTITY);
@@ -95,6 +101,8 @@ GROUP_KERNEL void reduce(global const SCALAR *input, uint length, global SCALAR 
         result = tree[0];
 #if WIDTH == 4
         vstore4(result, get_group_id(0), results);
+#elif WIDTH == 3
+        vstore3(result.xyz, get_group_id(0), results);
 #elif WIDTH == 2
         vstore2(COMBINE(result.lo, result.hi), get_group_id(0), results);
 #else

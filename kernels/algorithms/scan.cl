@@ -1,6 +1,6 @@
 // Prefix sums, in two launches with the same number of groups. The output may be the input.
 //
-//   SCALAR  uint, ulong or float; signed integers use the unsigned type, which gives the same bits
+//   SCALAR  uint, ulong, float or double; signed integers use the unsigned type, for the same bits
 
 // A work-item adds up a stripe of its group's span, and the group writes the span's sum.
 GROUP_KERNEL void sum_spans(global const SCALAR *input, uint length, global SCALAR *sums) {

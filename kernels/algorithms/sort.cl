@@ -3,6 +3,8 @@
 //
 //   KEY_UINT, KEY_INT or KEY_FLOAT
 //   WITH_VALUES  a 32-bit value moves with each key
+//
+// Keys that change after they were counted give a wrong order, but no write out of bounds.
 
 #define RADIX 256
 
@@ -56,20 +58,21 @@ GROUP_KERNEL void scatter(global const uint *keys, uint length, uint shift, glob
     }
 
     for (uint i = base; i < end; i++) {
-        uint key = keys[i], slot = next[digit_of(key, shift)]++;
+        uint key = keys[i], slot = next[digit_of(key, shift)]++ % BLOCK;
         staged_keys[slot] = key;
 #ifdef WITH_VALUES
         staged_values[slot] = values[i];
 #endif
     }
 
+    size_t start = 0;
     for (uint digit = 0; digit < RADIX; digit++) {
-        size_t start = digit > 0 ? next[digit - 1] : 0, count = next[digit] - start;
-        size_t target = first_target(ends, digit);
+        size_t target = first_target(ends, digit), count = ends[count_slot(digit)] - target;
         for (size_t i = 0; i < count; i++) sorted_keys[target + i] = staged_keys[start + i];
 #ifdef WITH_VALUES
         for (size_t i = 0; i < count; i++) sorted_values[target + i] = staged_values[start + i];
 #endif
+        start += count;
     }
 }
 
@@ -190,7 +193,7 @@ GROUP_KERNEL void scatter(global const uint *keys, uint length, uint shift, glob
 
     FOR_EACH_ITEM(k) {
         if (in_stripe(k) < size) {
-            uint target = offsets[digit_of(own_keys[k], shift)] + in_stripe(k);
+            uint target = min(offsets[digit_of(own_keys[k], shift)] + in_stripe(k), length - 1);
             sorted_keys[target] = own_keys[k];
 #ifdef WITH_VALUES
             sorted_values[target] = own_values[k];

@@ -1,0 +1,132 @@
+//! Compaction: keeping the elements that are flagged.
+
+use bevy::prelude::*;
+
+use super::{
+    engine::{Algorithm, Engine, Scratch, Variants},
+    operand::{Operand, check_len, check_uses},
+    pass::{Operands, Pass, Runner},
+    variant::Variant,
+};
+use crate::{
+    compute::{ClKernelState, ClSlice, Job, Stop, attach, detach},
+    driver::{Arg, Queue, Result, fail},
+};
+
+const WORD: usize = size_of::<u32>();
+
+/// A pass that copies the elements whose flag is not zero to the front of another buffer, in order.
+///
+/// Their number stays on the device: launch later kernels at full capacity, and have them return
+/// when their index is not below it.
+#[derive(Component, Clone, Debug)]
+#[component(immutable, on_insert = attach::<Self, Runner<Self>>, on_remove = detach)]
+#[require(Job, ClKernelState)]
+pub struct ClCompact {
+    flags: ClSlice,
+    count: ClSlice,
+    moves: Vec<[ClSlice; 2]>,
+}
+
+impl ClCompact {
+    /// Compacts by `flags`, and writes how many are set to the first element of `count`. Both hold
+    /// `u32`. Name what to compact with [`with`](Self::with).
+    pub fn new(flags: impl Into<ClSlice>, count: impl Into<ClSlice>) -> Self {
+        Self { flags: flags.into(), count: count.into(), moves: Vec::new() }
+    }
+
+    /// Compacts `input`, which has an element for each flag, into `output`, which is another buffer
+    /// of its type and at least its length. The rest of `output` stays as it was. Elements may be of
+    /// any type whose size is a multiple of four bytes. Call it again for more buffers.
+    pub fn with(mut self, input: impl Into<ClSlice>, output: impl Into<ClSlice>) -> Self {
+        self.moves.push([input.into(), output.into()]);
+        self
+    }
+}
+
+impl Pass for ClCompact {
+    type Algorithm = Compact;
+    const NAME: &str = "compact";
+
+    fn slices(&self) -> impl Iterator<Item = ClSlice> {
+        [self.flags, self.count].into_iter().chain(self.moves.as_flattened().iter().copied())
+    }
+
+    fn plan(&self, operands: &mut Operands) -> Result<Compact, Stop> {
+        let (flags, count) = (operands.get("flags", self.flags)?, operands.get("count", self.count)?);
+        let moves =
+            self.moves.iter().map(|&[from, to]| Ok([operands.get("input", from)?, operands.get("output", to)?]));
+        Ok(Compact::new(flags, count, moves.collect::<Result<_, Stop>>()?)?)
+    }
+}
+
+pub(super) struct Compact {
+    flags: Operand,
+    count: Operand,
+    moves: Vec<[Operand; 2]>,
+}
+
+impl Compact {
+    pub fn new(flags: Operand, count: Operand, moves: Vec<[Operand; 2]>) -> Result<Self> {
+        flags.check_is_u32()?;
+        check_len(&flags)?;
+        count.check_is_u32()?;
+        count.check_holds(1)?;
+        if moves.is_empty() {
+            return Err(fail!(Invalid, "it has nothing to compact; add `.with(input, output)`"));
+        }
+        let (mut inputs, mut outputs) = (vec![&flags], vec![&count]);
+        for [input, output] in &moves {
+            let (element, size) = (input.element, input.element.layout.size);
+            if !size.is_multiple_of(WORD) {
+                return Err(fail!(
+                    Invalid,
+                    "`input` holds `{element}`, of size {size}; pad it to a multiple of 4 bytes"
+                ));
+            }
+            input.check_same_len(&flags)?;
+            output.check_same_type(input)?;
+            output.check_holds(input.len())?;
+            inputs.push(input);
+            outputs.push(output);
+        }
+        check_uses(&inputs, &outputs)?;
+        Ok(Self { flags, count, moves })
+    }
+}
+
+fn variant_for(input: &Operand) -> Variant {
+    Variant::Compact { words: input.element.layout.size / WORD }
+}
+
+impl Algorithm for Compact {
+    fn variants(&self) -> Variants {
+        self.moves.iter().map(|[input, _]| variant_for(input)).collect()
+    }
+
+    fn enqueue(&self, engine: &mut Engine, queue: &Queue) -> Result<()> {
+        let tuning = engine.tuning;
+        let groups = self.flags.len().div_ceil(tuning.scan_block).clamp(1, tuning.max_scan_groups);
+        let counts = engine.scratch(Scratch::Partials, tuning.max_scan_groups * WORD)?;
+        let (size, len) = (engine.groups(groups), self.flags.len() as u32);
+        for (index, [input, output]) in self.moves.iter().enumerate() {
+            let args = [
+                (&self.flags.bytes).into(),
+                Arg::value(&len),
+                (&counts).into(),
+                (&input.bytes).into(),
+                (&output.bytes).into(),
+                (&self.count.bytes).into(),
+            ];
+            // SAFETY: flags, input and output have `len` elements, `counts` has one for each group, and
+            // `count` has one.
+            unsafe {
+                if index == 0 && groups > 1 {
+                    engine.launch(queue, (variant_for(input), "count_kept"), size, &args[..3])?;
+                }
+                engine.launch(queue, (variant_for(input), "move_kept"), size, &args)?;
+            }
+        }
+        Ok(())
+    }
+}

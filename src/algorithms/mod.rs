@@ -1,0 +1,43 @@
+//! Reduction, prefix sums, sorting, compaction and a grid for neighbour search, all on the device.
+//!
+//! Each is a pass, which runs alone or in a [`ClPipeline`](crate::ClPipeline), and a method of
+//! [`Algorithms`], which works on the buffers of [`driver`](crate::driver).
+//!
+//! ```no_run
+//! # use bevy::prelude::*;
+//! # use bevy_opencl::prelude::*;
+//! fn setup(mut commands: Commands) {
+//!     let scores = commands.spawn(ClBuffer::from_slice(&[3u32, 1, 2])).id();
+//!     let total = commands.spawn(ClBuffer::zeroed::<u32>(1)).id();
+//!     commands.spawn(related!(ClPasses[ClSort::new(scores), ClReduce::sum(scores, total), ClReadback::of(total)]));
+//! }
+//! ```
+//!
+//! A pass takes its element type and length from its buffers, up to 2^31 elements. It runs every
+//! frame, or as a [`ClDispatch`](crate::ClDispatch) says.
+
+mod compact;
+mod direct;
+mod engine;
+mod grid;
+mod operand;
+mod pass;
+mod reduce;
+mod scan;
+mod sort;
+#[cfg(feature = "render")]
+mod sorter;
+#[cfg(test)]
+mod tests;
+mod tuning;
+mod variant;
+
+pub use compact::ClCompact;
+pub use direct::Algorithms;
+pub use grid::ClGrid;
+pub use reduce::ClReduce;
+pub use scan::ClScan;
+pub use sort::ClSort;
+
+#[cfg(feature = "render")]
+pub(crate) use sorter::Sorter;

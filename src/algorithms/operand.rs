@@ -1,0 +1,110 @@
+//! The buffers that an algorithm is given, and the checks that all algorithms make of them.
+
+use std::ops::Range;
+
+use bytemuck::Pod;
+
+use crate::{
+    driver::{Access, Buffer, Result, fail},
+    program::{HostType, Numeric, Scalar},
+};
+
+/// The kernels count in `uint`, and look up to a block past the end.
+pub(super) const MAX_LEN: usize = 1 << 31;
+
+#[derive(Clone)]
+pub(super) struct Operand {
+    /// What errors call it.
+    pub role: &'static str,
+    /// As a kernel takes it.
+    pub bytes: Buffer<u8>,
+    pub element: HostType,
+    /// The address of the object that it is part of, and its bytes in that.
+    pub place: (usize, Range<usize>),
+}
+
+impl Operand {
+    pub fn of<T: Pod + Send + Sync>(role: &'static str, buffer: &Buffer<T>) -> Self {
+        let bytes = buffer.bytes();
+        Self { role, place: (bytes.as_raw().addr(), 0..bytes.len()), bytes, element: HostType::of::<T>() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.bytes.len() / self.element.layout.size
+    }
+
+    /// Its type, if that is a number or vector that `accept` agrees to. `wanted` lists those.
+    pub fn numeric(&self, wanted: &str, accept: impl Fn(Numeric) -> bool) -> Result<Numeric> {
+        let numeric = self.element.layout.numeric.filter(|numeric| accept(*numeric));
+        numeric.ok_or_else(|| fail!(Invalid, "`{}` holds `{}`; use a buffer of {wanted}", self.role, self.element))
+    }
+
+    pub fn check_is_u32(&self) -> Result<()> {
+        self.numeric("`u32`", |numeric| numeric == Numeric { scalar: Scalar::U32, lanes: 1 }).map(drop)
+    }
+
+    pub fn check_same_type(&self, other: &Self) -> Result<()> {
+        if self.element.layout == other.element.layout {
+            return Ok(());
+        }
+        let (role, element) = (self.role, self.element);
+        Err(fail!(
+            Invalid,
+            "`{role}` holds `{element}`; make it a buffer of `{}`, as `{}` is",
+            other.element,
+            other.role
+        ))
+    }
+
+    pub fn check_same_len(&self, other: &Self) -> Result<()> {
+        match (self.len(), other.len()) {
+            (own, wanted) if own == wanted => Ok(()),
+            (own, wanted) => Err(fail!(
+                Invalid,
+                "`{}` has {own} elements, and `{}` {wanted}; give them one length",
+                self.role,
+                other.role
+            )),
+        }
+    }
+
+    pub fn check_holds(&self, needed: usize) -> Result<()> {
+        match self.len() {
+            len if len >= needed => Ok(()),
+            len => Err(fail!(Invalid, "`{}` has {len} elements; give it at least {needed}", self.role)),
+        }
+    }
+
+    fn overlaps(&self, other: &Self) -> bool {
+        let ((own_object, own), (other_object, other)) = (&self.place, &other.place);
+        own_object == other_object && own.start.max(other.start) < own.end.min(other.end)
+    }
+}
+
+/// Checks that kernels can read all of `inputs` and write all of `outputs`, and that no output shares
+/// memory with anything else.
+pub(super) fn check_uses(inputs: &[&Operand], outputs: &[&Operand]) -> Result<()> {
+    for Operand { role, bytes, .. } in inputs {
+        if bytes.access() == Access::WriteOnly {
+            return Err(fail!(Invalid, "`{role}` is write-only; make it `Access::ReadWrite`"));
+        }
+    }
+    for (index, output) in outputs.iter().enumerate() {
+        let role = output.role;
+        if output.bytes.access() != Access::ReadWrite {
+            return Err(fail!(Invalid, "`{role}` is {:?}; make it `Access::ReadWrite`", output.bytes.access()));
+        }
+        if let Some(other) = inputs.iter().chain(&outputs[..index]).find(|other| other.overlaps(output)) {
+            return Err(fail!(Invalid, "`{role}` overlaps `{}`; give it a buffer of its own", other.role));
+        }
+    }
+    Ok(())
+}
+
+/// Checks the length of the buffer that an algorithm runs over.
+pub(super) fn check_len(operand: &Operand) -> Result<()> {
+    match operand.len() {
+        0..=MAX_LEN => Ok(()),
+        len => Err(fail!(Invalid, "`{}` has {len} elements; split it into parts of at most {MAX_LEN}", operand.role)),
+    }
+}

@@ -1,0 +1,134 @@
+//! Reduction: the sum, product, minimum or maximum of a buffer.
+
+use bevy::prelude::*;
+use smallvec::smallvec;
+
+use super::{
+    engine::{Algorithm, Engine, Scratch, Variants},
+    operand::{Operand, check_len, check_uses},
+    pass::{Operands, Pass, Runner},
+    variant::{Variant, wrapping},
+};
+use crate::{
+    compute::{ClKernelState, ClSlice, Job, Stop, attach, detach},
+    driver::{Arg, Buffer, Queue, Result},
+    program::Numeric,
+};
+
+/// A pass that combines all elements of `input` into the first element of `result`.
+///
+/// Both hold one type: a 32-bit or 64-bit integer or float, or a vector of up to four, whose lanes
+/// are combined separately. Integers wrap. Floats are combined in an order that is the same on every
+/// run, but not on every device.
+#[derive(Component, Clone, Debug)]
+#[component(immutable, on_insert = attach::<Self, Runner<Self>>, on_remove = detach)]
+#[require(Job, ClKernelState)]
+pub struct ClReduce {
+    operation: Operation,
+    input: ClSlice,
+    result: ClSlice,
+}
+
+impl ClReduce {
+    /// The sum, which for no elements is 0.
+    pub fn sum(input: impl Into<ClSlice>, result: impl Into<ClSlice>) -> Self {
+        Self { operation: Operation::Sum, input: input.into(), result: result.into() }
+    }
+
+    /// The product, which for no elements is 1.
+    pub fn product(input: impl Into<ClSlice>, result: impl Into<ClSlice>) -> Self {
+        Self { operation: Operation::Product, input: input.into(), result: result.into() }
+    }
+
+    /// The minimum, passing over NaN. For no elements it is the type's highest value, or infinity.
+    pub fn min(input: impl Into<ClSlice>, result: impl Into<ClSlice>) -> Self {
+        Self { operation: Operation::Min, input: input.into(), result: result.into() }
+    }
+
+    /// The maximum, passing over NaN. For no elements it is the type's lowest value, or minus infinity.
+    pub fn max(input: impl Into<ClSlice>, result: impl Into<ClSlice>) -> Self {
+        Self { operation: Operation::Max, input: input.into(), result: result.into() }
+    }
+}
+
+impl Pass for ClReduce {
+    type Algorithm = Reduce;
+    const NAME: &str = "reduce";
+
+    fn slices(&self) -> impl Iterator<Item = ClSlice> {
+        [self.input, self.result].into_iter()
+    }
+
+    fn plan(&self, operands: &mut Operands) -> Result<Reduce, Stop> {
+        Ok(Reduce::new(self.operation, operands.get("input", self.input)?, operands.get("result", self.result)?)?)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Operation {
+    Sum,
+    Product,
+    Min,
+    Max,
+}
+
+impl Operation {
+    pub fn c_name(self) -> &'static str {
+        match self {
+            Self::Sum => "OP_SUM",
+            Self::Product => "OP_PRODUCT",
+            Self::Min => "OP_MIN",
+            Self::Max => "OP_MAX",
+        }
+    }
+}
+
+pub(super) struct Reduce {
+    operation: Operation,
+    numeric: Numeric,
+    input: Operand,
+    result: Operand,
+}
+
+impl Reduce {
+    pub fn new(operation: Operation, input: Operand, result: Operand) -> Result<Self> {
+        let wanted = "32-bit or 64-bit numbers, or vectors of up to four of them";
+        let mut numeric = input.numeric(wanted, |numeric| numeric.scalar.size() >= 4 && numeric.lanes <= 4)?;
+        if matches!(operation, Operation::Sum | Operation::Product) {
+            numeric.scalar = wrapping(numeric.scalar);
+        }
+        check_len(&input)?;
+        result.check_same_type(&input)?;
+        result.check_holds(1)?;
+        check_uses(&[&input], &[&result])?;
+        Ok(Self { operation, numeric, input, result })
+    }
+
+    fn variant(&self) -> Variant {
+        Variant::Reduce(self.operation, self.numeric)
+    }
+}
+
+impl Algorithm for Reduce {
+    fn variants(&self) -> Variants {
+        smallvec![self.variant()]
+    }
+
+    fn enqueue(&self, engine: &mut Engine, queue: &Queue) -> Result<()> {
+        let (len, tuning) = (self.input.len(), engine.tuning);
+        let per_quad = 4 / self.numeric.lanes;
+        let groups = len.div_ceil(per_quad * tuning.reduce_block).clamp(1, tuning.max_reduce_groups);
+        let reduce = |engine: &mut Engine, input: &Buffer<u8>, len: usize, results: &Buffer<u8>, groups| {
+            let len = len as u32;
+            let args = [input.into(), Arg::value(&len), results.into()];
+            // SAFETY: each call below has `len` elements in `input`, and room for `groups` in `results`.
+            unsafe { engine.launch(queue, (self.variant(), "reduce"), engine.groups(groups), &args) }
+        };
+        if groups == 1 {
+            return reduce(engine, &self.input.bytes, len, &self.result.bytes, 1);
+        }
+        let partials = engine.scratch(Scratch::Partials, tuning.max_reduce_groups * self.input.element.layout.size)?;
+        reduce(engine, &self.input.bytes, len, &partials, groups)?;
+        reduce(engine, &partials, groups, &self.result.bytes, 1)
+    }
+}

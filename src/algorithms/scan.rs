@@ -1,0 +1,107 @@
+//! Prefix sums.
+
+use bevy::prelude::*;
+use smallvec::smallvec;
+
+use super::{
+    engine::{Algorithm, Engine, Scratch, Variants},
+    operand::{Operand, check_len, check_uses},
+    pass::{Operands, Pass, Runner},
+    variant::{Variant, wrapping},
+};
+use crate::{
+    compute::{ClKernelState, ClSlice, Job, Stop, attach, detach},
+    driver::{Arg, Buffer, Queue, Result},
+    program::Scalar,
+};
+
+/// A pass that writes the running sums of `input` to `output`, which is the same buffer or another
+/// that is at least as long.
+///
+/// Both hold one type: a 32-bit or 64-bit integer or float. Integers wrap.
+#[derive(Component, Clone, Debug)]
+#[component(immutable, on_insert = attach::<Self, Runner<Self>>, on_remove = detach)]
+#[require(Job, ClKernelState)]
+pub struct ClScan {
+    inclusive: bool,
+    input: ClSlice,
+    output: ClSlice,
+}
+
+impl ClScan {
+    /// Each sum includes its own element: 3, 1, 2 gives 3, 4, 6.
+    pub fn inclusive(input: impl Into<ClSlice>, output: impl Into<ClSlice>) -> Self {
+        Self { inclusive: true, input: input.into(), output: output.into() }
+    }
+
+    /// Each sum stops before its own element: 3, 1, 2 gives 0, 3, 4.
+    pub fn exclusive(input: impl Into<ClSlice>, output: impl Into<ClSlice>) -> Self {
+        Self { inclusive: false, input: input.into(), output: output.into() }
+    }
+}
+
+impl Pass for ClScan {
+    type Algorithm = Scan;
+    const NAME: &str = "scan";
+
+    fn slices(&self) -> impl Iterator<Item = ClSlice> {
+        [self.input, self.output].into_iter()
+    }
+
+    fn plan(&self, operands: &mut Operands) -> Result<Scan, Stop> {
+        Ok(Scan::new(self.inclusive, operands.get("input", self.input)?, operands.get("output", self.output)?)?)
+    }
+}
+
+pub(super) struct Scan {
+    inclusive: bool,
+    scalar: Scalar,
+    len: usize,
+    input: Buffer<u8>,
+    output: Buffer<u8>,
+}
+
+impl Scan {
+    pub fn new(inclusive: bool, input: Operand, output: Operand) -> Result<Self> {
+        let wanted = "`u32`, `i32`, `f32`, `u64`, `i64` or `f64`";
+        let numeric = input.numeric(wanted, |numeric| numeric.scalar.size() >= 4 && numeric.lanes == 1)?;
+        check_len(&input)?;
+        output.check_same_type(&input)?;
+        output.check_holds(input.len())?;
+        let in_place = (input.place.0, input.place.1.start) == (output.place.0, output.place.1.start);
+        check_uses(&[&input][..usize::from(!in_place)], &[&output])?;
+        let (scalar, len) = (wrapping(numeric.scalar), input.len());
+        Ok(Self { inclusive, scalar, len, input: input.bytes, output: output.bytes })
+    }
+
+    /// An inclusive scan, in place, of the first `len` words of `counts`.
+    pub fn of_counts(counts: &Buffer<u8>, len: usize) -> Result<Self> {
+        let counts = Operand::of("counts", &counts.slice(..len * size_of::<u32>())?.cast::<u32>()?);
+        Self::new(true, counts.clone(), counts)
+    }
+}
+
+impl Algorithm for Scan {
+    fn variants(&self) -> Variants {
+        smallvec![Variant::Scan(self.scalar)]
+    }
+
+    fn enqueue(&self, engine: &mut Engine, queue: &Queue) -> Result<()> {
+        if self.len == 0 {
+            return Ok(());
+        }
+        let (variant, tuning) = (Variant::Scan(self.scalar), engine.tuning);
+        let groups = self.len.div_ceil(tuning.scan_block_for(self.scalar.size())).min(tuning.max_scan_groups);
+        let sums = engine.scratch(Scratch::Partials, tuning.max_scan_groups * self.scalar.size())?;
+        let (size, len, inclusive) = (engine.groups(groups), self.len as u32, u32::from(self.inclusive));
+        let args =
+            [(&self.input).into(), Arg::value(&len), (&sums).into(), (&self.output).into(), Arg::value(&inclusive)];
+        // SAFETY: the input and the output have `len` scalars, and `sums` has one for each group.
+        unsafe {
+            if groups > 1 {
+                engine.launch(queue, (variant, "sum_spans"), size, &args[..3])?;
+            }
+            engine.launch(queue, (variant, "scan_spans"), size, &args)
+        }
+    }
+}

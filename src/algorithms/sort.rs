@@ -1,0 +1,147 @@
+//! Stable radix sort.
+
+use bevy::prelude::*;
+use smallvec::smallvec;
+
+use super::{
+    engine::{Algorithm, Engine, Scratch, Variants},
+    operand::{Operand, check_len, check_uses},
+    pass::{Operands, Pass, Runner},
+    scan::Scan,
+    variant::Variant,
+};
+use crate::{
+    compute::{ClKernelState, ClSlice, Job, Stop, attach, detach},
+    driver::{Arg, Buffer, Queue, Result, fail},
+    program::Scalar,
+};
+
+const DIGIT_BITS: u32 = 8;
+const WORD: usize = size_of::<u32>();
+
+/// A pass that sorts `u32`, `i32` or `f32` keys in place, lowest first. Equal keys keep their order,
+/// and floats compare as in [`f32::total_cmp`].
+///
+/// It keeps scratch memory of about the size of what it sorts.
+#[derive(Component, Clone, Debug)]
+#[component(immutable, on_insert = attach::<Self, Runner<Self>>, on_remove = detach)]
+#[require(Job, ClKernelState)]
+pub struct ClSort {
+    keys: ClSlice,
+    values: Option<ClSlice>,
+}
+
+impl ClSort {
+    /// Sorts `keys`.
+    pub fn new(keys: impl Into<ClSlice>) -> Self {
+        Self { keys: keys.into(), values: None }
+    }
+
+    /// Moves a four-byte value, such as an index, with each key. There have to be as many of each.
+    pub fn with_values(self, values: impl Into<ClSlice>) -> Self {
+        Self { values: Some(values.into()), ..self }
+    }
+}
+
+impl Pass for ClSort {
+    type Algorithm = Sort;
+    const NAME: &str = "sort";
+
+    fn slices(&self) -> impl Iterator<Item = ClSlice> {
+        std::iter::once(self.keys).chain(self.values)
+    }
+
+    fn plan(&self, operands: &mut Operands) -> Result<Sort, Stop> {
+        let keys = operands.get("keys", self.keys)?;
+        Ok(Sort::new(keys, self.values.map(|values| operands.get("values", values)).transpose()?)?)
+    }
+}
+
+/// Keys, and their values if they have any.
+#[derive(Clone)]
+pub(super) struct Pairs {
+    pub keys: Buffer<u8>,
+    pub values: Option<Buffer<u8>>,
+}
+
+pub(super) struct Sort {
+    key: Scalar,
+    len: usize,
+    pairs: Pairs,
+}
+
+impl Sort {
+    pub fn new(keys: Operand, values: Option<Operand>) -> Result<Self> {
+        let key = keys.numeric("`u32`, `i32` or `f32`", |key| key.scalar.size() == WORD && key.lanes == 1)?.scalar;
+        check_len(&keys)?;
+        match &values {
+            None => check_uses(&[], &[&keys])?,
+            Some(values) if values.element.layout.size == WORD => {
+                values.check_same_len(&keys)?;
+                check_uses(&[], &[&keys, values])?;
+            }
+            Some(Operand { element, .. }) => {
+                return Err(fail!(
+                    Invalid,
+                    "`values` holds `{element}`, but a value has four bytes; sort `u32` indices, and look each up"
+                ));
+            }
+        }
+        Ok(Self { key, len: keys.len(), pairs: Pairs { keys: keys.bytes, values: values.map(|values| values.bytes) } })
+    }
+
+    pub fn variants_for(key: Scalar, with_values: bool) -> Variants {
+        smallvec![Variant::Sort { key, with_values }, Variant::Scan(Scalar::U32)]
+    }
+
+    /// Sorts by the lowest `bits` of the keys. Each digit moves them to scratch memory or back, so
+    /// it returns where they end up.
+    pub fn enqueue_bits(&self, engine: &mut Engine, queue: &Queue, bits: u32) -> Result<Pairs> {
+        let mut source = self.pairs.clone();
+        if self.len < 2 {
+            return Ok(source);
+        }
+        let with_values = source.values.is_some();
+        let mut target = Pairs {
+            keys: engine.scratch(Scratch::SpareKeys, self.len * WORD)?,
+            values: with_values.then(|| engine.scratch(Scratch::SpareValues, self.len * WORD)).transpose()?,
+        };
+        let blocks = self.len.div_ceil(engine.tuning.sort_block);
+        let counts = engine.scratch(Scratch::DigitCounts, (blocks << DIGIT_BITS) * WORD)?;
+        let scan = Scan::of_counts(&counts, blocks << DIGIT_BITS)?;
+        let (variant, size, len) =
+            (Variant::Sort { key: self.key, with_values }, engine.groups(blocks), self.len as u32);
+
+        for shift in (0..bits).step_by(DIGIT_BITS as usize) {
+            let args = [
+                (&source.keys).into(),
+                Arg::value(&len),
+                Arg::value(&shift),
+                (&counts).into(),
+                (&target.keys).into(),
+                source.values.as_ref().map_or(Arg::null(), Arg::from),
+                target.values.as_ref().map_or(Arg::null(), Arg::from),
+            ];
+            // SAFETY: there are `len` of all keys and values, and a count for each digit of each block.
+            // `scatter` keeps to those even if another thread changes the keys after they are counted.
+            unsafe {
+                engine.launch(queue, (variant, "count_digits"), size, &args[..4])?;
+                scan.enqueue(engine, queue)?;
+                engine.launch(queue, (variant, "scatter"), size, &args)?;
+            }
+            std::mem::swap(&mut source, &mut target);
+        }
+        Ok(source)
+    }
+}
+
+impl Algorithm for Sort {
+    fn variants(&self) -> Variants {
+        Self::variants_for(self.key, self.pairs.values.is_some())
+    }
+
+    fn enqueue(&self, engine: &mut Engine, queue: &Queue) -> Result<()> {
+        // An even number of digits ends in the caller's buffers.
+        self.enqueue_bits(engine, queue, u32::BITS).map(drop)
+    }
+}

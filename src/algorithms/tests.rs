@@ -1,0 +1,1 @@
+//! Each algorithm against plain Rust, with the constants of every kind of device.
