@@ -155,6 +155,8 @@ impl<'a, R> Command<'a, R> {
         let context = &queue.context;
         after.iter().try_for_each(|event| context.check_owns(event.context_id(), "event"))?;
         plan.touches.iter().try_for_each(|(block, _)| context.check_owns(block.context_id(), "buffer or image"))?;
+        // PoCL would wait for ever for an event that has already failed.
+        after.iter().try_for_each(|event| event.poll().map(drop).map_err(|error| error.about("the wait list")))?;
         let event = context.retrying(|| issue(queue, &after, &mut plan, wants_event))?;
         let output = (plan.then)();
         // Another queue may wait for this command, which it may only do once it is flushed.

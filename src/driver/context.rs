@@ -10,7 +10,7 @@ use std::{
 use opencl_sys as cl;
 
 use super::{
-    ClErrorKind, Device, GlContext, Preference, Queue, QueueOptions, Result, Stats,
+    ClErrorKind, Device, Event, GlContext, Preference, Queue, QueueOptions, Result, Stats,
     command::InFlight,
     fail,
     ffi::{Ptr, call, create},
@@ -204,10 +204,7 @@ impl Shared {
     fn finish_all(&self) {
         self.finish_main();
         let events = lock(&self.in_flight).events();
-        for event in events {
-            // A command that failed is over too.
-            let _ = event.wait();
-        }
+        events.iter().for_each(Event::outlast);
         let finished = lock(&self.in_flight).take_finished();
         drop(finished);
     }
@@ -217,6 +214,8 @@ impl Drop for Shared {
     fn drop(&mut self) {
         // Transfers in flight use host memory that is about to be freed.
         self.finish_all();
+        // A waiting sub-buffer holds its parent, and through it the store that it waits in.
+        self.store.stop_deferring();
     }
 }
 

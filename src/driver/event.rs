@@ -12,7 +12,7 @@ use opencl_sys as cl;
 
 use super::{
     ClError, Context, DeviceType, Result, fail,
-    ffi::{Ptr, Raw, call, create, query},
+    ffi::{Raw, call, create, query},
     store::{Kind, Native},
 };
 
@@ -59,7 +59,8 @@ struct Inner {
     driver_sleeps: bool,
 }
 
-type Callback = Box<dyn FnOnce(Result<()>) + Send>;
+/// How often to try a call whose failure no caller could mend.
+const ATTEMPTS: usize = 4;
 
 fn outcome(status: i32) -> Result<()> {
     if status < 0 { Err(ClError::from_code("a command", status)) } else { Ok(()) }
@@ -126,6 +127,12 @@ impl Event {
         Ok(())
     }
 
+    /// Waits until the command can no longer touch host memory. A failed wait does not show that, so
+    /// it is repeated; a driver that keeps failing it has lost the device, and the command with it.
+    pub(super) fn outlast(&self) {
+        let _ = (0..ATTEMPTS).any(|_| self.wait().is_ok() || self.is_over());
+    }
+
     /// Waits until all the commands are over, and returns the first failure.
     pub fn wait_all(events: &[Event]) -> Result<()> {
         events.iter().map(Self::wait).fold(Ok(()), Result::and)
@@ -151,17 +158,16 @@ impl Event {
     /// Calls `callback` when the command is over. It runs on a thread of its own, so it may block or
     /// use OpenCL, and a panic in it never reaches the driver.
     pub fn on_complete(&self, callback: impl FnOnce(Result<()>) + Send + 'static) -> Result<()> {
-        unsafe extern "system" fn notify(_: Ptr, status: i32, data: Ptr) {
-            // SAFETY: `data` is the box made below, and the driver calls back once.
-            let callback = unsafe { Box::from_raw(data.cast::<Callback>()) };
-            let _ = thread::Builder::new().name("OpenCL callback".into()).spawn(move || callback(outcome(status)));
-        }
-        let data = Box::into_raw(Box::new(Box::new(callback) as Callback));
-        // SAFETY: the event is alive, and `notify` takes over `data`.
-        unsafe { call!(clSetEventCallback(self.as_raw(), cl::CL_COMPLETE, notify, data.cast())) }.inspect_err(|_| {
-            // SAFETY: the driver refused the callback, so the box is still ours.
-            drop(unsafe { Box::from_raw(data) });
-        })
+        // PoCL never calls back for an event that fails, so the thread waits by itself.
+        let event = self.clone();
+        let run = move || {
+            event.outlast();
+            let result = event.wait();
+            drop(event);
+            callback(result);
+        };
+        let spawned = thread::Builder::new().name("OpenCL callback".into()).spawn(run);
+        spawned.map(drop).map_err(|error| fail!(OutOfMemory, "no thread could be started for a callback ({error})"))
     }
 
     /// The `cl_event`, for other OpenCL bindings.
@@ -213,8 +219,7 @@ impl UserEvent {
 
 impl Drop for UserEvent {
     fn drop(&mut self) {
-        if !self.settled {
-            let _ = self.settle(cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
-        }
+        let status = cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+        let _ = self.settled || (0..ATTEMPTS).any(|_| self.settle(status).is_ok());
     }
 }

@@ -31,7 +31,6 @@ impl Raw {
     }
 }
 
-type Callback = unsafe extern "system" fn(Ptr, i32, Ptr);
 type Destructor = unsafe extern "system" fn(Ptr, Ptr);
 /// The signature of the calls that acquire and release GL objects and external memory.
 pub(super) type HandOver = unsafe extern "system" fn(Ptr, u32, *const Ptr, u32, *const Ptr, *mut Ptr) -> i32;
@@ -106,7 +105,6 @@ api! {
         clGetEventProfilingInfo(Ptr, u32, usize, Ptr, *mut usize) -> i32;
         clCreateUserEvent(Ptr, *mut i32) -> Ptr;
         clSetUserEventStatus(Ptr, i32) -> i32;
-        clSetEventCallback(Ptr, i32, Callback, Ptr) -> i32;
         clReleaseEvent(Ptr) -> i32;
         clEnqueueReadBuffer(Ptr, Ptr, u32, usize, usize, Ptr, u32, *const Ptr, *mut Ptr) -> i32;
         clEnqueueWriteBuffer(Ptr, Ptr, u32, usize, usize, Ptr, u32, *const Ptr, *mut Ptr) -> i32;

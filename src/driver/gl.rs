@@ -220,9 +220,13 @@ impl Acquired<'_> {
     }
 
     fn give_back(&mut self) -> Result<Event> {
-        let blocks = self.objects.drain(..).map(GlObject::block).collect();
+        let blocks = self.objects.iter().map(|object| object.block()).collect();
         let function = api().map(|api| api.clEnqueueReleaseGLObjects);
-        Ok(self.queue.hand_over("clEnqueueReleaseGLObjects", function, blocks, Touch::Lend).track()?.into_event())
+        // After a failure the objects stay listed, so that dropping the guard tries once more.
+        let released = self.queue.hand_over("clEnqueueReleaseGLObjects", function, blocks, Touch::Lend).track_unflushed()?;
+        self.objects.clear();
+        self.queue.flush()?;
+        Ok(released.into_event())
     }
 }
 

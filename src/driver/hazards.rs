@@ -14,10 +14,22 @@ use super::{Event, Result, fail, ffi::Raw, lock, queue::Lane};
 pub(super) enum Touch {
     Read,
     Write,
-    /// Hands it to the host or to a graphics API.
+    /// Hands it to a graphics API.
     Lend,
     /// Takes it back.
     Reclaim,
+    /// Hands it to the host.
+    Map,
+    Unmap,
+}
+
+/// Who may use a piece of memory.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Holder {
+    #[default]
+    OpenCl,
+    Graphics,
+    Host,
 }
 
 enum Use {
@@ -43,7 +55,7 @@ impl Use {
 struct Uses {
     write: Option<Use>,
     reads: SmallVec<[Use; 1]>,
-    lent: bool,
+    holder: Holder,
 }
 
 /// The history of one allocation, shared by all views and sub-buffers of it.
@@ -63,18 +75,18 @@ pub(super) struct Waits {
 impl Usage {
     /// The history of memory that starts out with a graphics API.
     pub fn lent() -> Self {
-        Self { uses: Mutex::new(Uses { lent: true, ..Uses::default() }), ..Self::default() }
+        Self { uses: Mutex::new(Uses { holder: Holder::Graphics, ..Uses::default() }), ..Self::default() }
     }
 
     /// Adds to `waits` what must end before `touch` may happen on `lane`.
     pub fn conflicts(&self, touch: Touch, lane: &Lane, waits: &mut Waits) -> Result<()> {
         let uses = lock(&self.uses);
-        match (uses.lent, touch) {
-            (false, Touch::Reclaim) => return Err(fail!(Invalid, "the object is already acquired")),
-            (true, Touch::Read | Touch::Write | Touch::Lend) => {
-                return Err(fail!(Invalid, "the memory is mapped or not acquired; drop the mapping, or acquire it"));
-            }
-            _ => {}
+        match (uses.holder, touch) {
+            (Holder::Host, Touch::Unmap) | (Holder::Graphics, Touch::Reclaim) => {}
+            (Holder::Host, _) => return Err(fail!(Invalid, "the memory is mapped; drop the mapping first")),
+            (Holder::Graphics, _) => return Err(fail!(Invalid, "the memory is not acquired; acquire it first")),
+            (Holder::OpenCl, Touch::Reclaim) => return Err(fail!(Invalid, "the object is already acquired")),
+            (Holder::OpenCl, _) => {}
         }
         let reads = if touch == Touch::Read { &[] } else { uses.reads.as_slice() };
         for earlier in uses.write.iter().chain(reads).filter(|earlier| !earlier.is_ahead_on(lane)) {
@@ -99,9 +111,19 @@ impl Usage {
                 .retain(|read| !read.is_ahead_on(lane) && (matches!(read, Use::Main) || read.is_running_elsewhere()));
             uses.reads.push(this);
         } else {
-            *uses = Uses { write: Some(this), reads: SmallVec::new(), lent: touch == Touch::Lend };
+            let holder = match touch {
+                Touch::Lend => Holder::Graphics,
+                Touch::Map => Holder::Host,
+                _ => Holder::OpenCl,
+            };
+            *uses = Uses { write: Some(this), reads: SmallVec::new(), holder };
             self.writes.fetch_add(1, Relaxed);
         }
+    }
+
+    /// Whether the host has it. Once no mapping is left, that means that unmapping failed.
+    pub fn is_mapped(&self) -> bool {
+        lock(&self.uses).holder == Holder::Host
     }
 
     /// How many commands have written it.

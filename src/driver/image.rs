@@ -237,9 +237,9 @@ fn create_image(
 
 impl Sealed for Image {
     fn view(&self) -> View<'_> {
-        let Self { origin, size, format, .. } = *self;
+        let Self { origin, size, format, image_type, .. } = *self;
         let bytes = size.iter().product::<usize>() * format.pixel_bytes();
-        View { block: &self.block, bytes, place: Place::Region { origin, size, format } }
+        View { block: &self.block, bytes, place: Place::Region { origin, size, format, image_type } }
     }
 }
 

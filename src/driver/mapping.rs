@@ -13,7 +13,7 @@ use bytemuck::Pod;
 use opencl_sys as cl;
 
 use super::{
-    Command, Memory, Queue, Result,
+    Command, ImageType, Memory, Queue, Result,
     command::{At, Plan, enqueue},
     fail,
     ffi::{Raw, create},
@@ -29,6 +29,8 @@ pub struct Mapping<T> {
     address: Raw,
     len: usize,
     pitches: [usize; 2],
+    /// The bytes in a row, the rows and the slices. A buffer is one row.
+    extent: [usize; 3],
     element: PhantomData<T>,
 }
 
@@ -49,9 +51,13 @@ impl Queue {
     /// Maps `memory` for overwriting. Its contents are not fetched, and the mapping starts zeroed.
     pub fn map_discarding<'a, M: Memory>(&'a self, memory: &'a M) -> Command<'a, MappingMut<M::Element>> {
         let plan = self.map_plan(memory.view(), cl::CL_MAP_WRITE_INVALIDATE_REGION, |mapping: Mapping<M::Element>| {
-            // SAFETY: the host owns these elements now. They may be uninitialised, so no slice of
-            // them is made before this.
-            unsafe { mapping.address.get().cast::<M::Element>().write_bytes(0, mapping.len) };
+            // What lies between the rows of a region may be the rest of the image.
+            let ([row_bytes, rows, slices], [row, slice]) = (mapping.extent, mapping.pitches);
+            for start in (0..slices).flat_map(|z| (0..rows).map(move |y| z * slice + y * row)) {
+                // SAFETY: the host owns these bytes now. They may be uninitialised, so no slice of
+                // them is made before this.
+                unsafe { mapping.address.get().byte_add(start).cast::<u8>().write_bytes(0, row_bytes) };
+            }
             MappingMut(mapping)
         });
         Command::new(self, plan)
@@ -64,11 +70,17 @@ impl Queue {
         finish: fn(Mapping<T>) -> R,
     ) -> Result<Plan<'a, R>> {
         let View { block, bytes, place } = view;
-        let mapping = |lent, address, bytes: usize, pitches| Mapping {
+        let extent = match place {
+            _ if bytes == 0 => [0; 3],
+            Place::Offset(_) => [bytes, 1, 1],
+            Place::Region { size, format, .. } => [size[0] * format.pixel_bytes(), size[1], size[2]],
+        };
+        let mapping = move |lent, address, bytes: usize, pitches| Mapping {
             lent,
             address,
             len: bytes / size_of::<T>(),
             pitches,
+            extent,
             element: PhantomData,
         };
         if bytes == 0 {
@@ -107,7 +119,7 @@ impl Queue {
                     }?;
                     (address, bytes, [bytes; 2])
                 }
-                Place::Region { origin, size, format } => {
+                Place::Region { origin, size, image_type, .. } => {
                     let (mut row, mut slice) = (0, 0);
                     // SAFETY: views lie within their memory.
                     let address = unsafe {
@@ -125,18 +137,18 @@ impl Queue {
                             event
                         ))
                     }?;
-                    (
-                        address,
-                        (size[2] - 1) * slice + (size[1] - 1) * row + size[0] * format.pixel_bytes(),
-                        [row, slice],
-                    )
+                    // The rows of a 1D array are its layers, and OpenCL gives their pitch as the slices'.
+                    if image_type == ImageType::D1Array {
+                        row = row.max(slice);
+                    }
+                    (address, (size[2] - 1) * slice + (size[1] - 1) * row + extent[0], [row, slice])
                 }
             });
             Ok(())
         };
         // The guard is made as soon as the command is in the queue, so that it unmaps even if no
         // one waits for it.
-        Ok(Plan::new([(&**block, Touch::Lend)], issue).giving(move || {
+        Ok(Plan::new([(&**block, Touch::Map)], issue).giving(move || {
             let (address, bytes, pitches) = result.get();
             let guard = mapping(Some((self.clone(), block.clone())), address, bytes, pitches);
             move || finish(guard)
@@ -146,6 +158,7 @@ impl Queue {
 
 impl<T> Mapping<T> {
     /// For an image, the bytes from one row to the next, and from one slice or layer to the next.
+    /// The bytes between rows are not part of the mapping; leave them alone.
     pub fn pitches(&self) -> [usize; 2] {
         self.pitches
     }
@@ -153,6 +166,7 @@ impl<T> Mapping<T> {
 
 impl<T> MappingMut<T> {
     /// For an image, the bytes from one row to the next, and from one slice or layer to the next.
+    /// The bytes between rows are not part of the mapping; leave them alone.
     pub fn pitches(&self) -> [usize; 2] {
         self.0.pitches
     }
@@ -163,7 +177,9 @@ impl<T> Drop for Mapping<T> {
         let Some((queue, block)) = &self.lent else { return };
         // SAFETY: this is the address that mapping gave, and no borrow of it is left.
         let unmap = |at: &At| unsafe { enqueue!(at, clEnqueueUnmapMemObject(block.raw(), self.address.get())) };
-        if let Err(error) = Command::new(queue, Ok(Plan::new([(&**block, Touch::Reclaim)], unmap))).enqueue() {
+        let attempt = || Command::new(queue, Ok(Plan::new([(&**block, Touch::Unmap)], unmap))).enqueue();
+        // No caller can try again, and memory that stays mapped is useless.
+        if let Err(error) = attempt().or_else(|error| if block.usage.is_mapped() { attempt() } else { Err(error) }) {
             tracing::warn!("{error}");
         }
     }

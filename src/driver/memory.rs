@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bytemuck::Pod;
 
 use super::{
-    ImageFormat,
+    ImageFormat, ImageType,
     ffi::{Ptr, Raw, constants},
     hazards::Usage,
     store::{Handle, Kind, Object, Store},
@@ -69,7 +69,7 @@ pub struct View<'a> {
 #[derive(Clone, Copy)]
 pub(super) enum Place {
     Offset(usize),
-    Region { origin: [usize; 3], size: [usize; 3], format: ImageFormat },
+    Region { origin: [usize; 3], size: [usize; 3], format: ImageFormat, image_type: ImageType },
 }
 
 pub trait Sealed {
@@ -83,6 +83,17 @@ pub trait Memory: Sealed {
 }
 
 impl View<'_> {
+    /// The same bytes, as a range of the buffer beneath them if they are an image made from one.
+    pub(super) fn beneath(self) -> Self {
+        let buffer = self.block.handle.object().after.as_ref().and_then(|after| after.downcast_ref());
+        match (self.place, buffer) {
+            (Place::Region { origin, format, image_type: ImageType::D1Buffer, .. }, Some(block)) => {
+                Self { block, place: Place::Offset(origin[0] * format.pixel_bytes()), ..self }
+            }
+            _ => self,
+        }
+    }
+
     /// How many commands have written the memory. With the memory's identity, it tells when
     /// contents may have changed.
     pub(crate) fn writes(&self) -> u64 {

@@ -66,7 +66,7 @@ impl Signature {
                 info(cl::CL_KERNEL_ARG_TYPE_QUALIFIER)?.get::<u64>() & u64::from(cl::CL_KERNEL_ARG_TYPE_CONST) != 0;
             let (kind, read_only) = match info(cl::CL_KERNEL_ARG_ADDRESS_QUALIFIER)?.get() {
                 _ if declared == "sampler_t" => (ParamKind::Sampler, false),
-                _ if access != cl::CL_KERNEL_ARG_ACCESS_NONE => {
+                _ if access != cl::CL_KERNEL_ARG_ACCESS_NONE && !declared.ends_with('*') => {
                     (ParamKind::Image, access == cl::CL_KERNEL_ARG_ACCESS_READ_ONLY)
                 }
                 cl::CL_KERNEL_ARG_ADDRESS_GLOBAL => (ParamKind::Global, is_const),

@@ -250,6 +250,7 @@ impl Store {
         for object in take(&mut pool.busy).into_iter().chain(self.dropped.1.try_iter()) {
             match object.class {
                 None => pool.spent.push(object),
+                Some(_) if object.usage.as_ref().is_some_and(|usage| usage.is_mapped()) => pool.spent.push(object),
                 Some(_) if object.usage.as_ref().is_some_and(|usage| usage.is_busy_elsewhere()) => {
                     pool.busy.push(object)
                 }

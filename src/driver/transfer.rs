@@ -116,7 +116,7 @@ impl Queue {
         self.fill_bits(target, color.bits)
     }
 
-    pub(super) fn fill_bits<'a>(&'a self, target: &'a Image, color: [u32; 4]) -> Command<'a> {
+    pub(crate) fn fill_bits<'a>(&'a self, target: &'a Image, color: [u32; 4]) -> Command<'a> {
         let plan = match target.view() {
             View { block, bytes: 1.., place: Place::Region { origin, size, .. } } => {
                 // SAFETY: views lie within their memory, and the driver copies the colour.
@@ -168,14 +168,16 @@ fn copy_plan<'a>(source: View<'a>, target: View<'a>) -> Result<Plan<'a, ()>> {
     if bytes != target.bytes {
         return Err(fail!(Invalid, "{bytes} bytes cannot be copied to a target of {}; copy a part", target.bytes));
     }
+    if let Place::Region { size, format, .. } = source.place
+        && let Place::Region { size: to_size, format: to_format, .. } = target.place
+        && (size, format) != (to_size, to_format)
+    {
+        return Err(fail!(Invalid, "{size:?} of {format:?} cannot be copied to {to_size:?} of {to_format:?}"));
+    }
+    // PoCL cannot copy between images that are made from buffers, and only their buffers show an overlap.
+    let (source, target) = (source.beneath(), target.beneath());
     let overlap = match (source.place, target.place) {
-        (
-            Place::Region { origin: from, size, format },
-            Place::Region { origin: to, size: to_size, format: to_format },
-        ) => {
-            if (size, format) != (to_size, to_format) {
-                return Err(fail!(Invalid, "{size:?} of {format:?} cannot be copied to {to_size:?} of {to_format:?}"));
-            }
+        (Place::Region { origin: from, size, .. }, Place::Region { origin: to, .. }) => {
             (0..3).all(|axis| from[axis].abs_diff(to[axis]) < size[axis])
         }
         (Place::Offset(from), Place::Offset(to)) => {

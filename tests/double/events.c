@@ -3,8 +3,6 @@
 
 enum { CL_EVENT_COMMAND_EXECUTION_STATUS = 0x11D3 };
 
-typedef void Notify(Ptr event, int status, Ptr data);
-
 static int _Atomic unsettled_user_events;
 
 Ptr clCreateUserEvent(Ptr context, int *code) {
@@ -45,25 +43,4 @@ int clGetEventInfo(Ptr event, u32 name, INFO) {
 int clGetEventProfilingInfo(Ptr event, u32 name, INFO) {
     TRY(ENTER(event, EVENT));
     return is_lost(event) ? CL_OUT_OF_RESOURCES : REAL(clGetEventProfilingInfo)(event, name, PASS_INFO);
-}
-
-typedef struct {
-    Notify *notify;
-    Ptr data;
-    int failure;
-} Callback;
-
-static void relay(Ptr event, int status, Ptr data) {
-    Callback callback = *(Callback *)data;
-    free(data);
-    callback.notify(event, status ?: callback.failure, callback.data);
-}
-
-int clSetEventCallback(Ptr event, int stage, Notify *notify, Ptr data) {
-    TRY(ENTER(event, EVENT));
-    Callback *callback = malloc(sizeof *callback);
-    *callback = (Callback){notify, data, is_lost(event) ? CL_OUT_OF_RESOURCES : find(event)->failure};
-    int code = REAL(clSetEventCallback)(event, stage, relay, callback);
-    if (code) free(callback);
-    return code;
 }

@@ -1,0 +1,28 @@
+//! The driver layer, without Bevy, on the device that `Context::best` chooses.
+
+/// Ends a test, and says so, when the device reports that it lacks something.
+macro_rules! require {
+    ($has:expr, $what:literal) => {
+        if !$has {
+            return crate::support::skip($what);
+        }
+    };
+}
+
+mod arithmetic;
+mod buffers;
+mod devices;
+#[path = "../common/double.rs"]
+mod double;
+mod events;
+mod faults;
+#[cfg(target_os = "linux")]
+mod gl;
+#[cfg(target_os = "linux")]
+mod gl_window_system;
+mod hazards;
+mod images;
+mod kernels;
+mod lifetime;
+mod programs;
+mod support;

@@ -1,0 +1,65 @@
+//! Building, logs, binaries and signatures.
+
+use bevy_opencl::driver::{ClErrorKind::*, *};
+
+use crate::support::*;
+
+#[test]
+fn sources_build_together_with_options() {
+    let context = context();
+    let sources = ["int twice(int x) { return 2 * x; } // No newline", "kernel void k(global int *x) { *x = twice(N); }"];
+    let (mut kernel, x) = (Program::build(&context, &sources, "-D N=21").unwrap().kernel("k").unwrap(), buffer(&context, [0]));
+    kernel.set_arg(0, &x).unwrap();
+    launch(&context.queue(), &kernel, 1).enqueue().unwrap();
+    assert_eq!(read(&context, &x), [42]);
+}
+
+#[test]
+fn a_failed_build_gives_its_log() {
+    let context = context();
+    refused(Program::build(&context, &["kernel void k() { no_such_name = 1; }"], ""), Build, "no_such_name");
+    refused(Program::build(&context, &["\0"], ""), Build, "zero byte");
+    refused(Program::build(&context, &[ADD], "-no-such-option"), Build, "");
+}
+
+#[test]
+fn kernels_come_by_name_or_all_at_once() {
+    let context = context();
+    let program = Program::build(&context, &[ADD, "kernel void idle() {}"], "").unwrap();
+    let mut names: Vec<_> = program.kernels().unwrap().iter().map(|kernel| kernel.signature().name.clone()).collect();
+    names.sort();
+    assert_eq!(names, ["add", "idle"]);
+    assert!(!program.log(context.device()).unwrap().contains("error"));
+    refused(program.kernel("subtract"), Invalid, "`add`");
+    refused(Program::build(&context, &[], "").unwrap().kernel("add"), Invalid, "it has none");
+}
+
+#[test]
+fn a_binary_runs_in_a_new_context() {
+    let (first, second) = (context(), context());
+    let binary = Program::build(&first, &[ADD], "").unwrap().binary(first.device()).unwrap();
+    // SAFETY: the binary is whole, and from this device.
+    let load = |binaries: &[&[u8]]| unsafe { Program::from_binaries(&second, binaries) };
+    refused(load(&[]), Invalid, "needs a binary");
+    let (mut add, data) = (load(&[&binary]).unwrap().kernel("add").unwrap(), buffer(&second, [1u32]));
+    // SAFETY: these are the sorts of `add`'s parameters.
+    unsafe {
+        add.set_arg_unchecked(0, &data).unwrap();
+        add.set_arg_unchecked(1, Arg::value(&2u32)).unwrap();
+    }
+    launch(&second.queue(), &add, 1).enqueue().unwrap();
+    assert_eq!(read(&second, &data), [3]);
+}
+
+#[test]
+fn a_signature_prints_as_it_was_declared() {
+    let declared = "kernel void k(global float4* a, global const int* b, constant uint* c, local float* d, Point e, uchar f)";
+    let kernel = kernel(&context(), &format!("typedef struct {{ float x, y; }} Point; {declared} {{ a->x = *b; }}"));
+    assert_eq!(kernel.signature().to_string(), declared);
+}
+
+#[test]
+fn a_const_pointer_to_writable_memory_counts_as_a_write() {
+    let kernel = kernel(&context(), "kernel void k(global int *const data) { *data = 1; }");
+    assert!(!kernel.signature().params.as_ref().unwrap()[0].read_only);
+}

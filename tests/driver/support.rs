@@ -1,0 +1,54 @@
+//! What several topics use.
+
+use std::io::Write;
+
+use bevy_opencl::driver::*;
+use bytemuck::Pod;
+
+pub const ADD: &str = "kernel void add(global uint *data, uint amount) { data[get_global_id(0)] += amount; }";
+
+pub fn context() -> Context {
+    Context::best().unwrap()
+}
+
+/// Writes past the test harness's capture, so that a skip shows in every run.
+pub fn skip(what: &str) {
+    let thread = std::thread::current();
+    writeln!(std::io::stderr(), "{} skipped: the device has no {what}", thread.name().unwrap_or("a test")).unwrap();
+}
+
+pub fn kernel(context: &Context, source: &str) -> Kernel {
+    Program::build(context, &[source], "").unwrap().kernels().unwrap().remove(0)
+}
+
+/// A kernel that adds `amount` to each element of `data`.
+pub fn adder(context: &Context, data: &Buffer<u32>, amount: u32) -> Kernel {
+    let mut add = kernel(context, ADD);
+    add.set_arg("data", data).unwrap();
+    add.set_arg("amount", Arg::value(&amount)).unwrap();
+    add
+}
+
+pub fn launch<'a>(queue: &'a Queue, kernel: &'a Kernel, size: impl Into<WorkSize>) -> Command<'a> {
+    // SAFETY: each test gives its kernel buffers with room for all its work-items.
+    unsafe { queue.launch(kernel, size) }
+}
+
+pub fn read<M: Memory>(context: &Context, memory: &M) -> Vec<M::Element> {
+    context.queue().read(memory).wait().unwrap()
+}
+
+pub fn buffer<T: Pod + Send + Sync>(context: &Context, data: impl IntoIterator<Item = T>) -> Buffer<T> {
+    Buffer::from_slice(context, &Vec::from_iter(data)).unwrap()
+}
+
+pub fn second_queue(context: &Context) -> Queue {
+    Queue::new(context, context.device(), QueueOptions::default()).unwrap()
+}
+
+/// Asserts that `result` is an error of `kind` whose text contains `words`.
+#[track_caller]
+pub fn refused<T>(result: Result<T, ClError>, kind: ClErrorKind, words: &str) {
+    let Err(error) = result else { panic!("expected {kind:?}: {words}") };
+    assert!(error.kind() == kind && error.to_string().contains(words), "expected {kind:?}: {words}, got {error:?}");
+}
