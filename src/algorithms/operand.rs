@@ -33,6 +33,11 @@ impl Operand {
         self.bytes.len() / self.element.layout.size
     }
 
+    /// The start of an error about its length.
+    fn has(&self) -> String {
+        format!("`{}` has {} element{}", self.role, self.len(), if self.len() == 1 { "" } else { "s" })
+    }
+
     /// Its type, if that is a number or vector that `accept` agrees to. `wanted` lists those.
     pub fn numeric(&self, wanted: &str, accept: impl Fn(Numeric) -> bool) -> Result<Numeric> {
         let numeric = self.element.layout.numeric.filter(|numeric| accept(*numeric));
@@ -57,22 +62,14 @@ impl Operand {
     }
 
     pub fn check_same_len(&self, other: &Self) -> Result<()> {
-        match (self.len(), other.len()) {
-            (own, wanted) if own == wanted => Ok(()),
-            (own, wanted) => Err(fail!(
-                Invalid,
-                "`{}` has {own} elements, and `{}` {wanted}; give them one length",
-                self.role,
-                other.role
-            )),
+        if self.len() == other.len() {
+            return Ok(());
         }
+        Err(fail!(Invalid, "{}, and `{}` {}; give them one length", self.has(), other.role, other.len()))
     }
 
     pub fn check_holds(&self, needed: usize) -> Result<()> {
-        match self.len() {
-            len if len >= needed => Ok(()),
-            len => Err(fail!(Invalid, "`{}` has {len} elements; give it at least {needed}", self.role)),
-        }
+        if self.len() >= needed { Ok(()) } else { Err(fail!(Invalid, "{}; give it at least {needed}", self.has())) }
     }
 
     fn overlaps(&self, other: &Self) -> bool {
@@ -84,15 +81,15 @@ impl Operand {
 /// Checks that kernels can read all of `inputs` and write all of `outputs`, and that no output shares
 /// memory with anything else.
 pub(super) fn check_uses(inputs: &[&Operand], outputs: &[&Operand]) -> Result<()> {
-    for Operand { role, bytes, .. } in inputs {
-        if bytes.access() == Access::WriteOnly {
-            return Err(fail!(Invalid, "`{role}` is write-only; make it `Access::ReadWrite`"));
-        }
+    let limited =
+        |operand: &Operand, limit| fail!(Invalid, "`{}` is {limit}; make it `Access::ReadWrite`", operand.role);
+    if let Some(unread) = inputs.iter().chain(outputs).find(|operand| operand.bytes.access() == Access::WriteOnly) {
+        return Err(limited(unread, "write-only"));
     }
     for (index, output) in outputs.iter().enumerate() {
         let role = output.role;
-        if output.bytes.access() != Access::ReadWrite {
-            return Err(fail!(Invalid, "`{role}` is {:?}; make it `Access::ReadWrite`", output.bytes.access()));
+        if output.bytes.access() == Access::ReadOnly {
+            return Err(limited(output, "read-only"));
         }
         if let Some(other) = inputs.iter().chain(&outputs[..index]).find(|other| other.overlaps(output)) {
             return Err(fail!(Invalid, "`{role}` overlaps `{}`; give it a buffer of its own", other.role));
@@ -105,6 +102,6 @@ pub(super) fn check_uses(inputs: &[&Operand], outputs: &[&Operand]) -> Result<()
 pub(super) fn check_len(operand: &Operand) -> Result<()> {
     match operand.len() {
         0..=MAX_LEN => Ok(()),
-        len => Err(fail!(Invalid, "`{}` has {len} elements; split it into parts of at most {MAX_LEN}", operand.role)),
+        _ => Err(fail!(Invalid, "{}; split it into parts of at most {MAX_LEN}", operand.has())),
     }
 }

@@ -1,1 +1,124 @@
-//! Each algorithm against plain Rust, with the constants of every kind of device.
+//! The direct API with each tuning, whatever the device would choose.
+
+#[path = "../../tests/plugin/algorithms/cases.rs"]
+mod cases;
+#[path = "../../tests/plugin/algorithms/properties.rs"]
+mod properties;
+
+use bevy::math::{UVec3, Vec3, Vec4};
+
+use self::{
+    cases::{Cases, Op, Pattern},
+    properties::{Element, Subject},
+};
+use super::{Algorithms, ClGrid, tuning::Tuning};
+use crate::{
+    ClCache,
+    driver::{Buffer, Context, DeviceType, Queue},
+};
+
+struct Direct {
+    algorithms: Algorithms,
+    queue: Queue,
+}
+
+impl Direct {
+    /// Allows few groups, so that at lengths that are quick to test each has several blocks.
+    fn new(tuning: Tuning) -> Self {
+        let context = Context::best().unwrap();
+        let mut algorithms = Algorithms::new(&context, &ClCache::off());
+        algorithms.engine.tuning = Tuning { max_reduce_groups: 2, max_scan_groups: 2, ..tuning };
+        Self { algorithms, queue: context.queue() }
+    }
+
+    fn buffer<T: Element>(&self, data: &[T]) -> Buffer<T> {
+        Buffer::from_slice(self.context(), data).unwrap()
+    }
+
+    fn read<T: Element>(&self, buffer: &Buffer<T>) -> Vec<T> {
+        self.queue.read(buffer).wait().unwrap()
+    }
+}
+
+impl Subject for Direct {
+    fn context(&self) -> &Context {
+        self.queue.context()
+    }
+
+    fn reduce<T: Element>(&mut self, op: Op, input: &[T]) -> T {
+        let (input, result) = (self.buffer(input), self.buffer(&[T::zeroed()]));
+        let method = [Algorithms::sum, Algorithms::product, Algorithms::min, Algorithms::max][op as usize];
+        method(&mut self.algorithms, &self.queue, &input, &result).unwrap();
+        self.read(&result)[0]
+    }
+
+    fn scan<T: Element>(&mut self, inclusive: bool, input: &[T], output: Option<&[T]>) -> Vec<T> {
+        let input = self.buffer(input);
+        let output = output.map_or(input.clone(), |output| self.buffer(output));
+        let method = if inclusive { Algorithms::inclusive_scan } else { Algorithms::exclusive_scan };
+        method(&mut self.algorithms, &self.queue, &input, &output).unwrap();
+        self.read(&output)
+    }
+
+    fn sort<K: Element>(&mut self, keys: &[K]) -> Vec<K> {
+        let keys = self.buffer(keys);
+        self.algorithms.sort(&self.queue, &keys).unwrap();
+        self.read(&keys)
+    }
+
+    fn sort_with_values<K: Element>(&mut self, keys: &[K], values: &[u32]) -> (Vec<K>, Vec<u32>) {
+        let (keys, values) = (self.buffer(keys), self.buffer(values));
+        self.algorithms.sort_with_values(&self.queue, &keys, &values).unwrap();
+        (self.read(&keys), self.read(&values))
+    }
+
+    fn compact<T: Element>(&mut self, flags: &[u32], input: &[T], output: &[T]) -> (u32, Vec<T>) {
+        let [flags, count] = [flags, &[u32::MAX]].map(|data| self.buffer(data));
+        let [input, output] = [input, output].map(|data| self.buffer(data));
+        self.algorithms.compact(&self.queue, &flags, &count, &input, &output).unwrap();
+        (self.read(&count)[0], self.read(&output))
+    }
+
+    fn grid(&mut self, positions: &[Vec4], origin: Vec3, cell_size: f32, cells: UVec3) -> Vec<u32> {
+        let grid = self.buffer(&vec![u32::MAX; ClGrid::buffer_len(positions.len(), cells)]);
+        self.algorithms.grid(&self.queue, &self.buffer(positions), &grid, origin, cell_size, cells).unwrap();
+        self.read(&grid)
+    }
+}
+
+/// The CPU's sort takes more private memory than other devices have. `PORTABLE` has the same loops.
+fn tunings() -> [Tuning; 2] {
+    let on_cpu = Context::best().unwrap().device().device_type() == DeviceType::Cpu;
+    [Tuning::GPU, if on_cpu { Tuning::CPU } else { Tuning::PORTABLE }]
+}
+
+/// Makes two tests of each property: one at the lengths round its blocks, and one that is small
+/// enough for Oclgrind to simulate, in which a group still goes on to a second block.
+macro_rules! test_properties {
+    ($($property:ident, $test:ident, $small_test:ident: |$tuning:ident| $blocks:expr;)*) => {$(
+        #[test]
+        fn $test() {
+            for $tuning in tunings() {
+                let blocks = $blocks;
+                let cases = Cases::around(&[&blocks[..], &[Tuning::GPU.group_size, 2 * blocks[0]]].concat());
+                properties::$property(&mut Direct::new($tuning), &cases);
+            }
+        }
+
+        #[test]
+        fn $small_test() {
+            for $tuning in [Tuning::GPU, Tuning::PORTABLE] {
+                let cases = Cases { lengths: vec![2 * $blocks[0] + 7, 0, 1, 97], patterns: &[Pattern::Random] };
+                properties::$property(&mut Direct::new($tuning), &cases);
+            }
+        }
+    )*};
+}
+
+test_properties! {
+    reduce, reduce_matches_a_fold, oclgrind_reduce: |tuning| [4, 2, 1].map(|per_quad| per_quad * tuning.reduce_block);
+    scan, scan_matches_running_sums, oclgrind_scan: |tuning| [tuning.scan_block, tuning.wide_scan_block];
+    sort, sort_matches_a_stable_sort, oclgrind_sort: |tuning| [tuning.sort_block];
+    compact, compact_matches_a_filter, oclgrind_compact: |tuning| [tuning.scan_block];
+    grid, grid_finds_what_brute_force_does, oclgrind_grid: |tuning| [tuning.sort_block];
+}

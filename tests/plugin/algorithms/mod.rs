@@ -1,1 +1,9 @@
-//! Tests.
+//! The algorithms and the kernel headers. Tests named `oclgrind_…` are small enough to run on that
+//! simulator too.
+
+mod cases;
+mod direct;
+mod headers;
+mod passes;
+mod properties;
+mod refusals;
