@@ -112,9 +112,9 @@ pub(crate) fn install(world: &mut World, context: Context, settings: Settings) {
 
 /// Takes the context away, with all that the components hold of it.
 pub(crate) fn uninstall(world: &mut World, status: ClStatus) {
-    if world.remove_resource::<ClContext>().is_some() {
-        memory::forget(world);
-    }
+    world.remove_resource::<ClContext>();
+    // Also when there was none: this is what makes the next `Prepare` look at all memory.
+    memory::forget(world);
     world.resource_mut::<Frame>().restart();
     world.insert_resource(status);
 }

@@ -53,6 +53,12 @@ impl PartsItem<'_, '_> {
             || self.queue.as_ref().is_some_and(DetectChanges::is_changed)
     }
 
+    /// Change detection does not show that a component was removed.
+    fn present(&self) -> [bool; 5] {
+        let Self { kernel, task, dispatch, readback, queue, .. } = self;
+        [kernel.is_some(), task.is_some(), dispatch.is_some(), readback.is_some(), queue.is_some()]
+    }
+
     fn is_only_readback(&self) -> bool {
         self.kernel.is_none() && self.task.is_none() && self.pipeline.is_none()
     }
@@ -138,7 +144,13 @@ impl Enqueuer<'_, '_> {
     /// Whether `entity` and its passes can run.
     fn check(&mut self, entity: Entity, recheck: bool) -> ClKernelState {
         let Ok((_, mut parts)) = self.jobs.get_mut(entity) else { return ClKernelState::Ready };
-        if recheck || parts.job.polling || parts.is_changed() || parts.job.is_added() {
+        let setting = (self.context.as_ref().map(|context| context.id()), parts.present());
+        let is_new = parts.job.setting != setting || parts.job.is_added();
+        if is_new {
+            let job = &mut *parts.job;
+            (job.setting, job.refused, job.running) = (setting, None, None);
+        }
+        if is_new || recheck || parts.job.polling || parts.is_changed() {
             let (result, polling, remark) = match &mut self.context {
                 Some(context) => {
                     let (context, storage) = (context.bypass_change_detection(), &self.storage);
@@ -164,9 +176,6 @@ impl Enqueuer<'_, '_> {
             };
             job.polling = polling || job.checked == ClKernelState::Pending;
             job.may_retry = true;
-            if self.context.is_none() {
-                (job.refused, job.running) = (None, None);
-            }
             self.reporter.report_new(entity, remark.as_ref(), &mut job.remarked);
         }
         let own = match &parts.job.refused {
@@ -212,12 +221,14 @@ impl Enqueuer<'_, '_> {
             },
         };
 
-        let time = if fixed && in_tick {
-            self.tick_time.as_ref().map(|time| time.as_generic())
-        } else {
-            self.frame_time.as_ref().map(|time| time.as_generic())
+        let time = match &self.tick_time {
+            Some(time) if fixed && in_tick => Some((time.delta(), time.elapsed())),
+            // A step that is requested between ticks is as long as any other.
+            Some(time) if fixed => Some((time.timestep(), time.elapsed())),
+            _ => self.frame_time.as_ref().map(|time| (time.delta(), time.elapsed())),
         };
-        let (delta_secs, elapsed_secs) = time.map_or((0.0, 0.0), |time| (time.delta_secs(), time.elapsed_secs_f64()));
+        let (delta, elapsed) = time.unwrap_or_default();
+        let (delta_secs, elapsed_secs) = (delta.as_secs_f32(), elapsed.as_secs_f64());
         let clock = Clock { delta_secs, elapsed_secs, frame: self.frame.number, tick: self.frame.tick, ..default() };
         self.run_due(root, &queue, clock, regular);
         if named_queue.is_some()

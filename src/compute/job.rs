@@ -37,6 +37,8 @@ pub(super) struct SpawnCount(u64);
 pub(crate) struct Job {
     /// Entity ids are reused, so they say nothing of order.
     pub(super) spawned: u64,
+    /// The context of the last check, and which components the entity had then.
+    pub(super) setting: (Option<u64>, [bool; 5]),
     /// What the last check found.
     pub(super) checked: ClKernelState,
     /// Whether it waits for a build, and so is checked every time.

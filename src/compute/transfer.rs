@@ -82,7 +82,21 @@ impl ClCopy {
     fn ends<'a>(&self, storage: &'a Storage) -> Result<[MemoryRef<'a>; 2], Stop> {
         let get = |slice| storage.get(slice).map_err(|stop| stop.about("copy"));
         let ends = [get(self.source)?, get(self.target)?];
+        let overlap = match &ends {
+            [MemoryRef::Buffer(from), MemoryRef::Buffer(to)] => {
+                from.range.start < to.range.end && to.range.start < from.range.end
+            }
+            [MemoryRef::Image(from, _), MemoryRef::Image(to, _)]
+                if (from.size(), from.format()) != (to.size(), to.format()) =>
+            {
+                return Err(fail!(Invalid, "copy: two images need one size and format").into());
+            }
+            _ => true,
+        };
         match ends.each_ref().map(MemoryRef::bytes) {
+            _ if overlap && self.source.entity() == self.target.entity() => {
+                Err(fail!(Invalid, "copy: the source and the target overlap; copy through another buffer").into())
+            }
             [from, to] if from != to => {
                 Err(fail!(Invalid, "copy: the source has {from} bytes, and the target {to}").into())
             }

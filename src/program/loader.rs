@@ -82,8 +82,8 @@ impl AssetLoader for WatchedLoader {
     }
 }
 
-/// An include's watcher, and the contents for which a reload was last asked.
-type Watch = (Handle<Watched>, Option<blake3::Hash>);
+/// An include's watcher, and its contents on disk and in the program when they were last compared.
+type Watch = (Handle<Watched>, [Option<blake3::Hash>; 2]);
 
 fn reload_includers(
     server: Res<AssetServer>,
@@ -96,14 +96,15 @@ fn reload_includers(
         let Some(path) = server.get_path(id) else { continue };
         let watches = watches.entry(id).or_default();
         watches.retain(|name, _| sources.hashes.contains_key(name));
-        // Watching a missing file logs an error, which is out of place unless the file is needed.
-        for (name, read) in sources.hashes.iter().filter(|(_, read)| read.is_some() || sources.failed.load(Relaxed)) {
-            if !watches.contains_key(name) {
-                watches.insert(name.clone(), (server.load(asset_path(name)), None));
+        for (name, read) in &sources.hashes {
+            // Watching a missing file logs an error, which is out of place unless the file is needed.
+            if !watches.contains_key(name) && (read.is_some() || sources.failed.load(Relaxed)) {
+                watches.insert(name.clone(), (server.load(asset_path(name)), [None; 2]));
             }
-            let Some((handle, asked)) = watches.get_mut(name) else { continue };
+            let Some((handle, compared)) = watches.get_mut(name) else { continue };
             let now = watched.get(&*handle).map(|file| file.0);
-            if now.is_some() && std::mem::replace(asked, now) != now && now != *read {
+            // Both count, since a reload that was under way may bring contents that are gone again.
+            if std::mem::replace(compared, [now, *read]) != [now, *read] && now.is_some() && now != *read {
                 server.reload(path.clone_owned());
             }
         }

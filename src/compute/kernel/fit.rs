@@ -32,7 +32,7 @@ impl Wanted<'_> {
     pub fn cure(&self) -> String {
         let rust = self.numeric().map(Numeric::rust_name);
         match (self.param.kind, rust) {
-            (ParamKind::Value, Some(rust)) => format!("pass a `{rust}`"),
+            (ParamKind::Value, Some(rust)) => format!("pass {}", one(rust)),
             (ParamKind::Value, None) => "pass a struct that derives `ClType`, or `ClArg::value`".to_owned(),
             (ParamKind::Local, rust) => format!("pass `ClArg::local::<{}>(len)`", rust.as_deref().unwrap_or("T")),
             (ParamKind::Image, _) => "pass the entity of a `ClImage` of that shape".to_owned(),
@@ -44,7 +44,7 @@ impl Wanted<'_> {
     /// The error for an argument of the wrong sort altogether.
     pub fn mismatch(&self, given: &Given) -> ClError {
         let given = match given {
-            Given::Value(host, _) => format!("a `{host}`"),
+            Given::Value(host, _) => one(host),
             Given::Memory(slice) => format!("the entity {}", slice.entity()),
             Given::Local { .. } => "local memory".to_owned(),
             Given::Sampler(_) => "a sampler".to_owned(),
@@ -70,7 +70,7 @@ impl Wanted<'_> {
             (None, _) => size_cure(host, layout),
             _ => self.cure(),
         };
-        Err(self.refuse(format_args!("a `{host}`"), &cure))
+        Err(self.refuse(one(host), &cure))
     }
 
     /// For the elements of a buffer or of local memory.
@@ -115,6 +115,12 @@ impl Wanted<'_> {
             _ => None,
         }
     }
+}
+
+/// A type's name with its article.
+fn one(name: impl std::fmt::Display) -> String {
+    let name = name.to_string();
+    format!("{} `{name}`", if name.starts_with(['f', 'i', 'A', 'E', 'I', 'O']) { "an" } else { "a" })
 }
 
 fn is_float(scalar: Scalar) -> bool {

@@ -8,8 +8,10 @@ use super::{
     fit::Wanted,
 };
 use crate::{
-    compute::{BufferRef, MemoryRef, Run, Stop, Storage, job::Clock},
-    driver::{Arg, Buffer, Context, GroupInfo, Image, ImageType, Kernel, ParamKind, Result, Sampler, WorkSize, fail},
+    compute::{BufferRef, MemoryRef, Run, Scope, Stop, Storage, job::Clock},
+    driver::{
+        Arg, Buffer, Context, GroupInfo, Image, ImageType, Kernel, Limits, ParamKind, Result, Sampler, WorkSize, fail,
+    },
     program::{Build, Compiled, Layout},
 };
 
@@ -103,14 +105,16 @@ impl Instance {
         size.check().map(|()| size)
     }
 
-    /// Checks the arguments without a driver call, and lets go of memory that is no longer one.
-    pub fn check(
-        &mut self,
-        args: &[Named],
-        storage: &Storage,
-        size: Option<Result<WorkSize, Stop>>,
-    ) -> Result<(), Stop> {
-        let size = size.map(|size| Ok::<_, Stop>(self.size(size?)?));
+    /// Finds all that would stop a launch, so that no pipeline stops halfway, and lets go of memory
+    /// that is no longer an argument.
+    pub fn check(&mut self, args: &[Named], scope: &Scope) -> Result<(), Stop> {
+        let (storage, limits) = (scope.storage, scope.context.device().limits());
+        let size = scope.dispatch.map(|dispatch| -> Result<_, Stop> {
+            let size = self.size(dispatch.extent.resolve(storage)?)?;
+            check_group_extent(size, limits)?;
+            Ok(size)
+        });
+        let mut local_bytes = self.group.local_memory;
         let items = size.as_ref().map_or(Some(1), |size| size.as_ref().map_or(Some(1), |size| group_items(*size)));
         let mut result = self.match_names(args);
         for index in 0..self.slots.len() {
@@ -122,9 +126,38 @@ impl Instance {
                 *bound = Bound::Nothing;
                 self.kernel.clear_arg(index);
             }
-            result = result.and(resolved.map(drop));
+            result = result.and_then(|()| match resolved? {
+                Resolved::Local(bytes) => {
+                    local_bytes = local_bytes.saturating_add(bytes as u64);
+                    Ok(())
+                }
+                Resolved::Buffer(buffer) => self.check_buffer(index, buffer, scope.context),
+                _ => Ok(()),
+            });
+        }
+        if result.is_ok() && local_bytes > limits.local_memory {
+            let most = limits.local_memory;
+            return Err(fail!(
+                Argument,
+                "it needs {local_bytes} bytes of local memory, and the device has {most}; use less, or smaller groups"
+            )
+            .into());
         }
         result.and(size.transpose().map(drop))
+    }
+
+    fn check_buffer(&mut self, index: usize, buffer: BufferRef<'_>, context: &Context) -> Result<(), Stop> {
+        let (wanted, bytes, most) = (self.wanted(index), buffer.range.len(), context.device().limits().constant_buffer);
+        if wanted.param.kind == ParamKind::Constant && bytes as u64 > most {
+            let cure = format!("the device has {most} bytes of constant memory, so declare it `global const`");
+            return Err(wanted.refuse(format_args!("{bytes} bytes"), &cure).into());
+        }
+        // Making the sub-buffer shows whether the device takes the range.
+        let (is_range, resolved) = (buffer.range.start > 0, Resolved::Buffer(buffer));
+        if is_range && !self.slots[index].bound.is(&resolved) {
+            self.bind(index, resolved, context)?;
+        }
+        Ok(())
     }
 
     fn match_names(&mut self, args: &[Named]) -> Result<(), Stop> {
@@ -263,6 +296,15 @@ impl Instance {
             bands.check(queue).map_err(|error| error.about(format_args!("argument `{name}` (buffer {entity})")))?;
         }
         Ok(())
+    }
+}
+
+fn check_group_extent(size: WorkSize, limits: &Limits) -> Result<()> {
+    match (size.group, limits.group_extent) {
+        (Some(group), most) if group.iter().zip(most).any(|(extent, most)| *extent > most) => {
+            Err(fail!(Invalid, "a group of {group:?} is longer than the {most:?} that the device allows"))
+        }
+        _ => Ok(()),
     }
 }
 

@@ -47,12 +47,9 @@ impl ClKernel {
         }
     }
 
-    fn fits(&self, instance: &mut Instance, scope: &Scope) -> Result<(), Stop> {
-        instance.check(&self.args, scope.storage, scope.dispatch.map(|dispatch| dispatch.extent.resolve(scope.storage)))
-    }
-
     /// Switches to `build` if it is done and fits the arguments.
     fn adopt(&mut self, build: &Arc<Build>, scope: &mut Scope) -> Result<(), Stop> {
+        let candidate = self.runtime.candidate.take().filter(|candidate| Arc::ptr_eq(&candidate.build, build));
         let compiled = match build.get().ok_or(Stop::Wait)? {
             Ok(compiled) => compiled,
             Err(error) => {
@@ -63,19 +60,17 @@ impl ClKernel {
                 return Err(error.clone().into());
             }
         };
-        let mut candidate = match self.runtime.candidate.take().filter(|candidate| Arc::ptr_eq(&candidate.build, build))
-        {
+        let mut candidate = match candidate {
             Some(candidate) => candidate,
             None => Instance::new(build, compiled, &self.name, scope.context)?,
         };
-        let result = self.fits(&mut candidate, scope);
+        let result = candidate.check(&self.args, scope);
         *if result.is_ok() { &mut self.runtime.current } else { &mut self.runtime.candidate } = Some(candidate);
         result
     }
 
     fn check_current(&mut self, scope: &Scope) -> Option<Result<(), Stop>> {
-        let size = scope.dispatch.map(|dispatch| dispatch.extent.resolve(scope.storage));
-        Some(self.runtime.current.as_mut()?.check(&self.args, scope.storage, size))
+        Some(self.runtime.current.as_mut()?.check(&self.args, scope))
     }
 
     fn update(&mut self, scope: &mut Scope) -> Result<(), Stop> {
@@ -84,6 +79,7 @@ impl ClKernel {
         }
         let build = self.newest_build(scope)?;
         if self.runtime.current.as_ref().is_some_and(|current| Arc::ptr_eq(&current.build, &build)) {
+            self.runtime.candidate = None;
             return self.check_current(scope).unwrap_or(Ok(()));
         }
         let Err(stop) = self.adopt(&build, scope) else { return Ok(()) };

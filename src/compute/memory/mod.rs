@@ -56,6 +56,8 @@ pub(super) fn forget(world: &mut World) {
 /// cannot be read, nothing changes.
 pub(crate) fn evacuate(world: &mut World) -> Result<()> {
     let Some(queue) = world.get_resource::<ClContext>().map(|context| context.main.clone()) else { return Ok(()) };
+    // A read that fails may mean that the device is gone. A new context clears this.
+    world.resource_mut::<Frame>().suspect = true;
     let (mut buffers, mut images) = (world.query::<&mut ClBuffer>(), world.query::<&mut ClImage>());
     let bytes: Vec<_> = buffers.iter(world).map(|buffer| buffer.download(&queue)).collect::<Result<_>>()?;
     let pixels: Vec<_> = images.iter(world).map(|image| image.download(&queue)).collect::<Result<_>>()?;
