@@ -168,7 +168,7 @@ impl<T: Pod + Send + Sync> Buffer<T> {
             return Ok(Self { offset: 0, ..slice });
         }
         // OpenCL has no sub-buffers of sub-buffers.
-        let (root, base) = self.block.parent.clone().unwrap_or_else(|| (self.block.clone(), 0));
+        let (root, base) = self.block.root();
         let region = [base + slice.offset, slice.len * size_of::<T>()];
         let alignment = root.store().devices.iter().map(|device| device.limits().alignment).max().unwrap_or(1);
         if !region[0].is_multiple_of(alignment) {
@@ -182,9 +182,7 @@ impl<T: Pod + Send + Sync> Buffer<T> {
         let kind = cl::CL_BUFFER_CREATE_TYPE_REGION;
         // SAFETY: the parent is alive, and `region` is laid out as a `cl_buffer_region` within it.
         let raw = unsafe { create!(clCreateSubBuffer(root.raw(), 0, kind, region.as_ptr().cast())) }?;
-        let mut block = root.alias(raw);
-        block.parent = Some((root, region[0]));
-        Ok(Self::over(block, slice.len))
+        Ok(Self::over(root.alias(raw, region[0]), slice.len))
     }
 
     /// The same memory as elements of another type, a whole number of which has to fit.

@@ -4,6 +4,7 @@ use std::{
     any::Any,
     collections::VecDeque,
     ptr::{null, null_mut},
+    sync::Arc,
 };
 
 use smallvec::SmallVec;
@@ -14,6 +15,7 @@ use super::{
     hazards::{Touch, Waits},
     lock,
     memory::Block,
+    store::{Kind, Native},
 };
 
 /// The parameters that all `clEnqueue…` functions share.
@@ -23,6 +25,36 @@ pub(super) struct At {
     pub wait_count: u32,
     pub waits: *const Ptr,
     pub event: *mut Ptr,
+    /// Where a chain that breaks off leaves the event of its last step.
+    broken_off: *mut Ptr,
+}
+
+impl At {
+    /// Issues one command as several calls, each of which waits for the one before.
+    pub fn chain<T>(
+        &self,
+        steps: impl Iterator<Item = T>,
+        mut issue: impl FnMut(&Self, T) -> Result<()>,
+    ) -> Result<()> {
+        let (mut steps, mut previous) = (steps.peekable(), None::<Native>);
+        while let Some(step) = steps.next() {
+            let (mut at, wait, mut event) = (*self, previous.as_ref().map(Native::raw), null_mut());
+            if let Some(wait) = &wait {
+                (at.wait_count, at.waits) = (1, wait);
+            }
+            if steps.peek().is_some() {
+                at.event = &mut event;
+            }
+            if let Err(error) = issue(&at, step) {
+                // SAFETY: the slot outlives the issuing of the command, and takes over the event.
+                unsafe { self.broken_off.write(wait.unwrap_or_default()) };
+                std::mem::forget(previous);
+                return Err(error);
+            }
+            previous = (!event.is_null()).then(|| Native::new(Raw(event), Kind::Event));
+        }
+        Ok(())
+    }
 }
 
 /// Calls a `clEnqueue…` function, given only its own parameters.
@@ -35,7 +67,7 @@ macro_rules! enqueue {
 pub(super) use enqueue;
 
 /// Host memory that a command reads or writes.
-pub(super) type Host = Box<dyn Any + Send>;
+pub(super) type Host = Arc<dyn Any + Send + Sync>;
 type Output<R> = Box<dyn FnOnce() -> R + Send + Sync>;
 type Issue<'a> = Box<dyn FnMut(&At) -> Result<()> + 'a>;
 
@@ -64,8 +96,8 @@ impl<'a> Plan<'a, ()> {
     }
 
     /// Keeps `host` alive until the command is over.
-    pub fn keeping(self, host: impl Any + Send) -> Self {
-        Self { host: Some(Box::new(host)), ..self }
+    pub fn keeping(self, host: impl Any + Send + Sync) -> Self {
+        Self { host: Some(Arc::new(host)), ..self }
     }
 
     pub fn giving<R, F: FnOnce() -> R + Send + Sync + 'static>(self, then: impl FnOnce() -> F + 'a) -> Plan<'a, R> {
@@ -181,20 +213,27 @@ fn issue<R>(queue: &Queue, after: &[&Event], plan: &mut Plan<'_, R>, wants_event
         let (main, mut marker) = (&context.0.main, null_mut());
         // SAFETY: the context keeps its main queue alive.
         unsafe { call!(clEnqueueMarkerWithWaitList(main.raw(), 0, null(), &mut marker)) }?;
-        waits.events.push(Event::new(Raw(marker), context));
+        waits.events.push(Event::new(Raw(marker), context, false));
         main.flush()?;
     }
     let list: SmallVec<[Ptr; 4]> = after.iter().copied().chain(&waits.events).map(Event::as_raw).collect();
 
     let needs_event = wants_event || plan.host.is_some() || !lane.is_main();
-    let mut raw_event = null_mut();
-    (plan.issue)(&At {
+    let (mut raw_event, mut broken_off) = (null_mut(), null_mut());
+    let issued = (plan.issue)(&At {
         queue: lane.raw(),
         wait_count: list.len() as u32,
         waits: if list.is_empty() { null() } else { list.as_ptr() },
         event: if needs_event { &mut raw_event } else { null_mut() },
-    })?;
-    let event = (!raw_event.is_null()).then(|| Event::new(Raw(raw_event), context));
+        broken_off: &mut broken_off,
+    });
+    // The part of a failed command that is in the queue still has to be ordered and outlasted.
+    match &issued {
+        Err(error) if broken_off.is_null() => return Err(error.clone()),
+        Err(_) => raw_event = broken_off,
+        Ok(()) => {}
+    }
+    let event = (!raw_event.is_null()).then(|| Event::new(Raw(raw_event), context, queue.is_profiling()));
 
     for (block, touch) in &plan.touches {
         block.usage.record(*touch, lane, event.as_ref());
@@ -206,12 +245,15 @@ fn issue<R>(queue: &Queue, after: &[&Event], plan: &mut Plan<'_, R>, wants_event
             while in_flight.extra.pop_front_if(|event| event.is_over()).is_some() {}
             in_flight.extra.push_back(event.clone());
         }
-        if let Some(host) = plan.host.take() {
+        if let Some(host) = plan.host.clone() {
             finished.extend(std::iter::from_fn(|| in_flight.transfers.pop_front_if(|(event, _)| event.is_over())));
             in_flight.transfers.push_back((event.clone(), host));
         }
     }
-    Ok(event)
+    if issued.is_err() {
+        let _ = lane.flush();
+    }
+    issued.map(|()| event)
 }
 
 /// A command in flight. It is safe to drop: the command runs on, and keeps its host memory.

@@ -57,6 +57,8 @@ struct Inner {
     context_id: u64,
     /// CPU drivers sleep in `clWaitForEvents`. GPU drivers spin, so their events are polled.
     driver_sleeps: bool,
+    /// Whether it is from a profiling queue. Not every driver refuses the timestamps of other events.
+    timed: bool,
 }
 
 /// How often to try a call whose failure no caller could mend.
@@ -67,9 +69,9 @@ fn outcome(status: i32) -> Result<()> {
 }
 
 impl Event {
-    pub(super) fn new(raw: Raw, context: &Context) -> Self {
+    pub(super) fn new(raw: Raw, context: &Context, timed: bool) -> Self {
         let driver_sleeps = context.device().device_type() == DeviceType::Cpu;
-        Self(Arc::new(Inner { native: Native::new(raw, Kind::Event), context_id: context.id(), driver_sleeps }))
+        Self(Arc::new(Inner { native: Native::new(raw, Kind::Event), context_id: context.id(), driver_sleeps, timed }))
     }
 
     pub(super) fn context_id(&self) -> u64 {
@@ -134,19 +136,18 @@ impl Event {
     }
 
     /// Waits until all the commands are over, and returns the first failure.
-    pub fn wait_all(events: &[Event]) -> Result<()> {
-        events.iter().map(Self::wait).fold(Ok(()), Result::and)
+    pub fn wait_all<'a>(events: impl IntoIterator<Item = &'a Event>) -> Result<()> {
+        events.into_iter().map(Self::wait).fold(Ok(()), Result::and)
     }
 
     /// When the command passed each stage. It has to be complete, and from a profiling queue.
     pub fn timestamps(&self) -> Result<Timestamps> {
+        if !self.0.timed || !self.poll()? {
+            return Err(fail!(Invalid, "timestamps need a complete command from a queue made `with_profiling`"));
+        }
         // SAFETY: the event is alive.
-        let at = |name| match unsafe { query!(clGetEventProfilingInfo(self.as_raw(), name)) } {
-            Err(error) if error.code() == Some(cl::CL_PROFILING_INFO_NOT_AVAILABLE) => {
-                Err(fail!(Invalid, "timestamps need a complete command from a queue made `with_profiling`"))
-            }
-            answer => Ok(Duration::from_nanos(answer?.get())),
-        };
+        let at = |name| unsafe { query!(clGetEventProfilingInfo(self.as_raw(), name)) };
+        let at = |name| at(name).map(|info| Duration::from_nanos(info.get()));
         Ok(Timestamps {
             queued: at(cl::CL_PROFILING_COMMAND_QUEUED)?,
             submitted: at(cl::CL_PROFILING_COMMAND_SUBMIT)?,
@@ -191,7 +192,7 @@ impl UserEvent {
     pub fn new(context: &Context) -> Result<Self> {
         // SAFETY: the context is alive.
         let raw = unsafe { create!(clCreateUserEvent(context.as_raw())) }?;
-        Ok(Self { event: Event::new(raw, context), settled: false, _context: context.clone() })
+        Ok(Self { event: Event::new(raw, context, false), settled: false, _context: context.clone() })
     }
 
     /// The event, for wait lists.

@@ -223,7 +223,8 @@ impl Acquired<'_> {
         let blocks = self.objects.iter().map(|object| object.block()).collect();
         let function = api().map(|api| api.clEnqueueReleaseGLObjects);
         // After a failure the objects stay listed, so that dropping the guard tries once more.
-        let released = self.queue.hand_over("clEnqueueReleaseGLObjects", function, blocks, Touch::Lend).track_unflushed()?;
+        let released =
+            self.queue.hand_over("clEnqueueReleaseGLObjects", function, blocks, Touch::Lend).track_unflushed()?;
         self.objects.clear();
         self.queue.flush()?;
         Ok(released.into_event())

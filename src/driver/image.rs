@@ -90,8 +90,18 @@ impl Image {
         let buffer = buffer.bytes().sub_buffer(..)?;
         let size = [buffer.len() / format.pixel_bytes(), 1, 1];
         check(context, ImageType::D1Buffer, format, size, buffer.access())?;
-        let raw = create_image(context, ImageType::D1Buffer, format, size, buffer.access(), buffer.as_raw())?;
-        Ok(Self::over(buffer.block.alias(raw), ImageType::D1Buffer, format, size))
+        let raw = create_image(context, ImageType::D1Buffer, format, size, buffer.access(), buffer.as_raw());
+        let raw = match raw {
+            Err(error) if error.code() == Some(cl::CL_INVALID_MEM_OBJECT) && buffer.block.root().1 > 0 => {
+                return Err(fail!(
+                    Unsupported,
+                    "{} makes an image only from the start of a buffer",
+                    context.device().name()
+                ));
+            }
+            raw => raw?,
+        };
+        Ok(Self::over(buffer.block.alias(raw, 0), ImageType::D1Buffer, format, size))
     }
 
     fn over(block: Block, image_type: ImageType, format: ImageFormat, size: [usize; 3]) -> Self {
@@ -157,7 +167,9 @@ impl Image {
     pub fn pitches(&self) -> Result<[usize; 2]> {
         // SAFETY: `self` keeps the image alive.
         let pitch = |name| unsafe { query!(clGetImageInfo(self.as_raw(), name)) }.map(|info| info.get());
-        Ok([pitch(cl::CL_IMAGE_ROW_PITCH)?, pitch(cl::CL_IMAGE_SLICE_PITCH)?])
+        // NVIDIA gives zero for an image made from a buffer.
+        let least = self.size[0] * self.format.pixel_bytes();
+        Ok([least.max(pitch(cl::CL_IMAGE_ROW_PITCH)?), pitch(cl::CL_IMAGE_SLICE_PITCH)?])
     }
 
     /// The `cl_mem`, for other OpenCL bindings.

@@ -85,7 +85,9 @@ impl Queue {
     ///
     /// # Safety
     /// A kernel is native code, and nothing checks its memory accesses. With these arguments and
-    /// this size it has to stay within its buffers, and leave alone those that it declares `const`.
+    /// this size it has to stay within its buffers, and leave alone those that it declares `const`
+    /// or that are [`Access::ReadOnly`](super::Access::ReadOnly). A struct passed by value has to have
+    /// the kernel's size, which not every driver checks.
     pub unsafe fn launch<'a>(&'a self, kernel: &'a Kernel, size: impl Into<WorkSize>) -> Command<'a> {
         let size = size.into();
         let plan = || {

@@ -2,6 +2,7 @@
 
 use std::{
     cell::Cell,
+    fmt,
     marker::PhantomData,
     ops::{Deref, DerefMut},
     ptr::NonNull,
@@ -10,7 +11,7 @@ use std::{
 };
 
 use bytemuck::Pod;
-use opencl_sys as cl;
+use opencl_sys::{self as cl, CL_FALSE};
 
 use super::{
     Command, ImageType, Memory, Queue, Result,
@@ -24,8 +25,8 @@ use super::{
 /// Memory that the host can read as a slice. While it lives, commands that use any part of that
 /// memory are errors. Dropping it unmaps.
 pub struct Mapping<T> {
-    /// None for an empty range, which OpenCL cannot map.
-    lent: Option<(Queue, Arc<Block>)>,
+    /// With the address that the driver gave. None for an empty range, which OpenCL cannot map.
+    lent: Option<(Queue, Arc<Block>, Raw)>,
     address: Raw,
     len: usize,
     pitches: [usize; 2],
@@ -35,6 +36,7 @@ pub struct Mapping<T> {
 }
 
 /// A [`Mapping`] that the host can also write.
+#[derive(Debug)]
 pub struct MappingMut<T>(Mapping<T>);
 
 impl Queue {
@@ -69,7 +71,7 @@ impl Queue {
         flags: u64,
         finish: fn(Mapping<T>) -> R,
     ) -> Result<Plan<'a, R>> {
-        let View { block, bytes, place } = view;
+        let View { block, bytes, place } = view.beneath();
         let extent = match place {
             _ if bytes == 0 => [0; 3],
             Place::Offset(_) => [bytes, 1, 1],
@@ -97,62 +99,61 @@ impl Queue {
             ));
         }
 
-        let mapped = Rc::new(Cell::new((Raw(std::ptr::null_mut()), bytes, [bytes; 2])));
+        let mapped = Rc::new(Cell::new(Mapped { address: Raw(std::ptr::null_mut()), skip: 0, pitches: [0; 2] }));
         let result = mapped.clone();
-        let issue = move |at: &At| {
-            let (At { queue, wait_count, waits, event }, memory) = (*at, block.raw());
-            mapped.set(match place {
-                Place::Offset(offset) => {
-                    // SAFETY: views lie within their memory.
-                    let address = unsafe {
-                        create!(clEnqueueMapBuffer(
-                            queue,
-                            memory,
-                            cl::CL_FALSE,
-                            flags,
-                            offset,
-                            bytes,
-                            wait_count,
-                            waits,
-                            event
-                        ))
-                    }?;
-                    (address, bytes, [bytes; 2])
-                }
-                Place::Region { origin, size, image_type, .. } => {
-                    let (mut row, mut slice) = (0, 0);
-                    // SAFETY: views lie within their memory.
-                    let address = unsafe {
-                        create!(clEnqueueMapImage(
-                            queue,
-                            memory,
-                            cl::CL_FALSE,
-                            flags,
-                            &origin,
-                            &size,
-                            &mut row,
-                            &mut slice,
-                            wait_count,
-                            waits,
-                            event
-                        ))
-                    }?;
-                    // The rows of a 1D array are its layers, and OpenCL gives their pitch as the slices'.
-                    if image_type == ImageType::D1Array {
-                        row = row.max(slice);
-                    }
-                    (address, (size[2] - 1) * slice + (size[1] - 1) * row + extent[0], [row, slice])
-                }
-            });
-            Ok(())
-        };
+        let issue = move |at: &At| map(at, View { block, bytes, place }, flags).map(|now| mapped.set(now));
         // The guard is made as soon as the command is in the queue, so that it unmaps even if no
         // one waits for it.
         Ok(Plan::new([(&**block, Touch::Map)], issue).giving(move || {
-            let (address, bytes, pitches) = result.get();
-            let guard = mapping(Some((self.clone(), block.clone())), address, bytes, pitches);
+            let Mapped { address, skip, pitches } = result.get();
+            let bytes = (extent[2] - 1) * pitches[1] + (extent[1] - 1) * pitches[0] + extent[0];
+            let start = Raw(address.get().wrapping_byte_add(skip));
+            let guard = mapping(Some((self.clone(), block.clone(), address)), start, bytes, pitches);
             move || finish(guard)
         }))
+    }
+}
+
+/// What the driver answered.
+#[derive(Clone, Copy)]
+struct Mapped {
+    address: Raw,
+    /// The bytes at the address that lie before what was asked for.
+    skip: usize,
+    pitches: [usize; 2],
+}
+
+fn map(at: &At, View { block, bytes, place }: View<'_>, mut flags: u64) -> Result<Mapped> {
+    let (At { queue, wait_count, waits, event, .. }, memory) = (*at, block.raw());
+    match place {
+        Place::Offset(offset) => {
+            // SAFETY: views lie within their memory.
+            let address = unsafe {
+                create!(clEnqueueMapBuffer(queue, memory, CL_FALSE, flags, offset, bytes, wait_count, waits, event))
+            }?;
+            Ok(Mapped { address, skip: 0, pitches: [bytes; 2] })
+        }
+        Place::Region { mut origin, mut size, image_type, .. } => {
+            // rusticl ignores the first layer that is asked of a 1D array, so those before it are mapped too.
+            let is_1d_array = image_type == ImageType::D1Array;
+            let skipped = if is_1d_array { std::mem::take(&mut origin[1]) } else { 0 };
+            size[1] += skipped;
+            if skipped > 0 && flags == cl::CL_MAP_WRITE_INVALIDATE_REGION {
+                flags = cl::CL_MAP_WRITE;
+            }
+            let (mut row, mut slice) = (0, 0);
+            // SAFETY: views lie within their memory.
+            let address = unsafe {
+                create!(clEnqueueMapImage(
+                    queue, memory, CL_FALSE, flags, &origin, &size, &mut row, &mut slice, wait_count, waits, event
+                ))
+            }?;
+            // The rows of a 1D array are its layers, and OpenCL gives their pitch as the slices'.
+            if is_1d_array {
+                row = row.max(slice);
+            }
+            Ok(Mapped { address, skip: skipped * row, pitches: [row, slice] })
+        }
     }
 }
 
@@ -174,9 +175,9 @@ impl<T> MappingMut<T> {
 
 impl<T> Drop for Mapping<T> {
     fn drop(&mut self) {
-        let Some((queue, block)) = &self.lent else { return };
+        let Some((queue, block, address)) = &self.lent else { return };
         // SAFETY: this is the address that mapping gave, and no borrow of it is left.
-        let unmap = |at: &At| unsafe { enqueue!(at, clEnqueueUnmapMemObject(block.raw(), self.address.get())) };
+        let unmap = |at: &At| unsafe { enqueue!(at, clEnqueueUnmapMemObject(block.raw(), address.get())) };
         let attempt = || Command::new(queue, Ok(Plan::new([(&**block, Touch::Unmap)], unmap))).enqueue();
         // No caller can try again, and memory that stays mapped is useless.
         if let Err(error) = attempt().or_else(|error| if block.usage.is_mapped() { attempt() } else { Err(error) }) {
@@ -207,5 +208,11 @@ impl<T> DerefMut for MappingMut<T> {
     fn deref_mut(&mut self) -> &mut [T] {
         // SAFETY: as for `deref`; memory is lent to one guard at a time.
         unsafe { std::slice::from_raw_parts_mut(self.0.address.get().cast(), self.0.len) }
+    }
+}
+
+impl<T> fmt::Debug for Mapping<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Mapping<{}>({})", std::any::type_name::<T>(), self.len)
     }
 }

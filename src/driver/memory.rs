@@ -25,8 +25,8 @@ pub struct Block {
     handle: Handle,
     pub(super) usage: Arc<Usage>,
     pub(super) access: Access,
-    /// For a sub-buffer, the buffer that it is cut from, and at which byte.
-    pub(super) parent: Option<(Arc<Block>, usize)>,
+    /// For a sub-buffer or an image made from a buffer, the allocation that it lies in, and at which byte.
+    parent: Option<(Arc<Block>, usize)>,
 }
 
 impl Block {
@@ -35,14 +35,21 @@ impl Block {
         Self { handle: store.adopt(object), usage, access, parent: None }
     }
 
-    /// A second `cl_mem` over this one's memory. It keeps this one out of the pool until released.
-    pub(super) fn alias(self: &Arc<Self>, raw: Raw) -> Self {
+    /// A second `cl_mem` over this one's memory from byte `offset`. It keeps this one out of the pool
+    /// until released.
+    pub(super) fn alias(self: &Arc<Self>, raw: Raw, offset: usize) -> Self {
         let object = Object {
             after: Some(Box::new(self.clone())),
             usage: Some(self.usage.clone()),
             ..Object::new(raw, Kind::Memory)
         };
-        Self::new(self.store(), object, self.access)
+        let (root, base) = self.root();
+        Self { parent: Some((root.clone(), base + offset)), ..Self::new(self.store(), object, self.access) }
+    }
+
+    /// The allocation that it lies in, and at which byte.
+    pub(super) fn root(self: &Arc<Self>) -> (&Arc<Self>, usize) {
+        self.parent.as_ref().map_or((self, 0), |(root, base)| (root, *base))
     }
 
     pub(super) fn raw(&self) -> Ptr {
@@ -83,15 +90,15 @@ pub trait Memory: Sealed {
 }
 
 impl View<'_> {
-    /// The same bytes, as a range of the buffer beneath them if they are an image made from one.
+    /// The same bytes as a range of the allocation, if they are a sub-buffer or an image made from a
+    /// buffer. Transfers go there: PoCL crashes on some that name such a view, and rusticl garbles them.
     pub(super) fn beneath(self) -> Self {
-        let buffer = self.block.handle.object().after.as_ref().and_then(|after| after.downcast_ref());
-        match (self.place, buffer) {
-            (Place::Region { origin, format, image_type: ImageType::D1Buffer, .. }, Some(block)) => {
-                Self { block, place: Place::Offset(origin[0] * format.pixel_bytes()), ..self }
-            }
-            _ => self,
-        }
+        let Some((block, base)) = &self.block.parent else { return self };
+        let offset = match self.place {
+            Place::Offset(offset) => offset,
+            Place::Region { origin, format, .. } => origin[0] * format.pixel_bytes(),
+        };
+        Self { block, place: Place::Offset(base + offset), ..self }
     }
 
     /// How many commands have written the memory. With the memory's identity, it tells when

@@ -15,6 +15,9 @@ use super::{
     store::{Handle, Kind, Object},
 };
 
+/// Makes the driver keep the names and types of parameters.
+const DESCRIBE: &str = "-cl-kernel-arg-info";
+
 /// A program that is built for all devices of its context. Clones are cheap.
 #[derive(Clone)]
 pub struct Program {
@@ -29,10 +32,36 @@ impl Program {
     /// Includes are not resolved here; [`ClProgram::build`](crate::ClProgram::build) does that.
     pub fn build(context: &Context, sources: &[&str], options: &str) -> Result<Self> {
         // The last newline also keeps the source from being empty, which OpenCL refuses.
-        let source = c_string(&(sources.join("\n") + "\n"), "source")?;
+        let source = sources.join("\n") + "\n";
+        match Self::compile(context, &source, &format!("{DESCRIBE} {options}")) {
+            Err(error) if context.device().is_nvidia() && error.to_string().contains("ptxas") => {
+                Self::compile_with_twin(context, &source, options).map_err(|_| error)
+            }
+            built => built,
+        }
+    }
+
+    fn compile(context: &Context, source: &str, options: &str) -> Result<Self> {
+        let source = c_string(source, "source")?;
         // SAFETY: the context is alive, and the list is one string that ends in a zero.
         let raw = unsafe { create!(clCreateProgramWithSource(context.as_raw(), 1, &source.as_ptr(), null())) }?;
         Self::finish(context, raw, options, None)
+    }
+
+    /// NVIDIA's assembler rejects the description of a kernel without parameters. So the program is
+    /// built undescribed, and takes its descriptions from a twin in which those kernels have one.
+    fn compile_with_twin(context: &Context, source: &str, options: &str) -> Result<Self> {
+        let mut program = Self::compile(context, source, options)?;
+        let is_bare = |signature: &&Signature| signature.params.as_ref().is_some_and(Vec::is_empty);
+        if program.signatures.iter().any(|signature| signature.params.is_none()) {
+            let bare = || program.signatures.iter().filter(is_bare);
+            let macros: String =
+                bare().map(|Signature { name, .. }| format!("#define {name}(none) {name}(int unused)\n")).collect();
+            let twin = Self::compile(context, &(macros + source), &format!("{DESCRIBE} {options} -w"))?;
+            let described = |of: &Signature| bare().chain(&*twin.signatures).find(|it| it.name == of.name).cloned();
+            program.signatures = program.signatures.iter().filter_map(described).collect();
+        }
+        Ok(program)
     }
 
     /// Loads what [`Self::binary`] gave: one binary for each of the context's devices, in order.
@@ -70,13 +99,13 @@ impl Program {
                 null_mut()
             ))
         }?;
-        Self::finish(context, raw, "", signatures)
+        Self::finish(context, raw, DESCRIBE, signatures)
     }
 
     fn finish(context: &Context, raw: Raw, options: &str, signatures: Option<Vec<Signature>>) -> Result<Self> {
         let handle = Arc::new(context.0.store.adopt(Object::new(raw, Kind::Program)));
         let mut program = Self { handle, signatures: Arc::default() };
-        let options = c_string(format!("-cl-kernel-arg-info {options}").trim_end(), "build options")?;
+        let options = c_string(options.trim_end(), "build options")?;
         // SAFETY: the program is alive, and the options end in a zero.
         match unsafe { call!(clBuildProgram(raw.get(), 0, null(), options.as_ptr(), null_mut(), null_mut())) } {
             Err(error) if error.code() == Some(cl::CL_BUILD_PROGRAM_FAILURE) => {

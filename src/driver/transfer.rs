@@ -1,4 +1,4 @@
-//! Reading, writing, copying and filling.
+//! Reading, writing and copying.
 
 use std::{
     mem::take,
@@ -9,32 +9,14 @@ use bytemuck::Pod;
 use opencl_sys::CL_FALSE;
 
 use super::{
-    Buffer, Command, Image, Memory, Queue, Result,
+    Command, Memory, Queue, Result,
     command::{Plan, enqueue},
     fail,
     ffi::Ptr,
     hazards::Touch,
     lock,
-    memory::{Place, Sealed, View},
+    memory::{Place, View},
 };
-
-/// The colour that fills an image: floats for normalised and float formats, else integers.
-#[derive(Clone, Copy, Debug)]
-pub struct FillColor {
-    bits: [u32; 4],
-    value_type: &'static str,
-}
-
-macro_rules! fill_colors {
-    ($($value:ty)*) => {$(
-        impl From<[$value; 4]> for FillColor {
-            fn from(rgba: [$value; 4]) -> Self {
-                Self { bits: bytemuck::cast(rgba), value_type: stringify!($value) }
-            }
-        }
-    )*};
-}
-fill_colors!(f32 i32 u32);
 
 /// Moves `view` to or from `host` without blocking.
 ///
@@ -42,7 +24,7 @@ fill_colors!(f32 i32 u32);
 /// `host` has to point to `view.bytes` bytes that stay valid, and that nothing else writes (or, for
 /// a read, touches), until the command is over.
 pub(super) unsafe fn host_transfer(view: View<'_>, touch: Touch, host: Ptr) -> Plan<'_, ()> {
-    let View { block, bytes, place } = view;
+    let View { block, bytes, place } = view.beneath();
     if bytes == 0 {
         return Plan::nothing();
     }
@@ -95,47 +77,13 @@ impl Queue {
         Command::new(self, copy_plan(source.view(), target.view()))
     }
 
-    /// Repeats `pattern` over `target`, whose length has to be a multiple of the pattern's.
-    pub fn fill<'a, T: Pod + Send + Sync>(&'a self, target: &'a Buffer<T>, pattern: &[T]) -> Command<'a> {
-        let plan = if pattern.is_empty() || !target.len().is_multiple_of(pattern.len()) {
-            Err(fail!(Invalid, "a pattern of {} elements does not repeat evenly over {}", pattern.len(), target.len()))
-        } else {
-            fill_plan(target.view(), target.offset, bytemuck::cast_slice(pattern))
-        };
-        Command::new(self, plan)
-    }
-
-    /// Sets every pixel of `target` to one RGBA colour.
-    pub fn fill_image<'a>(&'a self, target: &'a Image, color: impl Into<FillColor>) -> Command<'a> {
-        let (color, wanted) = (color.into(), target.format().value_type());
-        if color.value_type != wanted {
-            let error =
-                fail!(Invalid, "{:?} is filled with `[{wanted}; 4]`, not `[{}; 4]`", target.format(), color.value_type);
-            return Command::new(self, Err(error));
-        }
-        self.fill_bits(target, color.bits)
-    }
-
-    pub(crate) fn fill_bits<'a>(&'a self, target: &'a Image, color: [u32; 4]) -> Command<'a> {
-        let plan = match target.view() {
-            View { block, bytes: 1.., place: Place::Region { origin, size, .. } } => {
-                // SAFETY: views lie within their memory, and the driver copies the colour.
-                Plan::new([(&**block, Touch::Write)], move |at| unsafe {
-                    enqueue!(at, clEnqueueFillImage(block.raw(), &color, &origin, &size))
-                })
-            }
-            _ => Plan::nothing(),
-        };
-        Command::new(self, Ok(plan))
-    }
-
     /// Copies the rows of `source`, each of `row` bytes, to rows that lie `pitch` bytes apart.
     #[cfg(feature = "render")]
     pub(crate) fn spread_rows<'a>(
         &'a self,
-        source: &'a Buffer<u8>,
+        source: &'a super::Buffer<u8>,
         row: usize,
-        target: &'a Buffer<u8>,
+        target: &'a super::Buffer<u8>,
         pitch: usize,
     ) -> Command<'a> {
         let rows = source.len().checked_div(row).unwrap_or(0);
@@ -151,7 +99,7 @@ impl Queue {
     }
 }
 
-fn write_plan<T: Pod + Send>(target: View<'_>, mut data: Vec<T>) -> Result<Plan<'_, ()>> {
+pub(super) fn write_plan<T: Pod + Send + Sync>(target: View<'_>, mut data: Vec<T>) -> Result<Plan<'_, ()>> {
     if size_of_val(&*data) != target.bytes {
         let (given, room) = (data.len(), target.bytes / size_of::<T>());
         return Err(fail!(
@@ -174,16 +122,12 @@ fn copy_plan<'a>(source: View<'a>, target: View<'a>) -> Result<Plan<'a, ()>> {
     {
         return Err(fail!(Invalid, "{size:?} of {format:?} cannot be copied to {to_size:?} of {to_format:?}"));
     }
-    // PoCL cannot copy between images that are made from buffers, and only their buffers show an overlap.
     let (source, target) = (source.beneath(), target.beneath());
     let overlap = match (source.place, target.place) {
         (Place::Region { origin: from, size, .. }, Place::Region { origin: to, .. }) => {
             (0..3).all(|axis| from[axis].abs_diff(to[axis]) < size[axis])
         }
-        (Place::Offset(from), Place::Offset(to)) => {
-            let base = |view: View<'_>| view.block.parent.as_ref().map_or(0, |(_, base)| *base);
-            (base(source) + from).abs_diff(base(target) + to) < bytes
-        }
+        (Place::Offset(from), Place::Offset(to)) => from.abs_diff(to) < bytes,
         _ => true,
     };
     if bytes == 0 {
@@ -211,26 +155,5 @@ fn copy_plan<'a>(source: View<'a>, target: View<'a>) -> Result<Plan<'a, ()>> {
                 }
             }
         }
-    }))
-}
-
-fn fill_plan<'a>(target: View<'a>, offset: usize, pattern: &[u8]) -> Result<Plan<'a, ()>> {
-    let View { block, bytes, .. } = target;
-    if bytes == 0 {
-        return Ok(Plan::nothing());
-    }
-    // OpenCL fills with a power of two of bytes up to 128, which divides both offset and size.
-    // Words come first because they are fastest.
-    let at = |index: usize| pattern[index % pattern.len()];
-    let width = [4, 2, 1, 8, 16, 32, 64, 128].into_iter().find(|&width| {
-        (offset | bytes).is_multiple_of(width) && (0..pattern.len()).all(|index| at(index) == at(index + width))
-    });
-    let Some(width) = width else {
-        return write_plan(target, pattern.repeat(bytes / pattern.len()));
-    };
-    let pattern: [u8; 128] = std::array::from_fn(at);
-    // SAFETY: views lie within their memory, and the driver copies the pattern.
-    Ok(Plan::new([(&**block, Touch::Write)], move |at| unsafe {
-        enqueue!(at, clEnqueueFillBuffer(block.raw(), pattern.as_ptr(), width, offset, bytes))
     }))
 }

@@ -5,6 +5,7 @@
 use std::{
     env,
     ffi::{CString, c_char},
+    fmt::Debug,
     fs,
     hash::{DefaultHasher, Hash, Hasher},
     path::{Path, PathBuf},
@@ -23,6 +24,10 @@ pub const NO_PLATFORM: (&str, &str) = (MODE, "no-platform");
 pub const NO_DEVICE: (&str, &str) = (MODE, "no-device");
 /// Every device has OpenCL 1.1.
 pub const OLD_DEVICE: (&str, &str) = (MODE, "old-device");
+/// Devices have no images, out-of-order queues or sub-devices, and kernels' parameters are not described.
+pub const PLAIN: (&str, &str) = (MODE, "plain");
+/// Devices split by L2 cache, of which each compute unit has one, and list an image format that no one knows.
+pub const EXOTIC: (&str, &str) = (MODE, "exotic");
 /// Devices have `cl_khr_gl_sharing`, for EGL. The GL context has to be current when the OpenCL
 /// context or a view is made, and at each acquire and release, which block.
 pub const GL: (&str, &str) = (MODE, "gl");
@@ -160,6 +165,30 @@ impl Double {
         type Fail = unsafe extern "C" fn(*const c_char, u64, u64, i32);
         // SAFETY: the signature is that in faults.c, and the name ends in a zero.
         unsafe { self.function::<Fail>("double_fail")(name.as_ptr(), nth - 1, times, code) }
+    }
+
+    /// Runs `work` over and over, failing each of its calls in turn: by running out of memory (twice in
+    /// a row, since that is retried), and with an unknown code. Each run has to give `expected` or an error.
+    pub fn fail_each_call<T: PartialEq + Debug, E: Debug>(&self, expected: T, mut work: impl FnMut() -> Result<T, E>) {
+        for (code, times) in [(CL_MEM_OBJECT_ALLOCATION_FAILURE, 2), (-9999, 1)] {
+            let mut errors = 0;
+            for nth in 1.. {
+                let before = self.faults_injected();
+                self.fail_calls(None, nth, times, code);
+                let result = work();
+                self.clear_faults();
+                if self.faults_injected() == before {
+                    assert_eq!(result.unwrap(), expected, "code {code}, after the last call");
+                    println!("code {code}: {} fault points, {errors} errors", nth - 1);
+                    break;
+                }
+                match result {
+                    Ok(result) => assert_eq!(result, expected, "code {code} at call {nth}"),
+                    Err(_) => errors += 1,
+                }
+            }
+            assert!(errors > 0, "no fault came to light");
+        }
     }
 
     /// Makes the next event that a command makes report `code`, once its work is over.

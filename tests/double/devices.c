@@ -2,19 +2,32 @@
 #include "double.h"
 
 enum {
+    CL_DEVICE_IMAGE_SUPPORT = 0x1016,
+    CL_DEVICE_QUEUE_PROPERTIES = 0x102A,
     CL_DEVICE_VERSION = 0x102F,
     CL_DEVICE_EXTENSIONS = 0x1030,
+    CL_DEVICE_PARTITION_PROPERTIES = 0x1044,
+    CL_DEVICE_PARTITION_AFFINITY_DOMAIN = 0x1045,
+    CL_DEVICE_PARTITION_TYPE = 0x1046,
+    CL_DEVICE_PARTITION_EQUALLY = 0x1086,
+    CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN = 0x1088,
+    CL_DEVICE_AFFINITY_DOMAIN_L2_CACHE = 1 << 3,
+    CL_DEVICE_AFFINITY_DOMAIN_NEXT_PARTITIONABLE = 1 << 5,
+    CL_QUEUE_PROFILING_ENABLE = 1 << 1,
     CL_GL_CONTEXT_KHR = 0x2008,
     CL_EGL_DISPLAY_KHR = 0x2009,
 };
 
-static int answer(const char *text, INFO) {
-    size_t size = strlen(text) + 1;
+static int answer_bytes(const void *bytes, size_t size, INFO) {
     if (value && room < size) return CL_INVALID_VALUE;
-    if (value) memcpy(value, text, size);
+    if (value) memcpy(value, bytes, size);
     if (needed) *needed = size;
     return 0;
 }
+
+static int answer(const char *text, INFO) { return answer_bytes(text, strlen(text) + 1, PASS_INFO); }
+
+#define ANSWER(type, ...) answer_bytes((type[]){__VA_ARGS__}, sizeof((type[]){__VA_ARGS__}), PASS_INFO)
 
 int clGetPlatformIDs(u32 room, Ptr *platforms, u32 *count) {
     TRY(enter(__func__));
@@ -38,6 +51,18 @@ int clGetDeviceIDs(Ptr platform, u64 type, u32 room, Ptr *devices, u32 *count) {
 int clGetDeviceInfo(Ptr device, u32 name, INFO) {
     TRY(ENTER(device, DEVICE));
     if (name == CL_DEVICE_VERSION && in_mode("old-device")) return answer("OpenCL 1.1", PASS_INFO);
+    if (in_mode("plain")) {
+        if (name == CL_DEVICE_IMAGE_SUPPORT) return ANSWER(u32, false);
+        if (name == CL_DEVICE_QUEUE_PROPERTIES) return ANSWER(u64, CL_QUEUE_PROFILING_ENABLE);
+        if (name == CL_DEVICE_PARTITION_PROPERTIES) return ANSWER(intptr_t, 0);
+    }
+    if (in_mode("exotic")) {
+        const intptr_t way = CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN, domain = CL_DEVICE_AFFINITY_DOMAIN_L2_CACHE;
+        if (name == CL_DEVICE_PARTITION_PROPERTIES) return ANSWER(intptr_t, way);
+        if (name == CL_DEVICE_PARTITION_TYPE) return ANSWER(intptr_t, way, domain, 0);
+        if (name == CL_DEVICE_PARTITION_AFFINITY_DOMAIN)
+            return ANSWER(u64, domain | CL_DEVICE_AFFINITY_DOMAIN_NEXT_PARTITIONABLE);
+    }
     if (name == CL_DEVICE_EXTENSIONS && in_gl_mode()) {
         char list[16384];
         strcpy(list, in_mode("gl-event") ? "cl_khr_gl_sharing cl_khr_gl_event " : "cl_khr_gl_sharing ");
@@ -48,6 +73,10 @@ int clGetDeviceInfo(Ptr device, u32 name, INFO) {
 }
 
 int clCreateSubDevices(Ptr device, const intptr_t *properties, u32 room, Ptr *devices, u32 *count) {
+    // Each compute unit stands for one L2 cache.
+    static const intptr_t EACH_UNIT[] = {CL_DEVICE_PARTITION_EQUALLY, 1, 0};
+    if (in_mode("exotic") && properties[0] == CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN && properties[1] && !properties[2])
+        properties = EACH_UNIT;
     u32 made = 0;
     TRY(ENTER(device, DEVICE) ?: REAL(clCreateSubDevices)(device, properties, room, devices, &made));
     for (u32 index = 0; devices && index < made; index++) track(devices[index], DEVICE, NULL);

@@ -25,8 +25,6 @@ CREATE(clCreateProgramWithBinary, PROGRAM, CONTEXT,
        count, devices, lengths, binaries, statuses)
 CREATE(clCreateKernel, KERNEL, PROGRAM, (Ptr owner, const char *name, int *code), name)
 
-FORWARD(clGetSupportedImageFormats, CONTEXT, (Ptr object, u64 flags, u32 type, u32 room, Ptr formats, u32 *count),
-        flags, type, room, formats, count)
 FORWARD(clGetMemObjectInfo, MEMORY, (Ptr object, u32 name, INFO), name, PASS_INFO)
 FORWARD(clGetImageInfo, MEMORY, (Ptr object, u32 name, INFO), name, PASS_INFO)
 FORWARD(clSetMemObjectDestructorCallback, MEMORY, (Ptr object, Ptr notify, Ptr data), notify, data)
@@ -35,8 +33,24 @@ FORWARD(clBuildProgram, PROGRAM, (Ptr object, u32 count, Ptr devices, const char
 FORWARD(clGetProgramInfo, PROGRAM, (Ptr object, u32 name, INFO), name, PASS_INFO)
 FORWARD(clGetProgramBuildInfo, PROGRAM, (Ptr object, Ptr device, u32 name, INFO), device, name, PASS_INFO)
 FORWARD(clGetKernelInfo, KERNEL, (Ptr object, u32 name, INFO), name, PASS_INFO)
-FORWARD(clGetKernelArgInfo, KERNEL, (Ptr object, u32 index, u32 name, INFO), index, name, PASS_INFO)
 FORWARD(clGetKernelWorkGroupInfo, KERNEL, (Ptr object, Ptr device, u32 name, INFO), device, name, PASS_INFO)
+
+int clGetSupportedImageFormats(Ptr context, u64 flags, u32 type, u32 room, u32 (*formats)[2], u32 *count) {
+    TRY(ENTER(context, CONTEXT));
+    u32 unknown = in_mode("exotic");
+    if (unknown && formats) {
+        formats[0][0] = formats[0][1] = 0x7FFF;
+        formats++, room--;
+    }
+    TRY(REAL(clGetSupportedImageFormats)(context, flags, type, room, formats, count));
+    if (count) *count += unknown;
+    return 0;
+}
+
+int clGetKernelArgInfo(Ptr kernel, u32 index, u32 name, INFO) {
+    TRY(ENTER(kernel, KERNEL));
+    return in_mode("plain") ? CL_KERNEL_ARG_INFO_NOT_AVAILABLE : REAL(clGetKernelArgInfo)(kernel, index, name, PASS_INFO);
+}
 
 static Ptr track_view(Ptr memory, Ptr owner, Ptr parent) {
     if (track(memory, MEMORY, owner)) find(memory)->parent = parent;

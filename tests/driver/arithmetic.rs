@@ -1,4 +1,4 @@
-//! Seeded property tests of version parsing, and of slices, fills and regions against a model on the host.
+//! Seeded property tests of slices, fills and regions against a model on the host.
 
 use std::ops::Bound;
 
@@ -6,58 +6,6 @@ use bevy_opencl::driver::*;
 use fastrand::Rng;
 
 use crate::support::*;
-
-fn numbers(text: &str) -> (u32, u32) {
-    let version = Version::parse(text);
-    (version.major(), version.minor())
-}
-
-#[test]
-fn versions_that_drivers_write() {
-    for (text, expected) in [
-        ("OpenCL 3.0 CUDA 12.4.131", (3, 0)),
-        ("OpenCL 1.2", (1, 2)),
-        ("OpenCL C 1.2 PoCL", (1, 2)),
-        ("3.1+debian", (3, 1)),
-        ("580.178.04", (580, 178)),
-        ("x86 OpenCL 2.1", (2, 1)),
-        ("3581", (3581, 0)),
-        ("", (0, 0)),
-    ] {
-        assert_eq!(numbers(text), expected, "{text}");
-    }
-}
-
-#[test]
-fn a_version_is_found_among_any_words_and_compares_by_number() {
-    let mut rng = Rng::with_seed(1);
-    for _ in 0..20_000 {
-        let (major, minor) = (rng.u32(..) >> rng.u32(..32), rng.u32(..) >> rng.u32(..32));
-        let before = rng.choice(["", "OpenCL ", "OpenCL C ", "v", "build 7 "]).unwrap();
-        let after = rng.choice(["", " ", ".9", ".", "-rc1", " CUDA 12.4", "é"]).unwrap();
-        let text = format!("{before}{major}.{minor}{after}");
-        assert_eq!(numbers(&text), (major, minor), "{text}");
-        let other = (rng.u32(..4), rng.u32(..4));
-        assert_eq!(Version::parse(&text).at_least(other.0, other.1), (major, minor) >= other);
-    }
-}
-
-#[test]
-fn any_text_parses_as_a_version() {
-    let mut rng = Rng::with_seed(2);
-    for _ in 0..200_000 {
-        let text: String = (0..rng.usize(..24))
-            .map(|_| match rng.u8(..8) {
-                0..4 => rng.digit(10),
-                4..7 => rng.choice(['.', '.', ' ', '-', '+', '\0', '٣']).unwrap(),
-                _ => rng.char(..),
-            })
-            .collect();
-        let (major, minor) = numbers(&text);
-        assert!([major, minor].iter().all(|&number| number == 0 || text.contains(&number.to_string())), "{text:?}");
-        assert_eq!(Version::parse(&text).to_string(), text);
-    }
-}
 
 /// Mostly near `0..=len`, sometimes where a sum overflows.
 fn index(rng: &mut Rng, len: usize) -> usize {
@@ -119,26 +67,27 @@ fn fills_writes_and_copies_touch_only_their_range() {
 
 #[test]
 fn regions_of_regions_match_the_hosts() {
-    const SIZE: [usize; 3] = [9, 7, 5];
     let (context, mut rng) = (context(), Rng::with_seed(5));
     require!(context.device().has_images(), "images");
-    let whole = Image::zeroed(&context, ImageType::D3, ImageFormat::RGBA8, SIZE).unwrap();
     let pixels = |origin: [usize; 3], [width, height, depth]: [usize; 3]| -> Vec<u8> {
         let at = |i| [origin[0] + i % width, origin[1] + i / width % height, origin[2] + i / width / height, 0];
         (0..width * height * depth).flat_map(at).map(|value| value as u8).collect()
     };
-    context.queue().write(&whole, pixels([0; 3], SIZE)).enqueue().unwrap();
-    for _ in 0..500 {
-        let (mut part, mut corner) = (whole.clone(), [0; 3]);
-        for _ in 0..12 {
-            let room = part.size();
-            let (origin, size) = (room.map(|len| index(&mut rng, len / 3)), room.map(|len| index(&mut rng, len)));
-            if (0..3).all(|axis| origin[axis] as u128 + size[axis] as u128 <= room[axis] as u128) {
-                part = part.region(origin, size).unwrap();
-                corner = std::array::from_fn(|axis| corner[axis] + origin[axis]);
-                assert_eq!(read(&context, &part), pixels(corner, size));
-            } else {
-                refused(part.region(origin, size), ClErrorKind::Invalid, "do not lie within");
+    for (image_type, size) in SHAPES {
+        let whole = Image::zeroed(&context, image_type, ImageFormat::RGBA8, size).unwrap();
+        context.queue().write(&whole, pixels([0; 3], size)).enqueue().unwrap();
+        for _ in 0..300 {
+            let (mut part, mut corner) = (whole.clone(), [0; 3]);
+            for _ in 0..12 {
+                let room = part.size();
+                let (origin, size) = (room.map(|len| index(&mut rng, len / 3)), room.map(|len| index(&mut rng, len)));
+                if (0..3).all(|axis| origin[axis] as u128 + size[axis] as u128 <= room[axis] as u128) {
+                    part = part.region(origin, size).unwrap();
+                    corner = std::array::from_fn(|axis| corner[axis] + origin[axis]);
+                    assert_eq!(read(&context, &part), pixels(corner, size), "{part:?} at {corner:?}");
+                } else {
+                    refused(part.region(origin, size), ClErrorKind::Invalid, "do not lie within");
+                }
             }
         }
     }

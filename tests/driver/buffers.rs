@@ -128,3 +128,52 @@ fn objects_of_another_context_are_refused() {
     refused(launch(&queue, &adder(&theirs, &foreign, 1), 1).enqueue(), Invalid, "another context");
     refused(Image::from_buffer(&ours, &foreign, ImageFormat::RGBA8), Invalid, "another context");
 }
+
+#[test]
+fn making_and_writing_never_wait_for_the_queue() {
+    let context = context();
+    let (queue, gate) = (context.queue(), UserEvent::new(&context).unwrap());
+    queue.barrier().after([gate.event()]).enqueue().unwrap();
+    let buffers = [16, 1 << 20].map(|len| {
+        let (zeroed, written) = (Buffer::<u32>::zeroed(&context, len).unwrap(), buffer(&context, vec![1u32; len]));
+        queue.write(&written.slice(1..).unwrap(), vec![2; len - 1]).enqueue().unwrap();
+        (zeroed, written)
+    });
+    gate.complete().unwrap();
+    for (zeroed, written) in buffers {
+        assert!(read(&context, &zeroed) == vec![0; zeroed.len()]);
+        assert!(read(&context, &written) == [vec![1], vec![2; written.len() - 1]].concat());
+    }
+}
+
+#[test]
+fn fills_and_transfers_reach_beyond_4_gib() {
+    const EDGE: usize = 1 << 32;
+    let context = context();
+    require!(context.device().limits().allocation > EDGE as u64 + 4096, "buffers beyond 4 GiB");
+    let (queue, whole) = (context.queue(), Buffer::<u8>::zeroed(&context, EDGE + 2048).unwrap());
+    let at = |start: usize| whole.slice(start..start + 6).unwrap();
+    let starts = [6, (1 << 31) - 2, EDGE - 4, EDGE + 2042];
+    let samples = || starts.map(|start| read(&context, &at(start)));
+    assert_eq!(samples(), [[0; 6]; 4]);
+    for (start, pattern) in [(1, &[7][..]), (0, &[1, 2, 3]), (0, &[0])] {
+        queue.fill(&whole.slice(start..).unwrap(), pattern).enqueue().unwrap();
+        assert_eq!(samples().to_vec(), vec![pattern.repeat(6 / pattern.len()); 4]);
+    }
+    queue.write(&at(EDGE + 2042), [5; 6]).enqueue().unwrap();
+    queue.copy(&at(EDGE + 2042), &at(EDGE - 4)).enqueue().unwrap();
+    assert_eq!(samples(), [[0; 6], [0; 6], [5; 6], [5; 6]]);
+}
+
+#[test]
+fn an_odd_pattern_is_repeated_on_the_device() {
+    let context = context();
+    let options = QueueOptions::default().with_out_of_order(context.device().has_out_of_order_queues());
+    let queue = Queue::new(&context, context.device(), options).unwrap();
+    for repeats in [5462, 5463, 10_924, 100_001] {
+        let (points, before) = (Buffer::<[u32; 3]>::zeroed(&context, repeats + 2).unwrap(), context.stats());
+        queue.fill(&points.slice(1..=repeats).unwrap(), &[[1, 2, 3]]).enqueue().unwrap();
+        assert!(read(&context, &points) == [vec![[0; 3]], vec![[1, 2, 3]; repeats], vec![[0; 3]]].concat());
+        assert_eq!(context.stats().uploaded_bytes - before.uploaded_bytes, 5462 * 12);
+    }
+}

@@ -8,7 +8,7 @@ use crate::{double, double::run_with_double, support::*};
 
 #[test]
 fn platforms_and_devices_describe_themselves() {
-    let device = context().device().clone();
+    let device = device();
     let (platform, limits) = (device.platform(), device.limits());
     assert!(Platform::all().unwrap().contains(platform) && platform.devices().unwrap().contains(&device));
     for text in [platform.name(), platform.vendor(), device.name(), device.vendor()] {
@@ -19,7 +19,9 @@ fn platforms_and_devices_describe_themselves() {
     assert!(device.driver_version().major() > 0 && device.version().to_string().starts_with("OpenCL "));
     assert!(platform.extensions().iter().any(|name| name == "cl_khr_icd"));
     assert!(device.extensions().iter().all(|name| device.has_extension(name)) && !device.has_extension("cl_"));
-    assert!(limits.compute_units > 0 && limits.group_extent.iter().all(|extent| (1..=limits.group_size).contains(extent)));
+    assert!(
+        limits.compute_units > 0 && limits.group_extent.iter().all(|extent| (1..=limits.group_size).contains(extent))
+    );
     assert!(limits.allocation <= limits.global_memory && limits.local_memory >= 1024);
     assert!(limits.alignment.is_power_of_two() && (limits.image_2d[0] >= 2048) == device.has_images());
 }
@@ -53,7 +55,7 @@ fn discovery_can_start_on_many_threads_at_once() {
 
 #[test]
 fn a_device_is_found_by_name() {
-    let device = context().device().clone();
+    let device = device();
     assert_eq!(Device::named(&device.name().to_uppercase()).unwrap().name(), device.name());
     refused(Device::named("an abacus"), Unavailable, device.name());
     refused(Context::new(&[]), Unavailable, "no OpenCL device");
@@ -90,17 +92,14 @@ fn the_environment_names_the_device() {
     });
 }
 
-fn splits(device: &Device, way: PartitionType) -> bool {
-    device.limits().compute_units > 1 && device.partition_types().unwrap().contains(&way)
-}
-
 #[test]
 fn earlier_preferences_outrank_later_ones() {
-    let root = context().device().clone();
+    let root = device();
     require!(splits(&root, PartitionType::Equally), "sub-devices");
     let part = root.split(Partition::Equally(1)).unwrap().remove(0);
     let devices = [part.clone(), root.clone()];
-    let ties = [Preference::Type(root.device_type()), Preference::Doubles, Preference::Images, Preference::OutOfOrderQueues];
+    let ties =
+        [Preference::Type(root.device_type()), Preference::Doubles, Preference::Images, Preference::OutOfOrderQueues];
     assert_eq!(rank(&devices, &ties), devices);
     assert_eq!(rank(&devices, Preference::FASTEST)[0], root);
     assert_eq!(rank(&devices, &[Preference::Device(part.clone()), Preference::ComputeUnits])[0], part);
@@ -109,7 +108,7 @@ fn earlier_preferences_outrank_later_ones() {
 
 #[test]
 fn a_root_device_has_no_parent_and_refuses_splits_that_it_lacks() {
-    let root = context().device().clone();
+    let root = device();
     assert_eq!((root.parent(), root.partition()), (None, None));
     let kind = |way| if root.partition_types().unwrap().contains(&way) { Invalid } else { Unsupported };
     refused(root.split(Partition::Equally(0)), kind(PartitionType::Equally), root.name());
@@ -122,7 +121,7 @@ fn a_root_device_has_no_parent_and_refuses_splits_that_it_lacks() {
 
 #[test]
 fn a_device_splits_equally() {
-    let root = context().device().clone();
+    let root = device();
     require!(splits(&root, PartitionType::Equally), "sub-devices");
     let parts = root.split(Partition::Equally(1)).unwrap();
     assert_eq!(parts.len(), root.limits().compute_units as usize);
@@ -133,20 +132,48 @@ fn a_device_splits_equally() {
 }
 
 #[test]
-fn a_device_splits_by_affinity() {
-    let root = context().device().clone();
-    require!(root.affinity_domains().unwrap().contains(&AffinityDomain::Next), "affinity domains");
-    for part in root.split(Partition::ByAffinity(AffinityDomain::Next)).unwrap() {
-        assert!(matches!(part.partition(), Some(Partition::ByAffinity(used)) if *used != AffinityDomain::Next));
-    }
+fn the_next_affinity_domain_is_resolved() {
+    require!(device().partition_types().unwrap().into_iter().any(|way| splits(&device(), way)), "sub-devices");
+    run_with_double("devices::the_next_affinity_domain_is_resolved", &[double::EXOTIC], |_| {
+        let root = device();
+        assert_eq!(root.partition_types().unwrap(), [PartitionType::ByAffinity]);
+        assert_eq!(root.affinity_domains().unwrap(), [AffinityDomain::L2Cache, AffinityDomain::Next]);
+        refused(root.split(Partition::ByAffinity(AffinityDomain::Numa)), Unsupported, "Numa");
+        let parts = root.split(Partition::ByAffinity(AffinityDomain::Next)).unwrap();
+        assert_eq!(parts.len(), root.limits().compute_units as usize);
+        assert_eq!(parts[1].partition(), Some(&Partition::ByAffinity(AffinityDomain::L2Cache)));
+    });
+}
+
+#[test]
+fn a_feature_that_the_device_lacks_is_an_error_that_says_so() {
+    run_with_double("devices::a_feature_that_the_device_lacks_is_an_error_that_says_so", &[double::PLAIN], |_| {
+        let context = context();
+        let (device, unordered) = (context.device(), QueueOptions::default().with_out_of_order(true));
+        refused(Queue::new(&context, device, unordered), Unsupported, "no out-of-order queues");
+        refused(device.split(Partition::Equally(1)), Unsupported, "cannot be split");
+        refused(Image::zeroed(&context, ImageType::D2, ImageFormat::RGBA8, [1; 3]), Unsupported, "no images");
+        refused(Sampler::new(&context, true, Addressing::Clamp, Filter::Linear), Unsupported, "no images");
+        assert_eq!(ImageFormat::supported(&context, ImageType::D2, Access::ReadOnly).unwrap(), []);
+        refused(kernel(&context, ADD).set_arg(0, Arg::null()), Unsupported, "set_arg_unchecked");
+    });
+}
+
+#[test]
+fn devices_of_two_platforms_share_no_context() {
+    let (ours, devices) = (device(), Device::all().unwrap());
+    let Some(other) = devices.iter().find(|device| device.platform() != ours.platform()) else {
+        return skip("neighbour on another platform");
+    };
+    refused(Context::new(&[ours, other.clone()]), Invalid, "two platforms");
 }
 
 #[test]
 fn two_sub_devices_share_a_context_and_are_released() {
-    require!(splits(context().device(), PartitionType::ByCounts), "sub-devices");
+    require!(splits(&device(), PartitionType::ByCounts), "sub-devices");
     run_with_double("devices::two_sub_devices_share_a_context_and_are_released", &[], |double| {
         {
-            let root = context().device().clone();
+            let root = device();
             let parts = root.split(Partition::ByCounts(vec![1, 1])).unwrap();
             let context = Context::new(&parts).unwrap();
             assert_eq!(context.devices(), parts);

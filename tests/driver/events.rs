@@ -97,7 +97,8 @@ fn only_a_profiling_queue_has_timestamps() {
     let options = QueueOptions::default().with_profiling(true);
     let (queue, data) = (Queue::new(&context, context.device(), options).unwrap(), buffer(&context, [0; 4096]));
     let add = adder(&context, &data, 1);
-    let [timed, plain] = [&queue, &context.queue()].map(|queue| launch(queue, &add, 4096).track().unwrap().into_event());
+    let [timed, plain] =
+        [&queue, &context.queue()].map(|queue| launch(queue, &add, 4096).track().unwrap().into_event());
     Event::wait_all(&[timed.clone(), plain.clone()]).unwrap();
     let times = timed.timestamps().unwrap();
     assert!([times.queued, times.submitted, times.started, times.ended].is_sorted(), "{times:?}");

@@ -1,21 +1,21 @@
 //! Errors, injected beneath the driver layer.
 
+use std::error::Error;
+
 use bevy_opencl::driver::*;
 
 use crate::{double::*, support::*};
 
-/// Uses most of the layer, from finding a device to reading a result.
-fn typical_run() -> Result<Vec<u32>, ClError> {
-    let context = Context::best()?;
-    let (main, second) = (context.queue(), Queue::new(&context, context.device(), QueueOptions::default())?);
+/// Uses every sort of command, on two queues.
+fn typical_run(context: &Context, program: &Program) -> Result<Vec<u32>, ClError> {
+    let (main, second) = (context.queue(), Queue::new(context, context.device(), QueueOptions::default())?);
     let step = context.device().limits().alignment / 4;
-    let data = Buffer::<u32>::zeroed(&context, step + 4)?;
-    let (part, host) = (data.sub_buffer(step..)?, Buffer::host_backed(&context, &[1u32, 2, 3, 4])?);
-    let mut add = Program::build(&context, &[ADD], "")?.kernel("add")?;
+    let data = Buffer::<u32>::zeroed(context, step + 4)?;
+    let (part, host) = (data.sub_buffer(step..)?, Buffer::host_backed(context, &[1u32, 2, 3, 4])?);
+    let mut add = program.kernel("add")?;
     add.set_arg("data", &part)?;
     add.set_arg("amount", Arg::value(&10u32))?;
-    add.group_info(context.device())?;
-    let gate = UserEvent::new(&context)?;
+    let gate = UserEvent::new(context)?;
     let opened = gate.event().clone();
     gate.complete()?;
     second.copy(&host, &part).after([&opened]).enqueue()?;
@@ -23,10 +23,17 @@ fn typical_run() -> Result<Vec<u32>, ClError> {
     launch(&main, &add, 4).track()?.event().on_complete(move |result| sender.send(result).unwrap())?;
     results.recv().unwrap()?;
     second.write(&host, [0; 4]).enqueue()?;
+    second.fill(&Buffer::<u8>::zeroed(context, 3 << 16)?, &[1, 2, 3]).enqueue()?;
+    second.barrier().enqueue()?;
+    main.migrate(&data).enqueue()?;
     if context.device().has_images() {
-        let image = Image::zeroed(&context, ImageType::D2, ImageFormat::RGBA8, [2, 2, 1])?;
-        Sampler::new(&context, false, Addressing::Clamp, Filter::Nearest)?;
+        let image = Image::zeroed(context, ImageType::D2, ImageFormat::RGBA8, [2, 2, 1])?;
+        let other = Image::zeroed(context, ImageType::D2, ImageFormat::RGBA8, [2, 2, 1])?;
+        Sampler::new(context, false, Addressing::Clamp, Filter::Nearest)?;
         main.copy(&part, &image).enqueue()?;
+        assert_eq!(main.map(&image).wait()?[0], 11);
+        main.write(&other, main.read(&image).wait()?).enqueue()?;
+        main.copy(&other, &image).enqueue()?;
         second.copy(&image, &part).enqueue()?;
     }
     main.map_mut(&part).wait()?[0] = 0;
@@ -37,29 +44,49 @@ fn typical_run() -> Result<Vec<u32>, ClError> {
 const RESULT: [u32; 4] = [0, 12, 13, 14];
 
 #[test]
-fn a_fault_at_any_call_is_an_error_or_harmless() {
-    run_with_double("faults::a_fault_at_any_call_is_an_error_or_harmless", &[], |double| {
-        assert_eq!(typical_run().unwrap(), RESULT);
-        // Running out of memory is retried, so it takes two faults to get through.
-        for (code, times) in [(CL_MEM_OBJECT_ALLOCATION_FAILURE, 2), (-9999, 1)] {
-            let (mut points, mut errors) = (0, 0);
-            loop {
-                let before = double.faults_injected();
-                double.fail_calls(None, points + 1, times, code);
-                match typical_run() {
-                    Ok(result) => assert_eq!(result, RESULT, "code {code} at call {}", points + 1),
-                    Err(_) => errors += 1,
-                }
-                double.clear_faults();
-                assert_eq!(double.live_objects(), 0, "code {code} at call {}", points + 1);
-                if double.faults_injected() == before {
-                    break;
-                }
-                points += 1;
-            }
-            println!("code {code}: {points} fault points, {errors} errors");
-            assert!(errors > 100);
+fn a_fault_in_any_command_is_an_error_or_harmless() {
+    run_with_double("faults::a_fault_in_any_command_is_an_error_or_harmless", &[], |double| {
+        {
+            let context = context();
+            let program = Program::build(&context, &[ADD], "").unwrap();
+            double.fail_each_call(RESULT.to_vec(), || typical_run(&context, &program));
         }
+        assert_eq!(double.live_objects(), 0);
+    });
+}
+
+#[test]
+fn a_fault_in_starting_or_ending_is_an_error_or_harmless() {
+    run_with_double("faults::a_fault_in_starting_or_ending_is_an_error_or_harmless", &[], |double| {
+        let device = device();
+        double.fail_each_call((), || {
+            Device::all()?.contains(&device).then_some(()).ok_or(Box::<dyn Error>::from("lost"))
+        });
+        double.fail_each_call((), || {
+            let context = Context::new(std::slice::from_ref(&device))?;
+            context.queue().read(&Buffer::from_slice(&context, &[1u8; 64])?).track().map(drop)
+        });
+        if splits(&device, PartitionType::ByCounts) {
+            double.fail_each_call(2, || device.split(Partition::ByCounts(vec![1, 1])).map(|parts| parts.len()));
+        }
+        assert_eq!(double.live_objects(), 0);
+    });
+}
+
+#[test]
+fn a_fault_in_building_is_an_error_or_harmless() {
+    run_with_double("faults::a_fault_in_building_is_an_error_or_harmless", &[], |double| {
+        let context = context();
+        let objects = double.live_objects();
+        double.fail_each_call("kernel void add(global uint* data, uint amount)".to_owned(), || {
+            let program = Program::build(&context, &[ADD], "")?;
+            program.log(context.device())?;
+            // SAFETY: the binary is whole, and from this device.
+            let loaded = unsafe { Program::from_binaries(&context, &[&program.binary(context.device())?]) }?;
+            loaded.kernel("add")?.group_info(context.device())?;
+            Ok::<_, ClError>(program.signatures()[0].to_string())
+        });
+        assert_eq!(double.live_objects(), objects);
     });
 }
 
@@ -131,7 +158,8 @@ fn after_a_lost_device_a_new_context_works() {
             for result in [pending.wait().map(drop), queue.flush(), context.queue().fill(&data, &[0]).enqueue()] {
                 assert_eq!(result.unwrap_err().code(), Some(CL_OUT_OF_RESOURCES));
             }
-            assert_eq!(typical_run().unwrap(), RESULT);
+            let fresh = Context::new(context.devices()).unwrap();
+            assert_eq!(typical_run(&fresh, &Program::build(&fresh, &[ADD], "").unwrap()).unwrap(), RESULT);
         }
         assert_eq!(double.live_objects(), 0);
     });

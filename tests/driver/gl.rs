@@ -11,7 +11,7 @@ use crate::{
 
 fn shared_context() -> Result<Context, ClError> {
     // SAFETY: the tests' GL contexts are never destroyed.
-    unsafe { Context::from_gl(context().devices(), GlContext::current()?) }
+    unsafe { Context::from_gl(&[device()], GlContext::current()?) }
 }
 
 /// An immutable buffer that GL can only copy, as wgpu makes them.
@@ -25,6 +25,17 @@ fn shared_buffer(gl: &glow::Context, context: &Context, data: &[u32]) -> (glow::
     }
 }
 
+/// Three RGBA8 pixels in a row.
+fn gl_texture(gl: &glow::Context) -> glow::Texture {
+    // SAFETY: the GL context is current.
+    unsafe {
+        let texture = gl.create_texture().unwrap();
+        gl.bind_texture(glow::TEXTURE_2D, Some(texture));
+        gl.tex_storage_2d(glow::TEXTURE_2D, 1, glow::RGBA8, 3, 1);
+        texture
+    }
+}
+
 fn read_gl_buffer(gl: &glow::Context, buffer: glow::Buffer, len: usize) -> Vec<u32> {
     let (source, target, bytes) = (glow::COPY_READ_BUFFER, glow::COPY_WRITE_BUFFER, 4 * len as i32);
     // SAFETY: the GL context is current, and the mapping has `len` words.
@@ -33,7 +44,8 @@ fn read_gl_buffer(gl: &glow::Context, buffer: glow::Buffer, len: usize) -> Vec<u
         gl.bind_buffer(target, Some(gl.create_buffer().unwrap()));
         gl.buffer_data_size(target, bytes, glow::STREAM_READ);
         gl.copy_buffer_sub_data(source, target, 0, 0, bytes);
-        let words = std::slice::from_raw_parts(gl.map_buffer_range(target, 0, bytes, glow::MAP_READ_BIT).cast(), len).to_vec();
+        let words =
+            std::slice::from_raw_parts(gl.map_buffer_range(target, 0, bytes, glow::MAP_READ_BIT).cast(), len).to_vec();
         gl.unmap_buffer(target);
         words
     }
@@ -61,19 +73,19 @@ fn a_kernel_writes_a_buffer_and_a_texture(gl: &glow::Context, context: &Context)
     }";
     let (queue, mut paint) = (context.queue(), kernel(context, source));
     let (buffer, words) = shared_buffer(gl, context, &[1, 2, 3]);
-    // SAFETY: the GL context is current, and the texture is never deleted.
-    let (texture, pixels) = unsafe {
-        let texture = gl.create_texture().unwrap();
-        gl.bind_texture(glow::TEXTURE_2D, Some(texture));
-        gl.tex_storage_2d(glow::TEXTURE_2D, 1, glow::RGBA8, 3, 1);
-        (texture, GlObject::texture(context, texture.0.get(), GlTarget::D2, 0, Access::WriteOnly).unwrap())
-    };
+    let texture = gl_texture(gl);
+    // SAFETY: the texture is never deleted.
+    let pixels = unsafe { GlObject::texture(context, texture.0.get(), GlTarget::D2, 0, Access::WriteOnly) }.unwrap();
     for round in 1..=2 {
         let acquired = queue.acquire_gl([&words, &pixels, &words]).unwrap();
         paint.set_arg("data", acquired.buffer(&words).unwrap()).unwrap();
         paint.set_arg("image", acquired.image(&pixels).unwrap()).unwrap();
         launch(&queue, &paint, 3).enqueue().unwrap();
-        if round == 1 { drop(acquired) } else { acquired.release().unwrap().wait().unwrap() }
+        if round == 1 {
+            drop(acquired)
+        } else {
+            acquired.release().unwrap().wait().unwrap()
+        }
         assert_eq!(read_gl_buffer(gl, buffer, 3), [1, 2, 3].map(|value| value + 10 * round));
     }
     // SAFETY: the GL context is current.
@@ -84,7 +96,8 @@ fn a_kernel_writes_a_buffer_and_a_texture(gl: &glow::Context, context: &Context)
 
 /// Checks that OpenCL sees `before` in `object`, and writes other pixels, which it returns.
 fn replace_pixels(context: &Context, object: &GlObject, size: [usize; 3], before: &[u8]) -> Vec<u8> {
-    let (queue, after) = (context.queue(), Vec::from_iter(before.iter().enumerate().map(|(i, byte)| !byte ^ i as u8 >> 1)));
+    let (queue, after) =
+        (context.queue(), Vec::from_iter(before.iter().enumerate().map(|(i, byte)| !byte ^ i as u8 >> 1)));
     let acquired = queue.acquire_gl([object]).unwrap();
     let image = acquired.image(object).unwrap();
     assert_eq!((image.size(), image.format(), read(context, image).as_slice()), (size, ImageFormat::RGBA8, before));
@@ -154,7 +167,7 @@ fn share_everything(gl: &glow::Context) {
 
 #[test]
 fn the_double_shares_every_sort_of_object() {
-    require!(context().device().has_images(), "images");
+    require!(device().has_images(), "images");
     for (mode, api) in [(double::GL, Api::Gles), (double::GL_EVENT, Api::Desktop)] {
         run_with_double("gl::the_double_shares_every_sort_of_object", &[mode], |double| {
             share_everything(&egl(api));
@@ -169,7 +182,7 @@ fn driver_shares(device: &Device) -> bool {
 
 #[test]
 fn the_driver_shares_every_sort_of_object_on_glx() {
-    require!(driver_shares(context().device()), "cl_khr_gl_sharing");
+    require!(driver_shares(&device()), "cl_khr_gl_sharing");
     share_everything(&glx());
 }
 
@@ -177,7 +190,7 @@ fn the_driver_shares_every_sort_of_object_on_glx() {
 fn sharing_needs_a_gl_context_and_a_driver_that_has_it() {
     refused(GlContext::current(), Invalid, "no GL context");
     refused(context().queue().acquire_gl([]), Unsupported, "from_gl");
-    if !driver_shares(context().device()) {
+    if !driver_shares(&device()) {
         egl(Api::Gles);
         refused(shared_context(), Unsupported, "cl_khr_gl_sharing");
     }
@@ -219,5 +232,30 @@ fn the_double_notices_a_gl_object_that_goes_before_its_view() {
         drop(object);
         assert_eq!(double.breaches(), 1);
         double.forgive_breaches();
+    });
+}
+
+#[test]
+fn a_fault_in_sharing_is_an_error_or_harmless() {
+    require!(device().has_images(), "images");
+    run_with_double("gl::a_fault_in_sharing_is_an_error_or_harmless", &[double::GL], |double| {
+        {
+            let (gl, context) = (egl(Api::Gles), shared_context().unwrap());
+            let (queue, buffer, texture) = (context.queue(), shared_buffer(&gl, &context, &[0]).0, gl_texture(&gl));
+            let mut value = 0u32;
+            double.fail_each_call(true, || {
+                value += 1;
+                // SAFETY: the GL objects are never deleted.
+                let (words, pixels) = unsafe {
+                    let pixels = GlObject::texture(&context, texture.0.get(), GlTarget::D2, 0, Access::ReadWrite)?;
+                    (GlObject::buffer(&context, buffer.0.get(), Access::ReadWrite)?, pixels)
+                };
+                let acquired = queue.acquire_gl([&words, &pixels])?;
+                queue.write(acquired.buffer(&words)?, value.to_ne_bytes()).enqueue()?;
+                acquired.release()?.wait()?;
+                Ok::<_, ClError>(read_gl_buffer(&gl, buffer, 1) == [value])
+            });
+        }
+        assert_eq!(double.live_objects(), 0);
     });
 }

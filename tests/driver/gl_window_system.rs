@@ -33,7 +33,8 @@ pub fn egl(api: Api) -> glow::Context {
                 library.get::<unsafe extern "C" fn($($type),*) -> $result>(stringify!($name).as_bytes()).unwrap()($($arg),*)
             };
         }
-        let display = egl!(eglGetPlatformDisplay(PLATFORM_SURFACELESS => u32, null_mut() => Ptr, null_mut() => Ptr) -> Ptr);
+        let display =
+            egl!(eglGetPlatformDisplay(PLATFORM_SURFACELESS => u32, null_mut() => Ptr, null_mut() => Ptr) -> Ptr);
         assert_eq!(egl!(eglInitialize(display => Ptr, null_mut() => Ptr, null_mut() => Ptr) -> u32), 1);
         assert_eq!(egl!(eglBindAPI(api => u32) -> u32), 1);
         let (none, attributes) = (null_mut(), [MAJOR_VERSION, 3, NONE]);
@@ -46,7 +47,8 @@ pub fn egl(api: Api) -> glow::Context {
 
 /// A context on a pixel buffer of the X server that `DISPLAY` names.
 pub fn glx() -> glow::Context {
-    let (xlib, glx) = (Box::leak(Box::new(xlib::Xlib::open().unwrap())), Box::leak(Box::new(glx::Glx::open().unwrap())));
+    let (xlib, glx) =
+        (Box::leak(Box::new(xlib::Xlib::open().unwrap())), Box::leak(Box::new(glx::Glx::open().unwrap())));
     // SAFETY: each handle is checked before its use, the lists end in zero, and the libraries are never unloaded.
     unsafe {
         let display = (xlib.XOpenDisplay)(null());

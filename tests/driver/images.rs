@@ -2,13 +2,11 @@
 
 use std::io::Cursor;
 
-use bevy_opencl::driver::{ClErrorKind::*, ImageType::*, *};
+use bevy_opencl::driver::{ChannelOrder::*, ChannelType::*, ClErrorKind::*, ImageType::*, *};
 use image::DynamicImage;
 
-use crate::support::*;
+use crate::{double, double::run_with_double, support::*};
 
-const SHAPES: [(ImageType, [usize; 3]); 6] =
-    [(D1, [5, 1, 1]), (D1Buffer, [5, 1, 1]), (D1Array, [5, 4, 1]), (D2, [5, 4, 1]), (D2Array, [5, 4, 3]), (D3, [5, 4, 3])];
 const RED: [u8; 4] = [255, 0, 0, 255];
 const BLUE: [u8; 4] = [0, 0, 255, 255];
 
@@ -17,7 +15,9 @@ fn rgba(context: &Context, image_type: ImageType, size: [usize; 3]) -> Image {
 }
 
 fn ramp(image: &Image) -> Vec<u8> {
-    (0..image.size().iter().product::<usize>() * image.format().pixel_bytes()).map(|index| (index % 60 + 1) as u8).collect()
+    (0..image.size().iter().product::<usize>() * image.format().pixel_bytes())
+        .map(|index| (index % 60 + 1) as u8)
+        .collect()
 }
 
 #[test]
@@ -58,7 +58,8 @@ fn every_type_copies_to_images_and_buffers() {
     for (image_type, size) in SHAPES {
         let (first, second) = (rgba(&context, image_type, size), rgba(&context, image_type, size));
         let bytes = ramp(&first);
-        let (source, target) = (buffer(&context, bytes.clone()), Buffer::<u8>::zeroed(&context, bytes.len() + 16).unwrap());
+        let (source, target) =
+            (buffer(&context, bytes.clone()), Buffer::<u8>::zeroed(&context, bytes.len() + 16).unwrap());
         queue.copy(&source, &first).enqueue().unwrap();
         queue.copy(&first, &second).enqueue().unwrap();
         queue.copy(&second, &target.slice(16..).unwrap()).enqueue().unwrap();
@@ -101,27 +102,94 @@ fn a_mapped_region_changes_only_its_own_pixels() {
 }
 
 #[test]
-fn an_image_over_a_buffer_shows_its_bytes() {
+fn every_type_fills_only_its_region() {
+    let context = context();
+    require!(context.device().has_images(), "images");
+    for (image_type, size) in SHAPES {
+        let image = Image::zeroed(&context, image_type, ImageFormat::new(Rgba, Uint8), size).unwrap();
+        let last_two = image.region([size[0] - 2, size[1] - 1, size[2] - 1], [2, 1, 1]).unwrap();
+        let filled = context.queue().fill_image(&last_two, [1u32, 2, 3, 4]).enqueue();
+        if image_type == D1Buffer {
+            refused(filled, Unsupported, "`fill` its buffer");
+            continue;
+        }
+        filled.unwrap();
+        let expected = [vec![0; ramp(&image).len() - 8], [1, 2, 3, 4].repeat(2)].concat();
+        assert_eq!(read(&context, &image), expected, "{image:?}");
+    }
+}
+
+#[test]
+fn an_image_over_part_of_a_buffer_is_right_or_refused() {
+    let context = context();
+    require!(context.device().has_images(), "images");
+    let start = context.device().limits().alignment / 4;
+    let pixels = buffer(&context, [vec![[0; 4]; start], vec![RED, BLUE]].concat());
+    match Image::from_buffer(&context, &pixels.slice(start..).unwrap(), ImageFormat::RGBA8) {
+        Ok(image) => assert_eq!(read(&context, &image.region([1, 0, 0], [1; 3]).unwrap()), BLUE),
+        error => refused(error, Unsupported, "from the start"),
+    }
+}
+
+#[test]
+fn an_image_over_a_buffer_shares_its_bytes() {
     let context = context();
     require!(context.device().has_images(), "images");
     let pixels = buffer(&context, [RED, BLUE]);
     let image = Image::from_buffer(&context, &pixels, ImageFormat::RGBA8).unwrap();
-    drop(pixels);
     assert_eq!(read(&context, &image), [RED, BLUE].concat());
+    let source =
+        "kernel void look(read_only image1d_buffer_t image, global float4 *out) { *out = read_imagef(image, 1); }";
+    let (mut look, out) = (kernel(&context, source), buffer(&context, [9f32; 4]));
+    look.set_arg("image", &image).unwrap();
+    look.set_arg("out", &out).unwrap();
+    context.queue().write(&pixels.slice(1..).unwrap(), [RED]).enqueue().unwrap();
+    drop(pixels);
+    launch(&context.queue(), &look, 1).enqueue().unwrap();
+    assert_eq!(read(&context, &out), [1.0, 0.0, 0.0, 1.0]);
+}
+
+#[test]
+fn a_sub_buffer_copies_to_and_from_an_image() {
+    let context = context();
+    require!(context.device().has_images(), "images");
+    let (queue, step) = (context.queue(), context.device().limits().alignment / 4);
+    let (whole, image) = (buffer(&context, 0..3 * step as u32), rgba(&context, D2, [2, 2, 1]));
+    queue.copy(&whole.sub_buffer(step..step + 4).unwrap(), &image).enqueue().unwrap();
+    queue.copy(&image, &whole.sub_buffer(2 * step..).unwrap().slice(4..8).unwrap()).enqueue().unwrap();
+    assert_eq!(read(&context, &whole)[2 * step + 4..][..4], [0, 1, 2, 3].map(|index| step as u32 + index));
+}
+
+#[test]
+fn an_unknown_format_is_skipped() {
+    require!(device().has_images(), "images");
+    run_with_double("images::an_unknown_format_is_skipped", &[double::EXOTIC], |_| {
+        let context = context();
+        let formats = ImageFormat::supported(&context, D2, Access::ReadOnly).unwrap();
+        assert!(formats.contains(&ImageFormat::RGBA8));
+        Image::with_access(&context, D2, formats[0], [1; 3], Access::ReadOnly).unwrap();
+    });
+}
+
+#[test]
+fn every_order_and_type_has_its_size() {
+    let orders = [R, A, Intensity, Luminance, Rg, Ra, Rx, Rgb, Rgx, Rgba, Bgra, Argb, Rgbx];
+    let sizes = orders.map(|order| ImageFormat::new(order, Unorm8).pixel_bytes());
+    assert_eq!(sizes, [1, 1, 1, 1, 2, 2, 2, 3, 3, 4, 4, 4, 4]);
+    let types = [Snorm8, Unorm8, Sint8, Uint8, Snorm16, Unorm16, Sint16, Uint16, Float16, Sint32, Uint32, Float32];
+    assert_eq!(types.map(|channel| ImageFormat::new(R, channel).pixel_bytes()), [1, 1, 1, 1, 2, 2, 2, 2, 2, 4, 4, 4]);
+    assert_eq!([Unorm565, Unorm555, Unorm101010].map(|packed| ImageFormat::new(Rgb, packed).pixel_bytes()), [2, 2, 4]);
 }
 
 #[test]
 fn what_the_device_cannot_make_is_refused() {
     let context = context();
+    require!(context.device().has_images(), "images");
     let make = |format, size| Image::zeroed(&context, D2, format, size);
-    if !context.device().has_images() {
-        refused(make(ImageFormat::RGBA8, [1; 3]), Unsupported, "no images");
-        return refused(Sampler::new(&context, true, Addressing::Clamp, Filter::Linear), Unsupported, "no images");
-    }
     for size in [[0, 1, 1], [1, 1, 2], [usize::MAX, 1, 1]] {
         refused(make(ImageFormat::RGBA8, size), Invalid, "not between");
     }
-    refused(make(ImageFormat::new(ChannelOrder::R, ChannelType::Unorm565), [1; 3]), Unsupported, "Unorm565");
+    refused(make(ImageFormat::new(R, Unorm565), [1; 3]), Unsupported, "Unorm565");
     refused(Sampler::new(&context, false, Addressing::Repeat, Filter::Linear), Invalid, "normalised");
 }
 

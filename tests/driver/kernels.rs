@@ -1,13 +1,20 @@
 //! Arguments and work sizes.
 
+use bevy::math::{IVec2, Mat4, Quat, Vec3};
 use bevy_opencl::driver::{ClErrorKind::*, *};
 use bytemuck::{Pod, Zeroable};
 
 use crate::support::*;
 
 /// Passes `value` as a `c_type`, and checks that its bytes arrive.
-fn echo<T: Pod + Send + Sync + PartialEq + std::fmt::Debug>(program: &Program, context: &Context, c_type: &str, value: T) {
-    let (mut echo, out) = (program.kernel(&format!("echo_{c_type}")).unwrap(), Buffer::<T>::zeroed(context, 1).unwrap());
+fn echo<T: Pod + Send + Sync + PartialEq + std::fmt::Debug>(
+    program: &Program,
+    context: &Context,
+    c_type: &str,
+    value: T,
+) {
+    let (mut echo, out) =
+        (program.kernel(&format!("echo_{c_type}")).unwrap(), Buffer::<T>::zeroed(context, 1).unwrap());
     echo.set_arg("value", Arg::value(&value)).unwrap();
     echo.set_arg("out", &out).unwrap();
     launch(&context.queue(), &echo, 1).enqueue().unwrap();
@@ -37,7 +44,21 @@ fn scalars_vectors_and_structs_arrive() {
     echo(&program, &context, "float4", [1f32, 2.0, 3.0, 4.0]);
     echo(&program, &context, "short8", [1i16, 2, 3, 4, 5, 6, 7, 8]);
     echo(&program, &context, "float16", std::array::from_fn::<_, 16, _>(|index| index as f32));
+    echo(&program, &context, "int2", IVec2::new(3, -4));
+    echo(&program, &context, "float4", Quat::from_rotation_y(1.0));
+    echo(&program, &context, "float16", Mat4::from_translation(Vec3::X));
     echo(&program, &context, "Body", Body { mass: 1.5, id: 7, flags: [8, 9] });
+}
+
+#[test]
+fn a_vector_of_three_takes_the_room_of_four() {
+    let context = context();
+    let mut sum = kernel(&context, "kernel void sum(float3 v, global float *out) { *out = v.x + v.y + v.z; }");
+    let out = buffer(&context, [0f32]);
+    sum.set_arg("v", Arg::value(&Vec3::new(1.0, 2.0, 4.0).extend(8.0))).unwrap();
+    sum.set_arg("out", &out).unwrap();
+    launch(&context.queue(), &sum, 1).enqueue().unwrap();
+    assert_eq!(read(&context, &out), [7.0]);
 }
 
 #[test]

@@ -11,6 +11,7 @@ macro_rules! require {
 
 mod arithmetic;
 mod buffers;
+mod cli;
 mod devices;
 #[path = "../common/double.rs"]
 mod double;

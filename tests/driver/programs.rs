@@ -7,8 +7,10 @@ use crate::support::*;
 #[test]
 fn sources_build_together_with_options() {
     let context = context();
-    let sources = ["int twice(int x) { return 2 * x; } // No newline", "kernel void k(global int *x) { *x = twice(N); }"];
-    let (mut kernel, x) = (Program::build(&context, &sources, "-D N=21").unwrap().kernel("k").unwrap(), buffer(&context, [0]));
+    let sources =
+        ["int twice(int x) { return 2 * x; } // No newline", "kernel void k(global int *x) { *x = twice(N); }"];
+    let (mut kernel, x) =
+        (Program::build(&context, &sources, "-D N=21").unwrap().kernel("k").unwrap(), buffer(&context, [0]));
     kernel.set_arg(0, &x).unwrap();
     launch(&context.queue(), &kernel, 1).enqueue().unwrap();
     assert_eq!(read(&context, &x), [42]);
@@ -29,6 +31,11 @@ fn kernels_come_by_name_or_all_at_once() {
     let mut names: Vec<_> = program.kernels().unwrap().iter().map(|kernel| kernel.signature().name.clone()).collect();
     names.sort();
     assert_eq!(names, ["add", "idle"]);
+    assert_eq!(
+        program.kernel("add").unwrap().signature().to_string(),
+        "kernel void add(global uint* data, uint amount)"
+    );
+    launch(&context.queue(), &program.kernel("idle").unwrap(), 1).wait().unwrap();
     assert!(!program.log(context.device()).unwrap().contains("error"));
     refused(program.kernel("subtract"), Invalid, "`add`");
     refused(Program::build(&context, &[], "").unwrap().kernel("add"), Invalid, "it has none");
@@ -53,8 +60,9 @@ fn a_binary_runs_in_a_new_context() {
 
 #[test]
 fn a_signature_prints_as_it_was_declared() {
-    let declared = "kernel void k(global float4* a, global const int* b, constant uint* c, local float* d, Point e, uchar f)";
-    let kernel = kernel(&context(), &format!("typedef struct {{ float x, y; }} Point; {declared} {{ a->x = *b; }}"));
+    let declared =
+        "kernel void k(global float4* a, global const int* b, constant uint* c, local float* d, Point e, uchar f)";
+    let kernel = kernel(&context(), &format!("typedef struct {{ float x, y; }} Point; {declared} {{ a[0].x = *b; }}"));
     assert_eq!(kernel.signature().to_string(), declared);
 }
 
@@ -62,4 +70,17 @@ fn a_signature_prints_as_it_was_declared() {
 fn a_const_pointer_to_writable_memory_counts_as_a_write() {
     let kernel = kernel(&context(), "kernel void k(global int *const data) { *data = 1; }");
     assert!(!kernel.signature().params.as_ref().unwrap()[0].read_only);
+}
+
+#[test]
+fn kernels_without_parameters_build_and_survive_a_binary() {
+    let context = context();
+    let program = Program::build(&context, &["kernel void one(void) {} kernel void two() {}"], "").unwrap();
+    // SAFETY: the binary is whole, and from this device.
+    let loaded = unsafe { Program::from_binaries(&context, &[&program.binary(context.device()).unwrap()]) }.unwrap();
+    for program in [program, loaded] {
+        let two = program.kernel("two").unwrap();
+        assert_eq!((program.signatures().len(), two.signature().to_string().as_str()), (2, "kernel void two()"));
+        launch(&context.queue(), &two, 1).wait().unwrap();
+    }
 }

@@ -1,14 +1,30 @@
 //! What several topics use.
 
-use std::io::Write;
+use std::{io::Write, sync::OnceLock};
 
-use bevy_opencl::driver::*;
+use bevy_opencl::driver::{ImageType::*, *};
 use bytemuck::Pod;
 
 pub const ADD: &str = "kernel void add(global uint *data, uint amount) { data[get_global_id(0)] += amount; }";
 
+/// A small size for each type of image.
+pub const SHAPES: [(ImageType, [usize; 3]); 6] = [
+    (D1, [5, 1, 1]),
+    (D1Buffer, [5, 1, 1]),
+    (D1Array, [5, 4, 1]),
+    (D2, [5, 4, 1]),
+    (D2Array, [5, 4, 3]),
+    (D3, [5, 4, 3]),
+];
+
 pub fn context() -> Context {
     Context::best().unwrap()
+}
+
+/// The device of [`context`], without a new context each time: that takes long on a GPU.
+pub fn device() -> Device {
+    static DEVICE: OnceLock<Device> = OnceLock::new();
+    DEVICE.get_or_init(|| context().device().clone()).clone()
 }
 
 /// Writes past the test harness's capture, so that a skip shows in every run.
@@ -44,6 +60,10 @@ pub fn buffer<T: Pod + Send + Sync>(context: &Context, data: impl IntoIterator<I
 
 pub fn second_queue(context: &Context) -> Queue {
     Queue::new(context, context.device(), QueueOptions::default()).unwrap()
+}
+
+pub fn splits(device: &Device, way: PartitionType) -> bool {
+    device.limits().compute_units > 1 && device.partition_types().unwrap().contains(&way)
 }
 
 /// Asserts that `result` is an error of `kind` whose text contains `words`.

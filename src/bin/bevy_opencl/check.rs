@@ -1,0 +1,88 @@
+//! Building `.cl` files as the plugin would.
+
+use std::{
+    fs,
+    io::{self, Write},
+    path::PathBuf,
+};
+
+use bevy_opencl::{
+    ClBuildOptions, ClCache, ClProgram,
+    driver::{Context, Device},
+};
+
+use crate::{Result, files, warnings::Warnings};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The game's asset folder [default: the nearest one round each path that is named `assets`]
+    #[arg(long, value_name = "DIR")]
+    assets: Option<PathBuf>,
+    /// Part of the name of a device or of its platform [default: the best device]
+    #[arg(long, value_name = "NAME")]
+    device: Option<String>,
+    /// Defines a macro, as `ClKernel::define` does; 1 if there is no value
+    #[arg(short = 'D', long = "define", value_name = "NAME[=VALUE]", value_parser = parse_macro)]
+    macros: Vec<(String, String)>,
+    /// Puts a file of OpenCL C ahead of each program, such as a saved `ClType::declaration`
+    #[arg(long = "declare", value_name = "FILE")]
+    declarations: Vec<PathBuf>,
+    /// Passes a flag to the compiler, such as -cl-std=CL3.0 or -Werror
+    #[arg(long = "flag", value_name = "FLAG", allow_hyphen_values = true)]
+    flags: Vec<String>,
+    /// Files, and folders to search for .cl files
+    #[arg(value_name = "PATH", required = true)]
+    paths: Vec<PathBuf>,
+}
+
+fn parse_macro(text: &str) -> Result<(String, String)> {
+    let (name, value) = text.split_once('=').unwrap_or((text, "1"));
+    if !name.starts_with(|c: char| c.is_alphabetic() || c == '_') {
+        return Err("a macro's name starts with a letter or an underscore".into());
+    }
+    Ok((name.to_owned(), value.to_owned()))
+}
+
+impl Options {
+    fn build_options(&self) -> Result<ClBuildOptions> {
+        let mut options = self.flags.iter().fold(ClBuildOptions::default(), ClBuildOptions::flag);
+        for (name, value) in &self.macros {
+            options = options.define(name, value);
+        }
+        for path in &self.declarations {
+            let bytes = fs::read(path).map_err(files::about(path))?;
+            options = options.declare_source(encoding_rs::UTF_8.decode(&bytes).0);
+        }
+        Ok(options)
+    }
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let files = files::find(&options.paths, options.assets.as_deref())?;
+    let build_options = options.build_options()?;
+    let context = match &options.device {
+        Some(name) => Context::new(&[Device::named(name)?]),
+        None => Context::best(),
+    }?;
+    tracing::subscriber::set_global_default(Warnings)?;
+    eprintln!("building on {}", context.device().name());
+
+    let (out, mut failed) = (&mut io::stdout().lock(), 0);
+    for file in &files {
+        let source = ClProgram::from_file(&file.assets, &file.name);
+        // A cached program would hide its warnings.
+        match source.build(&context, &build_options, &ClCache::off()) {
+            Ok(program) => {
+                let mut signatures: Vec<_> = program.signatures().iter().collect();
+                signatures.sort_by_key(|signature| &signature.name);
+                writeln!(out, "{}: {}", source.name(), if signatures.is_empty() { "ok, no kernels" } else { "ok" })?;
+                signatures.iter().try_for_each(|signature| writeln!(out, "  {signature}"))?;
+            }
+            Err(error) => {
+                failed += 1;
+                eprintln!("{}: {error}", source.name());
+            }
+        }
+    }
+    if failed == 0 { Ok(()) } else { Err(format!("{failed} of {} did not build", files.len()).into()) }
+}
