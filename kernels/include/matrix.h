@@ -97,11 +97,8 @@ BCL__INLINE bcl_mat4 bcl_mat4_from_cols(float4 x, float4 y, float4 z, float4 w) 
 BCL__INLINE float4 bcl_mat4_col(bcl_mat4 a, int c) { return a.cols[c]; }
 
 BCL__INLINE float4 bcl_mat4_row(bcl_mat4 a, int r) {
-    float4 x = a.cols[0], y = a.cols[1], z = a.cols[2], w = a.cols[3];
-    return r == 0   ? (float4)(x.x, y.x, z.x, w.x)
-           : r == 1 ? (float4)(x.y, y.y, z.y, w.y)
-           : r == 2 ? (float4)(x.z, y.z, z.z, w.z)
-                    : (float4)(x.w, y.w, z.w, w.w);
+    const float *m = (const float *)a.cols;
+    return (float4)(m[r], m[4 + r], m[8 + r], m[12 + r]);
 }
 
 BCL__INLINE bcl_mat4 bcl_mat4_from_diagonal(float4 d) {

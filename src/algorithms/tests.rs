@@ -86,10 +86,11 @@ impl Subject for Direct {
     }
 }
 
-/// The CPU's sort takes more private memory than other devices have. `PORTABLE` has the same loops.
-fn tunings() -> [Tuning; 2] {
-    let on_cpu = Context::best().unwrap().device().device_type() == DeviceType::Cpu;
-    [Tuning::GPU, if on_cpu { Tuning::CPU } else { Tuning::PORTABLE }]
+/// The CPU's sort takes more private memory than other devices have, but `PORTABLE` has the same loops.
+fn tunings() -> Vec<Tuning> {
+    let context = Context::best().unwrap();
+    let serial = if context.device().device_type() == DeviceType::Cpu { Tuning::CPU } else { Tuning::PORTABLE };
+    if properties::has_long_loops(&context) { vec![Tuning::GPU, serial] } else { vec![Tuning::GPU] }
 }
 
 /// Makes two tests of each property: one at the lengths round its blocks, and one that is small
@@ -107,7 +108,7 @@ macro_rules! test_properties {
 
         #[test]
         fn $small_test() {
-            for $tuning in [Tuning::GPU, Tuning::PORTABLE] {
+            for $tuning in tunings() {
                 let cases = Cases { lengths: vec![2 * $blocks[0] + 7, 0, 1, 97], patterns: &[Pattern::Random] };
                 properties::$property(&mut Direct::new($tuning), &cases);
             }

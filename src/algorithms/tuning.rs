@@ -51,7 +51,10 @@ impl Tuning {
             limits.group_size.min(limits.group_extent[0]) >= Self::GPU.group_size
                 && limits.local_memory >= Self::GPU_LOCAL_BYTES
         };
-        if devices.iter().all(|device| device.device_type() == DeviceType::Cpu) {
+        // Mesa's llvmpipe silently ends a work-item's loops after 65,535 turns in all.
+        let runs_loops =
+            |device: &Device| device.device_type() == DeviceType::Cpu && !device.name().contains("llvmpipe");
+        if devices.iter().all(runs_loops) {
             Self::CPU
         } else if devices.iter().all(runs_groups) {
             Self::GPU

@@ -28,13 +28,20 @@ pub trait Subject {
     fn grid(&mut self, positions: &[Vec4], origin: Vec3, cell_size: f32, cells: UVec3) -> Vec<u32>;
 }
 
-/// Says so, past the test harness's capture, if the device has none.
-pub fn has_doubles(context: &Context) -> bool {
-    let has_doubles = context.device().has_doubles();
-    if !has_doubles {
-        writeln!(std::io::stderr(), "skipped the checks of `f64`: the device has no doubles").unwrap();
+/// Passes `has` on. If it is false, says so past the test harness's capture.
+fn or_skip(has: bool, what: &str) -> bool {
+    if !has {
+        writeln!(std::io::stderr(), "skipped some checks: the device has no {what}").unwrap();
     }
-    has_doubles
+    has
+}
+
+pub fn has_doubles(context: &Context) -> bool {
+    or_skip(context.device().has_doubles(), "doubles")
+}
+
+pub fn has_long_loops(context: &Context) -> bool {
+    or_skip(!context.device().name().contains("llvmpipe"), "loops of over 65,535 turns")
 }
 
 /// Names the first difference, where `assert_eq` would print every element.
@@ -169,12 +176,13 @@ pub fn grid(subject: &mut impl Subject, cases: &Cases) {
     // From no digit to sort by, to three.
     const SHAPES: [(f32, [u32; 3]); 5] =
         [(1.0, [7, 5, 3]), (0.5, [16, 16, 1]), (3.0, [1, 1, 1]), (0.03, [1, 257, 1]), (0.2, [41, 41, 41])];
-    let context = subject.context().clone();
+    let (context, long_loops) = (subject.context().clone(), has_long_loops(subject.context()));
     let program =
         ClProgram::from_source("search.cl", SEARCH).build(&context, &ClBuildOptions::default(), &ClCache::off());
     let (mut kernel, queue) = (program.unwrap().kernel("search").unwrap(), context.queue());
 
-    for (case, (cell_size, cells)) in cases.each().zip(SHAPES.into_iter().cycle()) {
+    let cases = cases.each().filter(|case| case.len < 4000 || long_loops);
+    for (case, (cell_size, cells)) in cases.zip(SHAPES.into_iter().cycle()) {
         let point = |rng: &mut Rng, extreme: bool| {
             Vec4::from_array([(); 4].map(|()| match rng.usize(..12) {
                 index @ 0..4 if extreme => [f32::NAN, f32::INFINITY, f32::MIN, 1e10][index],
