@@ -80,7 +80,7 @@ impl Drop for ClContext {
 }
 
 /// Puts a kernel or pipeline on a queue other than the frame's, so that a long job can run over
-/// many frames. Work that shares memory with it waits for it; other work does not.
+/// many frames. Work that shares memory with it waits for it, and so holds up its own queue.
 ///
 /// A job that runs every frame or tick skips those in which its last run is not over. A pass runs on
 /// its pipeline's queue.

@@ -69,6 +69,17 @@ impl Extent {
 ///
 /// On a pipeline, or on any other kind of pass, it sets timing, repeats and swaps alone; start from
 /// `ClDispatch::default()`, which for a kernel is a single work-item.
+///
+/// ```
+/// # use {bevy::prelude::*, bevy_opencl::prelude::*};
+/// fn explode(blast: Single<(&mut ClKernel, &mut ClDispatch)>) {
+///     let (mut kernel, mut dispatch) = blast.into_inner();
+///     for centre in [Vec2::X, Vec2::Y] {
+///         kernel.set_arg("centre", centre);
+///         dispatch.request();
+///     }
+/// }
+/// ```
 #[derive(Component, Clone, Debug)]
 pub struct ClDispatch {
     pub(super) extent: Extent,

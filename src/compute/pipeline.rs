@@ -8,6 +8,20 @@ use super::{ClKernelState, Job};
 ///
 /// A pass is a kernel, a fill, a copy, a readback, an algorithm or another pipeline. Add a
 /// [`ClDispatch`](crate::ClDispatch) to repeat the whole, or to run it once or on request.
+///
+/// ```
+/// # use {bevy::prelude::*, bevy_opencl::prelude::*};
+/// fn diffuse(commands: &mut Commands, program: Handle<ClProgram>, heat: Entity, scratch: Entity) {
+///     let step = ClKernel::new(program, "diffuse").arg("src", heat).arg("dst", scratch);
+///     commands.spawn((
+///         ClPipeline::fixed(),
+///         related!(ClPasses[
+///             ClFill::new(ClSlice::new(heat, ..1), 100.0f32),
+///             (step, ClDispatch::over(heat).repeat(20).swap_each(heat, scratch)),
+///         ]),
+///     ));
+/// }
+/// ```
 #[derive(Component, Clone, Debug, Default)]
 #[require(Job, ClKernelState)]
 pub struct ClPipeline {

@@ -13,6 +13,16 @@ use crate::driver::{Pending, Queue, Result, Sealed, Staging};
 ///
 /// On a kernel or pipeline it follows each run. As a pass it reads at its place. Anywhere else it
 /// follows the frame's work. Results arrive once each and in order; despawning cancels them.
+///
+/// ```
+/// # use {bevy::prelude::*, bevy_opencl::prelude::*};
+/// fn watch(commands: &mut Commands, count: Entity, hits: Entity) {
+///     commands.spawn(ClReadback::of(count).and(hits)).observe(|done: On<ClReadbackComplete>| {
+///         let (count, hits) = (done.to_vec::<u32>()[0], done.sources()[1].to_vec::<Vec2>());
+///         println!("{:?}", hits.get(..count as usize));
+///     });
+/// }
+/// ```
 #[derive(Component, Clone, Debug)]
 #[require(Job)]
 pub struct ClReadback {

@@ -18,6 +18,11 @@ const MAX_BYTES: usize = 32 << 20;
 const MAX_DEPTH: usize = 64;
 /// How often a file with no guard may be open at once. A macro may end such a cycle.
 const MAX_NESTING: usize = 8;
+/// How often files may be opened again within one cycle. One that branches would grow exponentially,
+/// and fail the program even if the compiler never got there.
+const MAX_REENTRIES: usize = 32;
+/// The most includes that a program may come to, which bounds the work where files are tiny.
+const MAX_INCLUDES: usize = 1 << 16;
 
 /// Where a line of the expanded text came from.
 #[derive(Clone, Copy)]
@@ -50,6 +55,9 @@ struct Expander<'a, 'e> {
     /// Guards that are defined whenever the compiler gets to the present line. Their files can be
     /// left out, which ends cycles and keeps diamonds from multiplying.
     defined: Vec<String>,
+    includes: usize,
+    /// How many files were opened again since the present cycle began; zero outside one.
+    reentries: usize,
 }
 
 /// Expands `prelude`, which holds the macros and declarations of `options`, and then `sources`.
@@ -76,7 +84,8 @@ pub(super) fn expand<'a>(prelude: &'a Sources, sources: &'a Sources) -> Result<E
     let entries = entries.collect();
 
     let out = Expanded { text: String::new(), origins: Vec::new() };
-    let mut expander = Expander { programs, entries: &entries, out, open: Vec::new(), defined: Vec::new() };
+    let mut expander =
+        Expander { programs, entries: &entries, out, open: Vec::new(), defined: Vec::new(), includes: 0, reentries: 0 };
     for program in programs {
         let root = expander.find(&program.root).map_err(|error| error.about(&program.root))?;
         expander.inline(root, false)?;
@@ -120,9 +129,10 @@ impl<'a, 'e> Expander<'a, 'e> {
         let once = (imported || entry.pragma_once).then(|| format!("BCL__ONCE_{}", entry.index));
         let guards: Vec<String> = once.iter().cloned().chain(guard.map(String::from)).collect();
         if guards.iter().any(|guard| self.defined.contains(guard)) {
-            // It still counts towards the size limit, which so bounds the work too.
-            return self.emit("/* included above */", at(1));
+            return Ok(());
         }
+        let (was_in_cycle, is_open) = (self.reentries > 0, self.open.contains(&name));
+        self.reentries += usize::from(is_open);
         self.defined.extend(guards);
         self.open.push(name);
         if let Some(once) = &once {
@@ -152,16 +162,25 @@ impl<'a, 'e> Expander<'a, 'e> {
             self.emit("#endif", at(1))?;
         }
         self.open.pop();
-        // Even an empty file counts towards the size limit.
+        if !was_in_cycle {
+            self.reentries = 0;
+        }
+        // An error at the end of the text is then put down to the file that ends.
         self.emit("/* end of file */", at(file.lines.last().map_or(1, |line| line.number)))
     }
 
     fn include(&mut self, target: &Target, from: Origin<'a>) -> Result<()> {
+        self.includes += 1;
+        if self.includes > MAX_INCLUDES {
+            let chain = self.open.join(" -> ");
+            return Err(fail!(Build, "there are more than {MAX_INCLUDES} includes, at {chain}; add include guards"));
+        }
         let entry = resolve(from.name, target).and_then(|name| {
             let entry = self.find(&name).map_err(|error| error.about(format_args!("cannot include {name}")))?;
             let mut reentries = self.open.iter().enumerate().filter(|(_, open)| **open == name).map(|(at, _)| at);
             // A guard that something else touches still ends the cycle nearly always.
             let most = if entry.file.guard().is_some() { 2 } else { MAX_NESTING };
+            let most = if self.reentries < MAX_REENTRIES { most } else { 1 };
             if entry.guard.is_none() && !entry.pragma_once && reentries.clone().count() >= most {
                 let cycle = self.open[reentries.next_back().unwrap_or(0)..].join(" -> ");
                 return Err(fail!(

@@ -1,15 +1,17 @@
 //! Seeded mutation fuzzing of the parsers. `FUZZ_INPUTS` sets how many inputs each one gets.
 
+use std::{fs, process::Command};
+
 use fastrand::Rng;
 
 use super::{
-    ClBuildOptions, Layout, Numeric,
+    ClBuildOptions, ClProgram, Layout, Numeric,
     cache::format::{self, Contents},
     expand::expand,
     include::{Gatherer, Sources},
     log,
 };
-use crate::driver::{Param, ParamKind, Signature, fail};
+use crate::driver::{Param, ParamKind, Signature, Version, fail};
 
 fn inputs() -> std::ops::Range<u64> {
     0..std::env::var("FUZZ_INPUTS").map_or(20_000, |count| count.parse().unwrap())
@@ -62,6 +64,82 @@ fn any_files_expand_or_are_refused() {
         }
     }
     assert!(expanded_count > inputs().end / 2);
+}
+
+/// A header of words, conditions and includes, with any kind of guard or none.
+fn header(rng: &mut Rng, index: usize, count: usize) -> String {
+    fn body(rng: &mut Rng, count: usize, depth: usize) -> String {
+        let line = |_| {
+            let (file, name) = (rng.usize(..count), rng.usize(..count));
+            match rng.u8(..if depth < 2 { 12 } else { 10 }) {
+                0..3 => format!("#include \"{file}.h\"\n"),
+                3 => format!("/*\n#include \"{file}.h\" */ // \\\n#include \"{file}.h\"\n"),
+                4 => format!("#define M{name}\n"),
+                5 => format!("#undef {}{name}\n", if rng.u8(..4) == 0 { "GUARD" } else { "M" }),
+                6..10 => format!("word{}\n", rng.u16(..)),
+                _ => {
+                    let test = ["ifdef M", "ifndef M", "ifndef GUARD", "if "][rng.usize(..4)];
+                    let (yes, no) = (body(rng, count, depth + 1), body(rng, count, depth + 1));
+                    format!("#{test}{name}\n{yes}#else\n{no}#endif\n")
+                }
+            }
+        };
+        (0..3).map(line).collect()
+    }
+    // The word keeps two files from being alike, which GCC's `#pragma once` would take for one.
+    let text = format!("file{index}\n{}", body(rng, count, 0));
+    match rng.u8(..5) {
+        0 => text,
+        1 | 2 => format!("#pragma once\n{text}"),
+        _ => format!("#ifndef GUARD{index}\n#define GUARD{index}\n{text}#endif\n"),
+    }
+}
+
+#[test]
+fn includes_give_what_the_c_preprocessor_gives() {
+    const FILES: usize = 4;
+    let (folder, prelude) = (tempfile::tempdir().unwrap(), ClBuildOptions::default().prelude());
+    let words = |name: &str, text: &str| {
+        fs::write(folder.path().join(name), text).unwrap();
+        let flags = ["-E", "-P", "-w", "-Wfatal-errors", name];
+        let output = Command::new("cc").current_dir(&folder).args(flags).output().expect("`cc` is installed");
+        let text = String::from_utf8_lossy(&output.stdout);
+        let words = text.split_whitespace().collect::<Vec<_>>().join(" ");
+        if output.status.success() { Ok(words) } else { Err(String::from_utf8_lossy(&output.stderr).into_owned()) }
+    };
+    // Each input starts two processes, so there are fewer.
+    let (count, mut agreed, mut refused) = (inputs().end / 200, 0, 0);
+    for seed in 0..count {
+        let rng = &mut Rng::with_seed(seed);
+        for index in 0..FILES {
+            fs::write(folder.path().join(format!("{index}.h")), header(rng, index, FILES)).unwrap();
+        }
+        let theirs = words("main.c", "#include \"0.h\"\n#include \"1.h\"\n#include \"0.h\"\n");
+        let sources = ClProgram::from_file(&folder, "main.c").0;
+        let expanded = expand(&prelude, &sources).map_err(|error| error.to_string());
+        let ours = expanded.and_then(|expanded| words("expanded.c", &expanded.text));
+        match (ours, theirs) {
+            // Conditions are the compiler's to judge, so a cycle that only a macro ends may be refused.
+            (Err(error), Ok(_)) if error.contains("include cycle") => refused += 1,
+            (ours, theirs) => {
+                assert_eq!(ours.as_ref().ok(), theirs.as_ref().ok(), "seed {seed}: {ours:?}");
+                agreed += u64::from(ours.is_ok());
+            }
+        }
+    }
+    println!("of {count} inputs, {agreed} gave the same text and {refused} were refused for a cycle");
+    assert!(agreed >= count / 2 && refused <= count / 50);
+}
+
+#[test]
+fn any_text_is_a_version() {
+    const PIECES: &[&str] = &["OpenCL ", "C ", "1", "2", "0", ".", "..", "4294967296", " ", "-", "CUDA", "é", "٣"];
+    for seed in inputs() {
+        let text = String::from_utf8_lossy(&soup(&mut Rng::with_seed(seed), PIECES, 12)).into_owned();
+        let version = Version::parse(&text);
+        assert!(version.major() == 0 || text.contains(&version.major().to_string()), "seed {seed}");
+        assert!(Version::parse(&format!("OpenCL 1.2 {text}")).at_least(1, 2), "seed {seed}");
+    }
 }
 
 #[rustfmt::skip]

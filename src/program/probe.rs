@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, fmt::Write};
 
 use super::{Layout, Numeric, Scalar};
-use crate::driver::{Buffer, Context, ParamKind, Program, Queue, QueueOptions, Result};
+use crate::driver::{Buffer, ClErrorKind, Context, ParamKind, Program, Queue, QueueOptions, Result};
 
 /// The layout of each struct and typedef among `program`'s parameters, found by building `source`
 /// again with a kernel that reports them.
@@ -21,6 +21,10 @@ pub(super) fn probe(
         .collect();
     names.sort_unstable();
     names.dedup();
+    measure(context, &names, source, flags)
+}
+
+fn measure(context: &Context, names: &[&str], source: &str, flags: &str) -> Result<BTreeMap<String, Layout>> {
     if names.is_empty() {
         return Ok(BTreeMap::new());
     }
@@ -43,10 +47,16 @@ pub(super) fn probe(
 
     let mut kernel = match Program::build(context, &[source, &kernel], &format!("{flags} -w")) {
         Ok(program) => program.kernel("bcl__probe")?,
-        // A pointer to an incomplete type has no size to check.
-        Err(error) if error.kind() == crate::driver::ClErrorKind::Build => {
-            tracing::debug!("the sizes of {names:?} are not checked: {error}");
-            return Ok(BTreeMap::new());
+        // An incomplete type has no size. Halving the list finds it, so that the rest are still checked.
+        Err(error) if error.kind() == ClErrorKind::Build => {
+            if let [name] = names {
+                tracing::debug!("the size of `{name}` is not checked: {error}");
+                return Ok(BTreeMap::new());
+            }
+            let (first, second) = names.split_at(names.len() / 2);
+            let mut layouts = measure(context, first, source, flags)?;
+            layouts.extend(measure(context, second, source, flags)?);
+            return Ok(layouts);
         }
         Err(error) => return Err(error),
     };
@@ -60,5 +70,5 @@ pub(super) fn probe(
         size: size as usize,
         numeric: (kind as usize).checked_sub(1).and_then(|index| candidates.get(index).copied()),
     });
-    Ok(names.into_iter().map(String::from).zip(layouts).collect())
+    Ok(names.iter().map(|name| name.to_string()).zip(layouts).collect())
 }

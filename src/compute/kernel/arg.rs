@@ -72,7 +72,7 @@ impl ClArg {
         Self(Given::Null)
     }
 
-    /// The length of this frame in seconds, or in a fixed pipeline of a tick.
+    /// The length of this frame in seconds, or in a fixed pipeline of a tick, also for a requested run.
     pub fn delta_secs() -> Self {
         Self(Given::DeltaSecs)
     }

@@ -14,6 +14,15 @@ use crate::{
 /// [`ClReadback`](crate::ClReadback). Lengths and offsets count elements.
 ///
 /// Writes and resizes reach the device in [`ClSystems::Prepare`](crate::ClSystems::Prepare).
+///
+/// ```
+/// # use {bevy::prelude::*, bevy_opencl::prelude::*};
+/// let mut buffer = ClBuffer::from_slice(&[1.0f32, 2.0]);
+/// assert!(buffer.write(2, &[3.0f32]).is_err());
+/// buffer.resize(4)?;
+/// buffer.write(2, &[3.0f32])?;
+/// # Ok::<(), ClError>(())
+/// ```
 #[derive(Component, Debug)]
 pub struct ClBuffer {
     pub(super) element: HostType,

@@ -1,1 +1,20 @@
-//! Tests.
+//! Programs, components and the frame's systems, with no renderer.
+
+mod arguments;
+mod cache;
+mod cleanup;
+mod diagnostics;
+mod direct;
+mod failures;
+mod faults;
+mod frames;
+mod includes;
+mod memory;
+mod order;
+mod pipelines;
+mod readbacks;
+mod reload;
+mod sources;
+mod startup;
+mod support;
+mod types;

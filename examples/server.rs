@@ -1,0 +1,84 @@
+//! A dedicated server: an epidemic on the fixed clock, with no window and no renderer. It prints a
+//! census each simulated second, and ends when nobody is sick. Every run on one device prints the same.
+
+use std::time::Duration;
+
+use bevy::{app::ScheduleRunnerPlugin, prelude::*};
+use bevy_opencl::prelude::*;
+use bytemuck::{Pod, Zeroable};
+
+const WALKERS: usize = 20_000;
+/// Cells along each edge of the world.
+const SIDE: usize = 80;
+const TICKS_A_SECOND: u64 = 30;
+const SEED: u64 = 2026;
+
+#[derive(Clone, Copy, Pod, Zeroable, ClType)]
+#[repr(C)]
+struct Walker {
+    position: Vec2,
+    illness_left: f32,
+    health: u32,
+}
+
+fn main() -> AppExit {
+    let runner = ScheduleRunnerPlugin::run_loop(Duration::from_millis(10));
+    App::new()
+        .add_plugins((MinimalPlugins.set(runner), AssetPlugin::default(), OpenClPlugin::default()))
+        .insert_resource(Time::<Fixed>::from_hz(TICKS_A_SECOND as f64))
+        .add_systems(Startup, setup)
+        .add_systems(Update, start_when_ready)
+        .add_observer(|failed: On<ClFailed>, mut exit: MessageWriter<AppExit>| {
+            eprintln!("{}", failed.error);
+            exit.write(AppExit::error());
+        })
+        .run()
+}
+
+fn setup(mut commands: Commands, assets: Res<AssetServer>, mut time: ResMut<Time<Virtual>>) {
+    // Ticks that pass during the build would be skipped, and how many differs from run to run.
+    time.pause();
+
+    let walkers = commands.spawn(ClBuffer::zeroed::<Walker>(WALKERS)).id();
+    let sick = commands.spawn(ClBuffer::zeroed::<u32>(SIDE * SIDE)).id();
+    let census = commands.spawn(ClBuffer::zeroed::<u32>(3)).id();
+
+    let program = assets.load("server.cl");
+    let kernel = |name| {
+        let kernel = ClKernel::new(program.clone(), name).declare::<Walker>().define("SIDE", SIDE);
+        kernel.arg("walkers", walkers).arg("seed", SEED)
+    };
+    let step = |name| kernel(name).arg("sick", sick).arg("tick", ClArg::tick()).arg("dt", ClArg::delta_secs());
+
+    commands.spawn((kernel("populate"), ClDispatch::over(walkers).once()));
+    commands
+        .spawn((
+            ClPipeline::fixed(),
+            ClReadback::of(census),
+            related!(ClPasses[
+                ClFill::zero(sick),
+                ClFill::zero(census),
+                (step("walk"), ClDispatch::over(walkers)),
+                (step("infect").arg("census", census), ClDispatch::over(walkers)),
+            ]),
+        ))
+        .observe(report);
+}
+
+fn start_when_ready(states: Query<&ClKernelState>, mut time: ResMut<Time<Virtual>>) {
+    if time.is_paused() && states.iter().all(|state| *state == ClKernelState::Ready) {
+        time.unpause();
+    }
+}
+
+fn report(done: On<ClReadbackComplete>, mut commands: Commands, mut exit: MessageWriter<AppExit>) {
+    let [susceptible, sick, recovered] = done.to_vec::<u32>()[..] else { return };
+    if done.tick.is_multiple_of(TICKS_A_SECOND) || sick == 0 {
+        println!("tick {:4}: {susceptible:5} susceptible, {sick:5} sick, {recovered:5} recovered", done.tick);
+    }
+    if sick == 0 {
+        // This also cancels the readbacks of later ticks.
+        commands.entity(done.entity).despawn();
+        exit.write(AppExit::Success);
+    }
+}
