@@ -1,5 +1,7 @@
 //! Filling buffers with a pattern, and images with a colour.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use bytemuck::Pod;
 use opencl_sys::CL_FALSE;
 
@@ -12,9 +14,10 @@ use super::{
     transfer::write_plan,
 };
 
-/// The most bytes for one call. NVIDIA counts a fill's repeats in 32 bits, and stops short past that.
-const MOST_AT_ONCE: usize = 1 << 30;
-/// How much of a pattern that OpenCL cannot repeat is uploaded; the device copies the rest.
+/// How many repeats from a buffer's start the driver is trusted to reach. NVIDIA indexes them with an
+/// `int`, and past that hangs, stops short or loses the device.
+const MOST_REPEATS: usize = 1 << 30;
+/// How much of a pattern that the driver cannot repeat is uploaded; the device copies the rest.
 const SEED_BYTES: usize = 64 << 10;
 
 /// The colour that fills an image: floats for normalised and float formats, else integers.
@@ -85,19 +88,18 @@ fn fill_plan<'a>(target: View<'a>, pattern: &[u8]) -> Result<Plan<'a, ()>> {
     // The fastest widths come first.
     let byte = |index: usize| pattern[index % pattern.len()];
     let width = [16, 8, 4, 2, 1, 32, 64, 128].into_iter().find(|&width| {
-        (offset | bytes).is_multiple_of(width) && (0..pattern.len()).all(|index| byte(index) == byte(index + width))
+        (offset | bytes).is_multiple_of(width)
+            && (offset + bytes) / width <= MOST_REPEATS
+            && (0..pattern.len()).all(|index| byte(index) == byte(index + width))
     });
     let Some(width) = width else {
         let seed = pattern.repeat(bytes.min(SEED_BYTES).div_ceil(pattern.len()));
         return if seed.len() == bytes { write_plan(target, seed) } else { Ok(spread(block, offset, bytes, seed)) };
     };
     let pattern: [u8; 128] = std::array::from_fn(byte);
-    Ok(Plan::new([(&**block, Touch::Write)], move |at| {
-        at.chain((0..bytes).step_by(MOST_AT_ONCE), |at, done| {
-            let (start, len) = (offset + done, MOST_AT_ONCE.min(bytes - done));
-            // SAFETY: views lie within their memory, and the driver copies the pattern.
-            unsafe { enqueue!(at, clEnqueueFillBuffer(block.raw(), pattern.as_ptr(), width, start, len)) }
-        })
+    // SAFETY: views lie within their memory, and the driver copies the pattern.
+    Ok(Plan::new([(&**block, Touch::Write)], move |at| unsafe {
+        enqueue!(at, clEnqueueFillBuffer(block.raw(), pattern.as_ptr(), width, offset, bytes))
     }))
 }
 
@@ -114,7 +116,7 @@ fn spread(block: &Block, offset: usize, bytes: usize, mut seed: Vec<u8>) -> Plan
                 _ => enqueue!(at, clEnqueueCopyBuffer(memory, memory, offset, offset + done, done.min(bytes - done))),
             }
         })?;
-        block.store().uploaded.fetch_add(first as u64, std::sync::atomic::Ordering::Relaxed);
+        block.store().uploaded.fetch_add(first as u64, Relaxed);
         Ok(())
     });
     plan.keeping(seed)

@@ -103,11 +103,13 @@ impl View<'_> {
 
     /// How many commands have written the memory. With the memory's identity, it tells when
     /// contents may have changed.
+    #[cfg_attr(not(feature = "render"), expect(dead_code, reason = "only sharing asks"))]
     pub(crate) fn writes(&self) -> u64 {
         self.block.usage.writes()
     }
 
     /// Whether a queue other than the main one is still writing the memory.
+    #[cfg_attr(not(feature = "render"), expect(dead_code, reason = "only sharing asks"))]
     pub(crate) fn is_written_elsewhere(&self) -> bool {
         self.block.usage.is_written_elsewhere()
     }

@@ -9,7 +9,7 @@ use bytemuck::Pod;
 use opencl_sys::CL_FALSE;
 
 use super::{
-    Command, Memory, Queue, Result,
+    Buffer, Command, Memory, Queue, Result,
     command::{Plan, enqueue},
     fail,
     ffi::Ptr,
@@ -78,12 +78,12 @@ impl Queue {
     }
 
     /// Copies the rows of `source`, each of `row` bytes, to rows that lie `pitch` bytes apart.
-    #[cfg(feature = "render")]
+    #[cfg_attr(not(feature = "render"), expect(dead_code, reason = "only sharing pads rows"))]
     pub(crate) fn spread_rows<'a>(
         &'a self,
-        source: &'a super::Buffer<u8>,
+        source: &'a Buffer<u8>,
         row: usize,
-        target: &'a super::Buffer<u8>,
+        target: &'a Buffer<u8>,
         pitch: usize,
     ) -> Command<'a> {
         let rows = source.len().checked_div(row).unwrap_or(0);

@@ -4,7 +4,7 @@
 
 use std::{
     env,
-    ffi::{CString, c_char},
+    ffi::{CString, OsStr, OsString, c_char},
     fmt::Debug,
     fs,
     hash::{DefaultHasher, Hash, Hasher},
@@ -62,7 +62,7 @@ pub fn run_with_double(test_name: &str, env: &[(&str, &str)], body: impl FnOnce(
         Ok(wanted) if wanted == key => run_as_child(body),
         Ok(_) => {}
         Err(_) => {
-            let child = Command::new(env::current_exe().unwrap())
+            let child = child(env::current_exe().unwrap())
                 .args(["--exact", test_name, "--nocapture", "--include-ignored"])
                 .env(CHILD, &key)
                 .env("BEVY_OPENCL_LIBRARY", library_path())
@@ -75,6 +75,29 @@ pub fn run_with_double(test_name: &str, env: &[(&str, &str)], body: impl FnOnce(
             assert!(out.contains(PASSED) && out.contains(" 1 passed"), "no test is named `{test_name}`");
         }
     }
+}
+
+/// Khronos's loader cuts this list short in the process's own environment as it reads it.
+const DRIVERS: &str = "OCL_ICD_FILENAMES";
+static DRIVERS_AT_START: OnceLock<OsString> = OnceLock::new();
+
+#[cfg(target_os = "linux")]
+#[used]
+#[unsafe(link_section = ".init_array")]
+static BEFORE_MAIN: extern "C" fn() = {
+    extern "C" fn note_drivers() {
+        if let Some(list) = env::var_os(DRIVERS) {
+            DRIVERS_AT_START.get_or_init(|| list);
+        }
+    }
+    note_drivers
+};
+
+/// A child process that finds the same OpenCL drivers as this one.
+pub fn child(program: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new(program);
+    command.envs(DRIVERS_AT_START.get().map(|list| (DRIVERS, list)));
+    command
 }
 
 fn run_as_child(body: impl FnOnce(&Double)) {

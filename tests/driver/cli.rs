@@ -17,7 +17,7 @@ use crate::{double, support::*};
 fn tool() -> Command {
     let beside = env::current_exe().unwrap().with_file_name(format!("bevy_opencl{}", env::consts::EXE_SUFFIX));
     let built = option_env!("CARGO_BIN_EXE_bevy_opencl").map(PathBuf::from);
-    Command::new(built.filter(|path| path.exists()).unwrap_or(beside))
+    double::child(built.filter(|path| path.exists()).unwrap_or(beside))
 }
 
 /// Runs `command`, checks its exit code, and gives its standard output and error.
@@ -59,7 +59,7 @@ type Answers = HashMap<String, String>;
 /// with their facts, then with their devices, on lines that start with a tag.
 fn clinfo() -> Vec<(Answers, Vec<Answers>)> {
     let (mut platforms, mut devices) = (Vec::<Answers>::new(), Vec::<Vec<Answers>>::new());
-    for line in run(Command::new("clinfo").arg("--raw"), 0).0.lines() {
+    for line in run(double::child("clinfo").arg("--raw"), 0).0.lines() {
         let tagged = line.strip_prefix('[').and_then(|line| line.split_once(']'));
         let words = tagged.map_or(line, |(_, rest)| rest).trim();
         let (key, value) = words.split_once(' ').unwrap_or((words, ""));

@@ -28,6 +28,7 @@ pub fn device() -> Device {
 }
 
 /// Writes past the test harness's capture, so that a skip shows in every run.
+#[expect(clippy::explicit_write, reason = "`eprintln!` is captured")]
 pub fn skip(what: &str) {
     let thread = std::thread::current();
     writeln!(std::io::stderr(), "{} skipped: the device has no {what}", thread.name().unwrap_or("a test")).unwrap();

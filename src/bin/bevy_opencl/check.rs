@@ -80,7 +80,8 @@ pub fn run(options: &Options) -> Result<()> {
             }
             Err(error) => {
                 failed += 1;
-                eprintln!("{}: {error}", source.name());
+                let (subject, error) = (format!("{}: ", source.name()), error.to_string());
+                eprintln!("{subject}{}", error.strip_prefix(&subject).unwrap_or(&error));
             }
         }
     }
