@@ -4,43 +4,10 @@ use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::{Data, DataStruct, DeriveInput, Error, Fields, ext::IdentExt, parse_macro_input, spanned::Spanned};
 
-/// Words that Rust allows as a field's name and OpenCL C does not.
-const RESERVED: &[&str] = &[
-    "auto",
-    "bool",
-    "case",
-    "char",
-    "constant",
-    "default",
-    "double",
-    "extern",
-    "float",
-    "generic",
-    "global",
-    "goto",
-    "half",
-    "inline",
-    "int",
-    "kernel",
-    "local",
-    "long",
-    "pipe",
-    "private",
-    "read_only",
-    "read_write",
-    "register",
-    "restrict",
-    "short",
-    "signed",
-    "sizeof",
-    "switch",
-    "typedef",
-    "union",
-    "unsigned",
-    "void",
-    "volatile",
-    "write_only",
-];
+/// The keywords of OpenCL C, which Rust allows as a field's name, if only after `r#`.
+const RESERVED: &str = "auto bool break case char const constant continue default do double else enum extern false \
+    float for generic global goto half if inline int kernel local long pipe private read_only read_write register \
+    restrict return short signed sizeof static struct switch true typedef union unsigned void volatile while write_only";
 
 /// Gives a struct with named fields its OpenCL C declaration, and checks that both lay it out alike.
 #[proc_macro_derive(ClType)]
@@ -63,7 +30,7 @@ fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
     for field in fields {
         let (Some(ident), ty) = (&field.ident, &field.ty) else { continue };
         let label = ident.unraw().to_string();
-        if RESERVED.contains(&label.as_str()) {
+        if RESERVED.split(' ').any(|word| word == label) {
             return Err(Error::new(ident.span(), format!("field `{label}` is a keyword of OpenCL C; rename it")));
         }
         let wrong_size = format!(

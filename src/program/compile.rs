@@ -36,7 +36,9 @@ pub(super) fn compile(
         sources.failed.store(true, Relaxed);
         match (error.kind(), error.code()) {
             (ClErrorKind::Build, None) => {
-                fail!(Build, "the build failed:\n{}", log::rewrite(&error.to_string(), &expanded.origins))
+                // Some drivers fail the build for a bad flag without naming it.
+                let with = if flags.is_empty() { String::new() } else { format!(" with `{flags}`") };
+                fail!(Build, "the build{with} failed:\n{}", log::rewrite(&error.to_string(), &expanded.origins))
             }
             (ClErrorKind::Build, Some(_)) => error.about(format_args!("the compiler refused the flags `{flags}`")),
             _ => error,

@@ -120,7 +120,7 @@ fn includes_give_what_the_c_preprocessor_gives() {
         let ours = expanded.and_then(|expanded| words("expanded.c", &expanded.text));
         match (ours, theirs) {
             // Conditions are the compiler's to judge, so a cycle that only a macro ends may be refused.
-            (Err(error), Ok(_)) if error.contains("include cycle") => refused += 1,
+            (Err(error), Ok(_)) if error.contains("add include guards") => refused += 1,
             (ours, theirs) => {
                 assert_eq!(ours.as_ref().ok(), theirs.as_ref().ok(), "seed {seed}: {ours:?}");
                 agreed += u64::from(ours.is_ok());

@@ -107,3 +107,28 @@ impl<T: ClType, const N: usize> ClType for [T; N] {
         T::declare(declarations);
     }
 }
+
+/// The derive also refuses three components, a missing end padding and a keyword.
+///
+/// ```compile_fail,E0080
+/// # use {bevy::prelude::*, bevy_opencl::prelude::*, bytemuck::{Pod, Zeroable}};
+/// #[derive(Clone, Copy, Pod, Zeroable, ClType)]
+/// #[repr(C)]
+/// struct Spark { position: Vec3, age: f32 }
+/// ```
+///
+/// ```compile_fail,E0080
+/// # use {bevy::prelude::*, bevy_opencl::prelude::*, bytemuck::{Pod, Zeroable}};
+/// #[derive(Clone, Copy, Pod, Zeroable, ClType)]
+/// #[repr(C)]
+/// struct Spark { position: Vec2, age: f32 }
+/// ```
+///
+/// ```compile_fail
+/// # use {bevy::prelude::*, bevy_opencl::prelude::*, bytemuck::{Pod, Zeroable}};
+/// #[derive(Clone, Copy, Pod, Zeroable, ClType)]
+/// #[repr(C)]
+/// struct Spark { local: f32 }
+/// ```
+#[cfg(doctest)]
+struct Refused;

@@ -65,7 +65,10 @@ impl BufferRef<'_> {
 
 pub(crate) enum MemoryRef<'a> {
     Buffer(BufferRef<'a>),
-    Image(&'a driver::Image, TextureFormat),
+    Image(
+        &'a driver::Image,
+        #[cfg_attr(not(feature = "render"), expect(dead_code, reason = "only sharing asks"))] TextureFormat,
+    ),
 }
 
 impl MemoryRef<'_> {

@@ -1,6 +1,6 @@
 //! Bevy's diagnostics, and a kernel's `printf`.
 
-use std::{env, process};
+use std::env;
 
 use bevy::diagnostic::{DiagnosticPath, DiagnosticsStore};
 
@@ -42,7 +42,7 @@ fn printf_reaches_standard_output() {
         let program = app.program(source);
         return assert_eq!(app.answer(program), Ok(0));
     }
-    let mut child = process::Command::new(env::current_exe().unwrap());
+    let mut child = crate::double::child(env::current_exe().unwrap());
     let output = child.args(["--exact", name_of(printf_reaches_standard_output)]).env(CHILD, "1").output().unwrap();
     let text = String::from_utf8_lossy(&output.stdout);
     assert!(output.status.success() && text.matches("/* the answer // is 42\n").count() == 1, "{text}");

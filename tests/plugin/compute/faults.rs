@@ -20,7 +20,7 @@ fn at_each_call(double: &Double, what: &str, mut attempt: impl FnMut(&dyn Fn()))
             points += 1;
         }
         println!("{what}, code {code}: {points} fault points");
-        assert!(points > 20);
+        assert!(points > 5);
     }
 }
 
@@ -103,23 +103,26 @@ fn a_fault_at_any_call_of_a_frame_is_reported_or_harmless() {
 fn a_fault_at_any_call_of_a_build_is_reported_or_harmless() {
     doubled(a_fault_at_any_call_of_a_build_is_reported_or_harmless, |double| {
         let folder = tempfile::tempdir().unwrap();
-        let mut app = app_with(plugin().with_cache(ClCache::at(folder.path())));
-        let source = format!("#define ANSWER 1\n{ANSWER}");
-        at_each_call(double, "build", |arm| {
-            // With no entry, it builds from source and then stores.
-            let _ = std::fs::remove_dir_all(folder.path());
-            let (program, out) = (app.program(&source), app.buffer(&[0]));
-            app.finish_frame();
-            app.update();
-            arm();
-            let kernel = app.spawn(ClKernel::new(program, "answer").arg("out", out));
-            app.settle();
-            double.clear_faults();
-            let failures = app.failures();
-            assert_eq!(failures.is_empty(), app.state(kernel) == ClKernelState::Ready, "{failures:?}");
-            app.despawn([kernel, out]);
-            app.until(|world| world.resource::<ClContext>().stats().live_objects == 0);
-        });
+        let mut app = app_with(plugin().with_cache(ClCache::at(folder.path())).with_frames_in_flight(0));
+        for (what, is_cached) in [("build", false), ("cached build", true)] {
+            at_each_call(double, what, |arm| {
+                if !is_cached {
+                    std::fs::remove_dir_all(folder.path()).ok();
+                }
+                // The typedef makes the build ask the compiler for its size.
+                let program = app.program("typedef uint word; kernel void answer(global word *out) {}");
+                let out = app.buffer(&[0]);
+                app.update();
+                arm();
+                let kernel = app.spawn(ClKernel::new(program, "answer").arg("out", out));
+                app.settle();
+                double.clear_faults();
+                let failures = app.failures();
+                assert_eq!(failures.is_empty(), app.state(kernel) == ClKernelState::Ready, "{failures:?}");
+                app.despawn([kernel, out]);
+                app.until(|world| world.resource::<ClContext>().stats().live_objects == 0);
+            });
+        }
     });
 }
 

@@ -235,7 +235,8 @@ pub fn doubled(test: impl Fn(), body: impl FnOnce(&Double)) {
 /// Writes past the harness's capture, so that a skip shows in every run.
 pub fn skip(what: &str) {
     let test = std::thread::current();
-    writeln!(std::io::stderr(), "{} skipped: the device has no {what}", test.name().unwrap_or("a test")).unwrap();
+    let line = format!("{} skipped: the device has no {what}\n", test.name().unwrap_or("a test"));
+    std::io::stderr().write_all(line.as_bytes()).unwrap();
 }
 
 pub fn has_images(app: &App) -> bool {

@@ -19,7 +19,7 @@ struct Emitter {
     color: LinearRgba,
     sparks: [Spark; 2],
     id: u64,
-    grid: [[i16; 2]; 2],
+    grid: [i16; 4],
 }
 
 #[test]
@@ -28,7 +28,13 @@ fn a_declaration_has_each_field_and_comes_after_those_it_uses() {
     assert_eq!(Spark::declaration(), spark);
     let emitter = Emitter::declaration();
     assert!(emitter.find(spark).unwrap() < emitter.find("Spark sparks[2];").unwrap());
-    assert!(emitter.contains("short grid[2][2];"));
+
+    #[derive(Clone, Copy, Pod, Zeroable, ClType)]
+    #[repr(C)]
+    struct Board {
+        cells: [[i16; 2]; 3],
+    }
+    assert!(Board::declaration().contains("short cells[3][2];"));
 }
 
 #[test]
@@ -37,13 +43,13 @@ fn a_derived_struct_has_one_layout_by_value_and_in_a_buffer() {
     let program = app.program(
         "kernel void emit(global Emitter *out, Emitter emitter, Spark spark) {
             emitter.sparks[1] = spark;
-            emitter.sparks[1].flags[3] = emitter.grid[1][0];
+            emitter.sparks[1].flags[3] = emitter.grid[2];
             emitter.id += (ulong)emitter.color.z;
             out[1] = emitter;
         }",
     );
     let spark = Spark { position: Vec2::new(1.0, 2.0), age: 3.0, flags: [4, 5, 6, 0] };
-    let emitter = Emitter { color: LinearRgba::BLUE, id: 1 << 40, grid: [[0, 0], [7, 0]], ..default() };
+    let emitter = Emitter { color: LinearRgba::BLUE, id: 1 << 40, grid: [0, 0, 7, 0], ..default() };
     let kernel = ClKernel::new(program, "emit").declare::<Emitter>().declare::<Spark>();
     let out = app.output::<Emitter>(kernel.arg("emitter", emitter).arg("spark", spark), 2).unwrap();
     let sparks = [default(), Spark { flags: [4, 5, 6, 7], ..spark }];
