@@ -88,7 +88,7 @@ impl OpenClPlugin {
         self
     }
 
-    fn open(&self, world: &World, chosen: Option<Vec<Device>>) -> Result<Context> {
+    fn open(&self, world: &mut World, chosen: Option<Vec<Device>>) -> Result<Context> {
         let devices = match chosen.map_or_else(|| Device::from_env().map(|device| Some(vec![device?])), |chosen| Ok(Some(chosen)))? {
             Some(devices) => devices,
             None => {
@@ -126,7 +126,7 @@ impl Plugin for OpenClPlugin {
         if app.get_sub_app(bevy::render::RenderApp).is_some() {
             share::plugin(app, self.route);
             crate::particles::plugin(app);
-            app.add_systems(First, restart_for_renderer);
+            app.add_systems(First, follow_renderer);
         }
     }
 
@@ -136,13 +136,15 @@ impl Plugin for OpenClPlugin {
     }
 }
 
-/// A context that shares with GL cannot follow the renderer to a new GL context.
+/// Follows a renderer that has recreated its device, and a context that was lost. A context that
+/// shares with GL cannot move to a new GL context, so it is restarted.
 #[cfg(feature = "render")]
-fn restart_for_renderer(world: &mut World) {
+fn follow_renderer(world: &mut World) {
     if share::needs_new_context(world) {
         let devices = world.get_resource::<ClContext>().map(|context| context.devices().to_vec());
         ClRestart { devices }.apply(world);
     }
+    share::connect(world);
 }
 
 /// A command that starts a new context: to switch device, or after [`ClStatus::Lost`].
@@ -175,7 +177,7 @@ impl Command for ClRestart {
 
     fn apply(self, world: &mut World) {
         let Some(Setup(plugin)) = world.get_resource() else { return };
-        let settings = plugin.settings.clone();
+        let (plugin, settings) = (plugin.clone(), plugin.settings.clone());
         match plugin.open(world, self.devices).and_then(|context| compute::evacuate(world).map(|()| context)) {
             Ok(context) => {
                 let device = context.device();

@@ -31,6 +31,8 @@ pub(crate) use diagnostics::KernelTimes;
 #[cfg(feature = "render")]
 pub(crate) use failure::Reporter;
 pub(crate) use job::{Job, Run, Scope, Stop, Work, attach, detach};
+#[cfg(feature = "render")]
+pub(crate) use memory::texture_formats;
 pub(crate) use memory::{BufferRef, MemoryRef, Storage, evacuate};
 
 /// The stages of a frame's OpenCL work.

@@ -25,7 +25,7 @@ use crate::{
 /// ```
 #[derive(Component, Debug)]
 pub struct ClBuffer {
-    pub(super) element: HostType,
+    pub(crate) element: HostType,
     len: usize,
     /// How many of the device's bytes survive the resizes since the last `prepare`.
     keep: usize,

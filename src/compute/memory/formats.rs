@@ -23,6 +23,11 @@ const FORMATS: &[(TextureFormat, ImageFormat)] = formats! {
     Rgba32Uint Rgba Uint32, Rgba32Sint Rgba Sint32, Rgba32Float Rgba Float32,
 };
 
+#[cfg(feature = "render")]
+pub(crate) fn texture_formats() -> impl Iterator<Item = TextureFormat> {
+    FORMATS.iter().map(|(texture, _)| *texture)
+}
+
 /// The OpenCL twin of `wanted`, or an error that names the formats which the device has.
 pub(super) fn image_format(context: &Context, image_type: ImageType, wanted: TextureFormat) -> Result<ImageFormat> {
     let supported = ImageFormat::supported(context, image_type, Access::ReadWrite)?;

@@ -16,7 +16,7 @@ use crate::{
 /// `<bevy_opencl/color.h>` converts them.
 #[derive(Component, Debug)]
 pub struct ClImage {
-    image_type: ImageType,
+    pub(crate) image_type: ImageType,
     format: TextureFormat,
     size: UVec3,
     /// Pixels to upload, and the size that they have.

@@ -9,6 +9,8 @@ mod storage;
 use bevy::prelude::*;
 
 pub use self::{buffer::ClBuffer, image::ClImage, storage::ClSlice};
+#[cfg(feature = "render")]
+pub(crate) use formats::texture_formats;
 pub(super) use guard::Bands;
 pub(crate) use storage::{BufferRef, MemoryRef, Storage};
 
