@@ -213,7 +213,7 @@ fn issue<R>(queue: &Queue, after: &[&Event], plan: &mut Plan<'_, R>, wants_event
         let (main, mut marker) = (&context.0.main, null_mut());
         // SAFETY: the context keeps its main queue alive.
         unsafe { call!(clEnqueueMarkerWithWaitList(main.raw(), 0, null(), &mut marker)) }?;
-        waits.events.push(Event::new(Raw(marker), context, false));
+        waits.events.push(Event::new(Raw(marker), context, false, Vec::new()));
         main.flush()?;
     }
     let list: SmallVec<[Ptr; 4]> = after.iter().copied().chain(&waits.events).map(Event::as_raw).collect();
@@ -233,7 +233,8 @@ fn issue<R>(queue: &Queue, after: &[&Event], plan: &mut Plan<'_, R>, wants_event
         Err(_) => raw_event = broken_off,
         Ok(()) => {}
     }
-    let event = (!raw_event.is_null()).then(|| Event::new(Raw(raw_event), context, queue.is_profiling()));
+    let event = (!raw_event.is_null())
+        .then(|| Event::new(Raw(raw_event), context, queue.is_profiling(), Event::gates_of(after)));
 
     for (block, touch) in &plan.touches {
         block.usage.record(*touch, lane, event.as_ref());

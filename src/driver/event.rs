@@ -3,7 +3,7 @@
 use std::{
     ffi::c_void,
     ptr::null_mut,
-    sync::Arc,
+    sync::{Arc, OnceLock},
     thread,
     time::{Duration, Instant},
 };
@@ -59,7 +59,12 @@ struct Inner {
     driver_sleeps: bool,
     /// Whether it is from a profiling queue. Not every driver refuses the timestamps of other events.
     timed: bool,
+    /// The user events that it is or waits for. NVIDIA may report a command as complete although one failed.
+    gates: Vec<Gate>,
 }
+
+/// The status with which a user event was settled.
+pub(super) type Gate = Arc<OnceLock<i32>>;
 
 /// How often to try a call whose failure no caller could mend.
 const ATTEMPTS: usize = 4;
@@ -69,13 +74,29 @@ fn outcome(status: i32) -> Result<()> {
 }
 
 impl Event {
-    pub(super) fn new(raw: Raw, context: &Context, timed: bool) -> Self {
+    pub(super) fn new(raw: Raw, context: &Context, timed: bool, gates: Vec<Gate>) -> Self {
         let driver_sleeps = context.device().device_type() == DeviceType::Cpu;
-        Self(Arc::new(Inner { native: Native::new(raw, Kind::Event), context_id: context.id(), driver_sleeps, timed }))
+        Self(Arc::new(Inner {
+            native: Native::new(raw, Kind::Event),
+            context_id: context.id(),
+            driver_sleeps,
+            timed,
+            gates,
+        }))
     }
 
     pub(super) fn context_id(&self) -> u64 {
         self.0.context_id
+    }
+
+    /// The gates that a command inherits by waiting for `events`. Those that have opened are left out,
+    /// so that a long chain of commands does not collect them.
+    pub(super) fn gates_of(events: &[&Self]) -> Vec<Gate> {
+        let all = events.iter().flat_map(|event| &event.0.gates);
+        let mut gates: Vec<_> = all.filter(|gate| gate.get() != Some(&cl::CL_COMPLETE)).cloned().collect();
+        gates.sort_by_key(Arc::as_ptr);
+        gates.dedup_by(|a, b| Arc::ptr_eq(a, b));
+        gates
     }
 
     /// How far the command has come.
@@ -85,7 +106,10 @@ impl Event {
         // SAFETY: the event is alive, and the answer is one `i32`.
         unsafe { call!(clGetEventInfo(self.as_raw(), name, size_of::<i32>(), value, null_mut())) }?;
         Ok(match status {
-            cl::CL_COMPLETE => EventStatus::Complete,
+            cl::CL_COMPLETE => {
+                let failure = self.0.gates.iter().filter_map(|gate| gate.get().copied()).find(|&status| status < 0);
+                failure.map_or(EventStatus::Complete, EventStatus::Failed)
+            }
             cl::CL_RUNNING => EventStatus::Running,
             cl::CL_SUBMITTED => EventStatus::Submitted,
             ..0 => EventStatus::Failed(status),
@@ -192,7 +216,11 @@ impl UserEvent {
     pub fn new(context: &Context) -> Result<Self> {
         // SAFETY: the context is alive.
         let raw = unsafe { create!(clCreateUserEvent(context.as_raw())) }?;
-        Ok(Self { event: Event::new(raw, context, false), settled: false, _context: context.clone() })
+        Ok(Self {
+            event: Event::new(raw, context, false, vec![Gate::default()]),
+            settled: false,
+            _context: context.clone(),
+        })
     }
 
     /// The event, for wait lists.
@@ -205,12 +233,15 @@ impl UserEvent {
         self.settle(cl::CL_COMPLETE)
     }
 
-    /// Fails it, and with it the commands that wait for it.
+    /// Fails it, and with it the commands that name it in a wait list. A driver may still run those,
+    /// so what they write is unspecified.
     pub fn fail(mut self) -> Result<()> {
         self.settle(cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)
     }
 
     fn settle(&mut self, status: i32) -> Result<()> {
+        // First, so that no thread sees a command end before it can see why.
+        self.event.0.gates[0].get_or_init(|| status);
         // SAFETY: this is a live user event.
         unsafe { call!(clSetUserEventStatus(self.event.as_raw(), status)) }?;
         self.settled = true;

@@ -8,6 +8,9 @@ use super::{
     fail,
 };
 
+/// On NVIDIA a kernel that indexes a buffer with a higher global id loses the device.
+const NVIDIA_IDS: usize = 1 << 31;
+
 /// The work-items of a launch. A `usize`, `[usize; 2]` or `[usize; 3]` converts into it; `1` is a
 /// single task.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -93,6 +96,13 @@ impl Queue {
         let plan = || {
             self.context.check_owns(kernel.handle.store.id, "kernel")?;
             size.check()?;
+            if self.device().is_nvidia() && (0..3).any(|axis| size.offset[axis] + size.items[axis] > NVIDIA_IDS) {
+                let name = self.device().name();
+                return Err(fail!(
+                    Unsupported,
+                    "{name} has global ids below 2^31 only; give each work-item more to do"
+                ));
+            }
             let touches = kernel.touches()?;
             if size.is_empty() {
                 return Ok(Plan::nothing());

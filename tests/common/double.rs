@@ -27,6 +27,7 @@ pub const OLD_DEVICE: (&str, &str) = (MODE, "old-device");
 /// Devices have no images, out-of-order queues or sub-devices, and kernels' parameters are not described.
 pub const PLAIN: (&str, &str) = (MODE, "plain");
 /// Devices split by L2 cache, of which each compute unit has one, and list an image format that no one knows.
+/// A user event that fails lets its commands run.
 pub const EXOTIC: (&str, &str) = (MODE, "exotic");
 /// Devices have `cl_khr_gl_sharing`, for EGL. The GL context has to be current when the OpenCL
 /// context or a view is made, and at each acquire and release, which block.

@@ -13,7 +13,7 @@ Ptr clCreateUserEvent(Ptr context, int *code) {
 }
 
 int clSetUserEventStatus(Ptr event, int status) {
-    TRY(ENTER(event, EVENT) ?: REAL(clSetUserEventStatus)(event, status));
+    TRY(ENTER(event, EVENT) ?: REAL(clSetUserEventStatus)(event, in_mode("exotic") ? 0 : status));
     unsettled_user_events--;
     return 0;
 }

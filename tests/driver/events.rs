@@ -4,7 +4,10 @@ use std::{sync::mpsc, time::Duration};
 
 use bevy_opencl::driver::{ClErrorKind::*, *};
 
-use crate::{double::run_with_double, support::*};
+use crate::{
+    double::{EXOTIC, run_with_double},
+    support::*,
+};
 
 /// Only a callback that never comes takes this long.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -34,6 +37,22 @@ fn a_failed_user_event_fails_what_waits_for_it() {
     gate.fail().unwrap();
     assert!(fill.wait().is_err() && fill.poll().is_err());
     assert!(matches!(fill.status().unwrap(), EventStatus::Failed(..0)));
+}
+
+#[test]
+fn a_failure_is_passed_on_although_the_driver_hides_it() {
+    run_with_double("events::a_failure_is_passed_on_although_the_driver_hides_it", &[EXOTIC], |_| {
+        let context = context();
+        let (queue, gate) = (second_queue(&context), UserEvent::new(&context).unwrap());
+        let first = queue.marker().after([gate.event()]).track().unwrap().into_event();
+        let second = queue.marker().after([&first, gate.event()]).track().unwrap().into_event();
+        let third = queue.marker().after([&second]).track().unwrap().into_event();
+        gate.fail().unwrap();
+        for event in [first, second, third] {
+            refused(event.wait(), Driver, "CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST");
+        }
+        queue.finish().unwrap();
+    });
 }
 
 #[test]

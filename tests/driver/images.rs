@@ -54,19 +54,24 @@ fn every_type_and_format_starts_zeroed_and_keeps_its_bytes() {
 fn every_type_copies_to_images_and_buffers() {
     let context = context();
     require!(context.device().has_images(), "images");
-    let queue = context.queue();
+    let (queue, mut failures) = (context.queue(), Vec::new());
     for (image_type, size) in SHAPES {
         let (first, second) = (rgba(&context, image_type, size), rgba(&context, image_type, size));
         let bytes = ramp(&first);
         let (source, target) =
             (buffer(&context, bytes.clone()), Buffer::<u8>::zeroed(&context, bytes.len() + 16).unwrap());
-        queue.copy(&source, &first).enqueue().unwrap();
-        queue.copy(&first, &second).enqueue().unwrap();
-        queue.copy(&second, &target.slice(16..).unwrap()).enqueue().unwrap();
+        let end = target.slice(16..).unwrap();
+        let copies = [queue.copy(&source, &first), queue.copy(&first, &second), queue.copy(&second, &end)];
+        let results = copies.map(Command::enqueue);
+        if results.iter().any(Result::is_err) {
+            failures.push((image_type, results));
+            continue;
+        }
         assert_eq!(read(&context, &target)[16..], bytes, "{first:?}");
         assert!(first.pitches().unwrap()[0] >= 4 * size[0], "{first:?}");
         refused(queue.copy(&first, &first).enqueue(), Invalid, "overlap");
     }
+    assert_eq!(failures, []);
 }
 
 #[test]

@@ -128,6 +128,18 @@ fn work_has_dimensions_offsets_and_groups() {
 }
 
 #[test]
+fn a_global_id_beyond_an_int_is_right_or_refused() {
+    let context = context();
+    let mut note = kernel(&context, "kernel void note(global ulong *id) { *id = get_global_id(0); }");
+    let id = buffer(&context, [0u64]);
+    note.set_arg(0, &id).unwrap();
+    match launch(&context.queue(), &note, WorkSize::new(1).with_offset(1 << 31)).wait() {
+        Ok(()) => assert_eq!(read(&context, &id), [1 << 31]),
+        error => refused(error, Unsupported, "global ids"),
+    }
+}
+
+#[test]
 fn a_kernel_tells_what_its_groups_need() {
     let context = context();
     let device = context.device();
