@@ -65,6 +65,13 @@ impl ClContext {
         }
         Ok(&self.queues[wanted])
     }
+
+    /// Whether the device still works after an error. If that was a flush, commands are left that
+    /// would never start, so all queues are flushed again.
+    pub(super) fn test(&self) -> Result<()> {
+        let attempt = || self.queues.values().try_for_each(Queue::flush).and_then(|()| self.main.finish());
+        attempt().or_else(|_| attempt())
+    }
 }
 
 impl Drop for ClContext {

@@ -235,6 +235,7 @@ impl Enqueuer<'_, '_> {
             && let Ok((_, mut parts)) = self.jobs.get_mut(root)
         {
             parts.job.running = queue.marker().track().map(Pending::into_event).ok();
+            self.frame.suspect |= parts.job.running.is_none();
         }
     }
 

@@ -94,7 +94,7 @@ pub(super) fn clean_up(mut frame: ResMut<Frame>, context: Option<Res<ClContext>>
     frame.number += 1;
     let Some(context) = context else { return };
     if std::mem::take(&mut frame.suspect)
-        && let Err(error) = context.main.finish().or_else(|_| context.main.finish())
+        && let Err(error) = context.test()
     {
         let error = error.about(format_args!("{} was lost", context.device().name()));
         tracing::error!("{error}");

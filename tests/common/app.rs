@@ -102,7 +102,11 @@ pub trait TestApp {
     #[track_caller]
     fn read<T: Pod>(&mut self, source: impl Into<ClSlice>) -> Vec<T> {
         let reader = self.spawn(ClReadback::of(source).once().blocking());
-        self.until(|world| world.resource::<Results>().0.iter().any(|done| done.entity == reader));
+        self.until(|world| {
+            let failures = &world.resource::<Failures>().0;
+            assert!(failures.iter().all(|(entity, _)| *entity != reader), "the read failed: {failures:#?}");
+            world.resource::<Results>().0.iter().any(|done| done.entity == reader)
+        });
         let world = self.app().world_mut();
         world.despawn(reader);
         world.resource_mut::<Results>().0.extract_if(.., |done| done.entity == reader).next().unwrap().to_vec()

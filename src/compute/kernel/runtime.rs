@@ -16,6 +16,8 @@ pub(super) struct Runtime {
     context_id: u64,
     /// The newest source, and its build.
     newest: Option<(ClProgram, Arc<Build>)>,
+    /// Whether the driver, not the source, failed that build. That may pass, so the next check starts another.
+    rebuild: bool,
     /// The last build that fitted the arguments. It runs on after a bad reload.
     current: Option<Instance>,
     /// A newer one that does not fit them yet.
@@ -31,9 +33,9 @@ impl ClKernel {
 
     /// The build of the newest source, which is started if need be.
     fn newest_build(&mut self, scope: &mut Scope) -> Result<Arc<Build>, Stop> {
-        let newest = &mut self.runtime.newest;
+        let (rebuild, newest) = (std::mem::take(&mut self.runtime.rebuild), &mut self.runtime.newest);
         if let Some(program) = scope.programs.get(&self.program)
-            && newest.as_ref().is_none_or(|(known, _)| !known.is_same(program))
+            && newest.as_ref().is_none_or(|(known, _)| rebuild || !known.is_same(program))
         {
             *newest = Some((program.clone(), scope.context.builder.request(program, &self.options)));
         }
@@ -53,10 +55,7 @@ impl ClKernel {
         let compiled = match build.get().ok_or(Stop::Wait)? {
             Ok(compiled) => compiled,
             Err(error) => {
-                // A driver's failure may pass, so the next check starts another build.
-                if error.kind() != ClErrorKind::Build && self.runtime.current.is_none() {
-                    self.runtime.newest = None;
-                }
+                self.runtime.rebuild = error.kind() != ClErrorKind::Build && self.runtime.current.is_none();
                 return Err(error.clone().into());
             }
         };

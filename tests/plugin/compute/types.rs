@@ -42,18 +42,21 @@ fn a_derived_struct_has_one_layout_by_value_and_in_a_buffer() {
     let mut app = app_with(plugin());
     let program = app.program(
         "kernel void emit(global Emitter *out, Emitter emitter, Spark spark) {
-            emitter.sparks[1] = spark;
-            emitter.sparks[1].flags[3] = emitter.grid[2];
-            emitter.id += (ulong)emitter.color.z;
-            out[1] = emitter;
+            out[1].transform.cols[3] = emitter.transform.cols[3];
+            out[1].color = emitter.color;
+            out[1].sparks[1].position = spark.position;
+            out[1].sparks[1].age = spark.age;
+            out[1].sparks[1].flags[3] = emitter.grid[2];
+            out[1].id = emitter.id + 1;
+            out[1].grid[1] = spark.flags[2];
         }",
     );
     let spark = Spark { position: Vec2::new(1.0, 2.0), age: 3.0, flags: [4, 5, 6, 0] };
     let emitter = Emitter { color: LinearRgba::BLUE, id: 1 << 40, grid: [0, 0, 7, 0], ..default() };
     let kernel = ClKernel::new(program, "emit").declare::<Emitter>().declare::<Spark>();
     let out = app.output::<Emitter>(kernel.arg("emitter", emitter).arg("spark", spark), 2).unwrap();
-    let sparks = [default(), Spark { flags: [4, 5, 6, 7], ..spark }];
-    assert_eq!(out[1], Emitter { sparks, id: emitter.id + 1, ..emitter });
+    let (transform, sparks) = (Mat4::from_diagonal(Vec4::W), [default(), Spark { flags: [0, 0, 0, 7], ..spark }]);
+    assert_eq!(out[1], Emitter { transform, sparks, id: emitter.id + 1, grid: [0, 6, 0, 0], ..emitter });
 }
 
 #[test]
