@@ -14,6 +14,15 @@
 // element of three is padded to four.
 typedef JOIN(SCALAR, 4) Quad;
 #define QUADS_PER_STEP 4
+typedef JOIN(SCALAR, 16) Line;
+#define QUADS_PER_LINE 4
+
+// On x86, Clang remarks on each vector that is wider than the processor's.
+#ifdef __has_warning
+#if __has_warning("-Wpsabi")
+#pragma clang diagnostic ignored "-Wpsabi"
+#endif
+#endif
 
 #define LOWEST_int INT_MIN
 #define LOWEST_uint 0
@@ -73,6 +82,14 @@ GROUP_KERNEL void reduce(global const SCALAR *input, uint length, global SCALAR 
 
     Quad result = (Quad)((SCALAR)IDENTITY);
     uint i = span.begin + id;
+#if SERIAL && WIDTH != 3
+    // Compilers do not widen the loop below to a CPU's vectors. A span starts at a whole line.
+    Line line = (Line)((SCALAR)IDENTITY);
+    for (; i + QUADS_PER_LINE <= span.end; i += QUADS_PER_LINE) {
+        line = COMBINE(line, vload16(i / QUADS_PER_LINE, input));
+    }
+    result = COMBINE(COMBINE(line.lo.lo, line.lo.hi), COMBINE(line.hi.lo, line.hi.hi));
+#endif
     for (; i + (QUADS_PER_STEP - 1) * GROUP_SIZE < span.end; i += QUADS_PER_STEP * GROUP_SIZE) {
         Quad step = load_quad(input, i);
 #pragma unroll

@@ -53,9 +53,9 @@ impl Pass for ClCompact {
     }
 
     fn plan(&self, operands: &mut Operands) -> Result<Compact, Stop> {
-        let (flags, count) = (operands.get("flags", self.flags)?, operands.get("count", self.count)?);
+        let (flags, count) = (operands.input("flags", self.flags)?, operands.output("count", self.count)?);
         let moves =
-            self.moves.iter().map(|&[from, to]| Ok([operands.get("input", from)?, operands.get("output", to)?]));
+            self.moves.iter().map(|&[from, to]| Ok([operands.input("input", from)?, operands.output("output", to)?]));
         Ok(Compact::new(flags, count, moves.collect::<Result<_, Stop>>()?)?)
     }
 }

@@ -74,7 +74,7 @@ impl Pass for ClGrid {
     }
 
     fn plan(&self, operands: &mut Operands) -> Result<Grid, Stop> {
-        Ok(Grid::new(operands.get("positions", self.positions)?, operands.get("grid", self.grid)?, self.shape)?)
+        Ok(Grid::new(operands.input("positions", self.positions)?, operands.output("grid", self.grid)?, self.shape)?)
     }
 }
 

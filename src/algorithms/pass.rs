@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     compute::{ClContext, ClSlice, Run, Scope, Stop, Storage, Work},
-    driver::Buffer,
+    driver::{Buffer, Context, Queue},
     program::Build,
 };
 
@@ -25,30 +25,41 @@ pub(super) trait Pass: Send + Sync + 'static {
     fn plan(&self, operands: &mut Operands) -> Result<Self::Algorithm, Stop>;
 }
 
-/// Ranges with their sub-buffers, which cost driver calls to make and to release.
-type SubBuffers = Vec<(Buffer<u8>, Buffer<u8>)>;
+/// A kernel cannot start partway into a buffer, so such a range is copied to a buffer of its own.
+/// A sub-buffer would have to be aligned, and NVIDIA's driver has crashed on releasing them.
+struct Detour {
+    range: Buffer<u8>,
+    copy: Buffer<u8>,
+    is_output: bool,
+}
 
 pub(super) struct Operands<'a, 'w, 's> {
     storage: &'a Storage<'w, 's>,
-    sub_buffers: &'a mut SubBuffers,
+    context: &'a Context,
+    /// Those of the last run, whose buffers serve again.
+    earlier: std::vec::IntoIter<Detour>,
+    detours: &'a mut Vec<Detour>,
 }
 
 impl Operands<'_, '_, '_> {
-    pub fn get(&mut self, role: &'static str, slice: ClSlice) -> Result<Operand, Stop> {
-        self.find(role, slice).map_err(|stop| stop.about(format_args!("`{role}`")))
+    pub fn input(&mut self, role: &'static str, slice: ClSlice) -> Result<Operand, Stop> {
+        self.find(role, slice, false).map_err(|stop| stop.about(format_args!("`{role}`")))
     }
 
-    fn find(&mut self, role: &'static str, slice: ClSlice) -> Result<Operand, Stop> {
+    pub fn output(&mut self, role: &'static str, slice: ClSlice) -> Result<Operand, Stop> {
+        self.find(role, slice, true).map_err(|stop| stop.about(format_args!("`{role}`")))
+    }
+
+    fn find(&mut self, role: &'static str, slice: ClSlice, is_output: bool) -> Result<Operand, Stop> {
         let buffer = self.storage.buffer(slice)?;
-        let range = buffer.slice()?;
-        let bytes = match self.sub_buffers.iter().find(|(known, _)| *known == range) {
-            Some((_, sub_buffer)) => sub_buffer.clone(),
-            None => {
-                let sub_buffer = buffer.sub_buffer()?;
-                self.sub_buffers.push((range, sub_buffer.clone()));
-                sub_buffer
-            }
-        };
+        let mut bytes = buffer.slice()?;
+        if buffer.range.start > 0 {
+            let copy = match self.earlier.next().filter(|detour| detour.copy.len() == bytes.len()) {
+                Some(detour) => detour.copy,
+                None => Buffer::uninitialised(self.context, bytes.len())?,
+            };
+            self.detours.push(Detour { range: std::mem::replace(&mut bytes, copy.clone()), copy, is_output });
+        }
         Ok(Operand { role, bytes, element: buffer.element, place: (buffer.whole.as_raw().addr(), buffer.range) })
     }
 }
@@ -100,18 +111,32 @@ impl Background {
 pub(super) struct Runner<P> {
     pass: P,
     background: Background,
-    sub_buffers: SubBuffers,
+    detours: Vec<Detour>,
 }
 
 impl<P: Pass> From<P> for Runner<P> {
     fn from(pass: P) -> Self {
-        Self { pass, background: default(), sub_buffers: default() }
+        Self { pass, background: default(), detours: default() }
     }
 }
 
 impl<P: Pass> Runner<P> {
-    fn plan(&mut self, storage: &Storage) -> Result<P::Algorithm, Stop> {
-        self.pass.plan(&mut Operands { storage, sub_buffers: &mut self.sub_buffers })
+    fn plan(&mut self, storage: &Storage, context: &Context) -> Result<P::Algorithm, Stop> {
+        let earlier = std::mem::take(&mut self.detours).into_iter();
+        self.pass.plan(&mut Operands { storage, context, earlier, detours: &mut self.detours })
+    }
+
+    fn enqueue(&mut self, storage: &Storage, queue: &Queue) -> Result<(), Stop> {
+        let (algorithm, engine) = (self.plan(storage, queue.context())?, self.background.engine()?);
+        // Outputs go in too, since an algorithm may write only a part of one.
+        for Detour { range, copy, .. } in &self.detours {
+            queue.copy(range, copy).enqueue()?;
+        }
+        algorithm.enqueue(engine, queue)?;
+        for Detour { range, copy, .. } in self.detours.iter().filter(|detour| detour.is_output) {
+            queue.copy(copy, range).enqueue()?;
+        }
+        Ok(())
     }
 }
 
@@ -121,20 +146,18 @@ impl<P: Pass> Work for Runner<P> {
     }
 
     fn check(&mut self, scope: &mut Scope) -> Result<(), Stop> {
-        // They would keep alive the memory of buffers that were resized or despawned.
-        self.sub_buffers.clear();
-        self.plan(scope.storage)
+        // They may belong to an earlier context.
+        self.detours.clear();
+        self.plan(scope.storage, scope.context)
             .and_then(|algorithm| self.background.load(scope.context, algorithm.variants()))
             .map_err(|stop| stop.about(P::NAME))
     }
 
     fn run(&mut self, run: &mut Run) -> Result<(), Stop> {
-        self.plan(run.storage)
-            .and_then(|algorithm| Ok(algorithm.enqueue(self.background.engine()?, run.queue)?))
-            .map_err(|stop| stop.about(P::NAME))
+        self.enqueue(run.storage, run.queue).map_err(|stop| stop.about(P::NAME))
     }
 
     fn reset(&mut self) {
-        (self.background, self.sub_buffers) = default();
+        (self.background, self.detours) = default();
     }
 }

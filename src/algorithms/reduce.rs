@@ -60,7 +60,7 @@ impl Pass for ClReduce {
     }
 
     fn plan(&self, operands: &mut Operands) -> Result<Reduce, Stop> {
-        Ok(Reduce::new(self.operation, operands.get("input", self.input)?, operands.get("result", self.result)?)?)
+        Ok(Reduce::new(self.operation, operands.input("input", self.input)?, operands.output("result", self.result)?)?)
     }
 }
 

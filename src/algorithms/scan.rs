@@ -49,7 +49,7 @@ impl Pass for ClScan {
     }
 
     fn plan(&self, operands: &mut Operands) -> Result<Scan, Stop> {
-        Ok(Scan::new(self.inclusive, operands.get("input", self.input)?, operands.get("output", self.output)?)?)
+        Ok(Scan::new(self.inclusive, operands.input("input", self.input)?, operands.output("output", self.output)?)?)
     }
 }
 

@@ -52,8 +52,8 @@ impl Pass for ClSort {
     }
 
     fn plan(&self, operands: &mut Operands) -> Result<Sort, Stop> {
-        let keys = operands.get("keys", self.keys)?;
-        Ok(Sort::new(keys, self.values.map(|values| operands.get("values", values)).transpose()?)?)
+        let keys = operands.output("keys", self.keys)?;
+        Ok(Sort::new(keys, self.values.map(|values| operands.output("values", values)).transpose()?)?)
     }
 }
 

@@ -1,5 +1,5 @@
 //! The algorithms and the kernel headers. Tests named `oclgrind_…` are small enough to run on that
-//! simulator too.
+//! simulator too, one at a time.
 
 mod cases;
 mod direct;

@@ -159,19 +159,24 @@ fn several_buffers_compact_by_the_same_flags_and_trade_places_each_run() {
 }
 
 #[test]
-fn a_pass_keeps_to_its_ranges() {
+fn passes_keep_to_ranges_that_start_anywhere() {
     let mut app = app();
     let mut expected = Vec::from_iter((0..3000u32).rev());
     let data = app.spawn(ClBuffer::from_slice(&expected));
     let part = |range| ClSlice::new(data, range);
     let passes = related!(ClPasses[
-        ClSort::new(part(1024..1500)).with_values(part(0..476)),
-        ClReduce::min(part(1024..1030), part(2048..2049)),
+        ClSort::new(part(1001..1477)).with_values(part(0..476)),
+        ClReduce::min(part(1001..1007), part(2047..2050)),
+        ClScan::inclusive(part(2101..2103), part(2101..2105)),
+        ClCompact::new(part(2998..3000), part(2200..2201)).with(part(2301..2303), part(2401..2404)),
+        ClReduce::product(part(7..7), part(2500..2501)),
     ]);
-    app.spawn((passes, ClDispatch::default().once()));
-    expected[1024..1500].reverse();
+    app.spawn((passes, ClDispatch::default().once().repeat(2)));
+    expected[1001..1477].reverse();
     expected[..476].reverse();
-    expected[2048] = expected[1024];
+    expected[2047] = expected[1001];
+    expected[2102] += 2 * expected[2101];
+    (expected[2200], expected[2401], expected[2500]) = (1, expected[2301], 1);
     assert_eq!(app.read::<u32>(data), expected);
 }
 
