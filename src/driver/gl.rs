@@ -45,6 +45,12 @@ impl Context {
             .map_err(|error| error.about(format_args!("the driver refused the {system} context")))
     }
 
+    /// Keeps the owner of the GL context until this context and all its objects are released.
+    #[cfg(all(feature = "gl", not(target_vendor = "apple")))]
+    pub(crate) fn keep_gl_alive(&self, owner: impl Any + Send + Sync) {
+        *super::lock(&self.0.store.outlasting) = Some(Box::new(owner));
+    }
+
     fn gl(&self) -> Result<&GlContext> {
         self.0
             .gl

@@ -192,6 +192,8 @@ pub(super) struct Store {
     pub id: u64,
     pub context: Native,
     pub devices: Vec<Device>,
+    /// What has to outlive the native context, and so is dropped after it.
+    pub outlasting: Mutex<Option<Box<dyn Any + Send + Sync>>>,
 }
 
 impl Store {
@@ -208,6 +210,7 @@ impl Store {
             id: NEXT_ID.fetch_add(1, Relaxed),
             context,
             devices,
+            outlasting: Mutex::default(),
         }
     }
 

@@ -1,0 +1,115 @@
+//! Bevy's plugins, set up to run with no window, or on GL. The tests and benchmarks use this too.
+
+#[cfg(target_os = "linux")]
+#[path = "glx.rs"]
+mod glx;
+
+use std::sync::Arc;
+
+use bevy::{
+    app::{PluginGroupBuilder, ScheduleRunnerPlugin},
+    prelude::*,
+    render::{
+        RenderPlugin,
+        pipelined_rendering::PipelinedRenderingPlugin,
+        render_resource::{TextureFormat, TextureUsages},
+        renderer::{RenderAdapter, RenderAdapterInfo, RenderInstance, RenderQueue, WgpuWrapper},
+        settings::{Backends, RenderCreation, WgpuSettings},
+    },
+    tasks::block_on,
+    window::ExitCondition,
+    winit::{DisplayHandleWrapper, WinitPlugin},
+};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Backend {
+    /// What `WGPU_BACKEND` names, or else wgpu's choice.
+    Default,
+    Gl,
+    /// GL on a GLX context, with no window. NVIDIA's OpenCL shares with that, but not with wgpu's EGL.
+    #[cfg(target_os = "linux")]
+    Glx,
+}
+
+impl Backend {
+    pub fn from_env() -> Self {
+        if Backends::from_env() == Some(Backends::GL) { Self::Gl } else { Self::Default }
+    }
+}
+
+/// `DefaultPlugins`, with `window` or with none.
+pub fn plugins(backend: Backend, window: Option<Window>) -> PluginGroupBuilder {
+    let mut plugins = DefaultPlugins.build().disable::<RenderPlugin>().add_after::<RenderPlugin>(Renderer(backend));
+    let exit_condition = if window.is_some() { ExitCondition::OnAllClosed } else { ExitCondition::DontExit };
+    if window.is_none() {
+        plugins = plugins.disable::<WinitPlugin>().add(ScheduleRunnerPlugin::default());
+    }
+    #[cfg(target_os = "linux")]
+    if backend == Backend::Glx {
+        // An adopted context stays current on this thread, so every system has to run here.
+        let mut pools = TaskPoolPlugin::default();
+        let compute = &mut pools.task_pool_options.compute;
+        (compute.min_threads, compute.max_threads) = (0, 0);
+        plugins = plugins.set(pools).disable::<PipelinedRenderingPlugin>();
+    }
+    plugins.set(WindowPlugin { primary_window: window, exit_condition, ..default() })
+}
+
+/// An image that cameras can draw to, and that can be read back.
+pub fn canvas(size: UVec2, format: TextureFormat) -> Image {
+    let mut image = Image::new_target_texture(size.x, size.y, format, None);
+    image.texture_descriptor.usage |= TextureUsages::COPY_SRC;
+    image
+}
+
+struct Renderer(Backend);
+
+impl Plugin for Renderer {
+    fn build(&self, app: &mut App) {
+        let display = app.world().get_resource::<DisplayHandleWrapper>().map(|display| display.0.clone());
+        let synchronous_pipeline_compilation = display.is_none();
+        let mut gl = wgpu::InstanceDescriptor {
+            backends: Backends::GL,
+            ..wgpu::InstanceDescriptor::new_without_display_handle()
+        };
+        let render_creation = match self.0 {
+            Backend::Default => WgpuSettings::default().into(),
+            Backend::Gl => {
+                // Bevy passes no display, without which GL opens no window on Linux.
+                gl.display = display.map(|display| Box::new(display) as _);
+                let instance = wgpu::Instance::new(gl);
+                let adapter = block_on(instance.request_adapter(&default())).expect("no GL driver was found");
+                open(instance, adapter)
+            }
+            #[cfg(target_os = "linux")]
+            Backend::Glx => {
+                let functions = glx::make_current();
+                let find = |name: &str| functions(&std::ffi::CString::new(name).unwrap());
+                let instance = wgpu::Instance::new(gl);
+                // SAFETY: the context stays current on this thread, the only one that runs systems.
+                let adapter = unsafe {
+                    let adopted = wgpu::hal::gles::Adapter::new_external(find, default());
+                    instance.create_adapter_from_hal(adopted.expect("wgpu does not accept the GLX context"))
+                };
+                open(instance, adapter)
+            }
+        };
+        app.add_plugins(RenderPlugin { render_creation, synchronous_pipeline_compilation, ..default() });
+    }
+}
+
+fn open(instance: wgpu::Instance, adapter: wgpu::Adapter) -> RenderCreation {
+    // With no more than four storage textures Bevy leaves out SSAO, whose shader GL cannot compile.
+    let required_limits = wgpu::Limits { max_storage_textures_per_shader_stage: 4, ..adapter.limits() };
+    let required_features =
+        adapter.features() - wgpu::Features::MAPPABLE_PRIMARY_BUFFERS - wgpu::Features::all_experimental_mask();
+    let description = wgpu::DeviceDescriptor { required_limits, required_features, ..default() };
+    let (device, queue) = block_on(adapter.request_device(&description)).expect("GL gave no device");
+    RenderCreation::manual(
+        device.into(),
+        RenderQueue(Arc::new(WgpuWrapper::new(queue))),
+        RenderAdapterInfo(WgpuWrapper::new(adapter.get_info())),
+        RenderAdapter(Arc::new(WgpuWrapper::new(adapter))),
+        RenderInstance(Arc::new(WgpuWrapper::new(instance))),
+    )
+}

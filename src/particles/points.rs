@@ -1,0 +1,160 @@
+//! Draws points with kernels, into one texture for each entity and camera.
+
+use std::collections::HashMap;
+
+use bevy::prelude::*;
+
+use super::{
+    ClBlend,
+    draw::Shape,
+    field::FieldStamp,
+    kernels::{Kernels, at_least},
+    scene::{Cloud, Stage, View, extent},
+};
+use crate::{
+    compute::Stop,
+    driver::{Arg, Buffer, Device, DeviceType, Queue, Result, WorkSize, fail},
+    program::ClBuildOptions,
+    share::{Channel, Destination, ROW_ALIGNMENT},
+};
+
+const PROGRAM: (&str, &str) = ("bevy_opencl/points.cl", include_str!("../../kernels/particles/points.cl"));
+/// A packed colour and a depth.
+const TEXEL_BYTES: usize = 8;
+
+#[derive(Default)]
+pub(super) struct Points {
+    kernels: Kernels,
+    /// The work-items of a group, once the kernels are built.
+    group: usize,
+    tallies: Option<Tallies>,
+    /// By entity and camera.
+    layers: HashMap<(Entity, Entity), Layer>,
+}
+
+/// `TALLIES` in points.cl. All layers use them in turn, and each leaves them zero.
+struct Tallies {
+    sums: Buffer<u32>,
+    carries: Buffer<u32>,
+    ranks: Buffer<u32>,
+}
+
+struct Layer {
+    size: UVec2,
+    texels: wgpu::TextureView,
+    channel: Channel,
+    /// What the texture shows.
+    sent: Option<([FieldStamp; 4], Mat4, LinearRgba, ClBlend)>,
+}
+
+fn has_wide_atomics(device: &Device) -> bool {
+    device.has_extension("cl_khr_int64_base_atomics") && device.has_extension("cl_khr_int64_extended_atomics")
+}
+
+impl Points {
+    pub fn prepare(&mut self, stage: &mut Stage, clouds: &[Cloud]) {
+        let mut unused = std::mem::take(&mut self.layers);
+        for cloud in clouds {
+            for view in &cloud.views {
+                let key = (cloud.entity, view.camera);
+                match self.draw(stage, cloud, view, unused.remove(&key).filter(|layer| layer.size == view.size)) {
+                    Ok(layer) => drop(self.layers.insert(key, layer)),
+                    Err(stop) => stage.stop(cloud.entity, &stop),
+                }
+            }
+        }
+        if self.layers.is_empty() {
+            self.tallies = None;
+        }
+    }
+
+    fn ready(&mut self, stage: &mut Stage) -> Result<(), Stop> {
+        self.kernels.ready(stage.context, PROGRAM, |context| {
+            let mut options = ClBuildOptions::default();
+            for (name, value) in std::env::vars().filter_map(|(k, v)| Some((k.strip_prefix("TUNE_")?.to_owned(), v))) {
+                options = options.define(name, value);
+            }
+            if has_wide_atomics(context.device()) { options.define("WIDE", 1) } else { options }
+        })?;
+        if self.group == 0 {
+            let queue = &stage.sharing.queue;
+            // A CPU runs a group's work-items one after another, so one reads memory in order.
+            let is_cpu = queue.device().device_type() == DeviceType::Cpu && queue.device().has_unified_memory();
+            self.group = self.kernels.largest_group(queue)?.min(if is_cpu { 1 } else { 256 });
+        }
+        Ok(())
+    }
+
+    fn draw(&mut self, stage: &mut Stage, cloud: &Cloud, view: &View, layer: Option<Layer>) -> Result<Layer, Stop> {
+        self.ready(stage)?;
+        let (size, largest) = (view.size, stage.sharing.renderer.limits().max_texture_dimension_2d);
+        if size.max_element() > largest {
+            return Err(fail!(Invalid, "a viewport of {size} is larger than the renderer's textures").into());
+        }
+        let mut layer = layer.unwrap_or_else(|| Layer {
+            size,
+            texels: stage.texture(size, wgpu::TextureFormat::Rg32Uint),
+            channel: default(),
+            sent: None,
+        });
+        let half = size.as_vec2() / 2.0;
+        let screen_from_clip =
+            Mat4::from_translation(half.extend(0.0)) * Mat4::from_scale(Vec3::new(half.x, -half.y, 1.0));
+        let screen_from_model = screen_from_clip * view.clip_from_view * view.view_from_model;
+
+        let stamp = Some((cloud.fields.stamps(), screen_from_model, cloud.particles.color, cloud.particles.blend));
+        if stamp != layer.sent || layer.channel.has_missed() {
+            let (queue, pitch) =
+                (stage.sharing.queue.clone(), (size.x as usize * TEXEL_BYTES).next_multiple_of(ROW_ALIGNMENT));
+            let frame = size.extend((pitch / TEXEL_BYTES) as u32);
+            let parcel = layer.channel.send(stage.sharing, pitch * size.y as usize, |slot| {
+                self.splat(&queue, cloud, screen_from_model, frame, slot)
+            })?;
+            let texture = layer.texels.texture().clone();
+            stage.outbox.post(parcel, [Destination::Texture { texture, size: extent(size), start: 0, pitch }]);
+            layer.sent = stamp;
+        }
+        stage.draws.push(cloud.draw(view, Shape::Points { texels: layer.texels.clone() }));
+        Ok(layer)
+    }
+
+    /// Fills `slot` with texels. `frame` is the width, the height, and the texels from one row to the next.
+    fn splat(&mut self, queue: &Queue, cloud: &Cloud, matrix: Mat4, frame: UVec3, slot: &Buffer<u8>) -> Result<()> {
+        let (fields, device, pixels) = (&cloud.fields, queue.device(), frame.y as usize * frame.z as usize);
+        // Taken, so that tallies which a failure leaves unfinished are not used again.
+        let tallies = match self.tallies.take().filter(|tallies| tallies.ranks.len() >= pixels) {
+            Some(tallies) => tallies,
+            None => {
+                let zeroed = |words| Buffer::zeroed(queue.context(), words * pixels);
+                Tallies { sums: zeroed(3)?, carries: zeroed(3)?, ranks: zeroed(1)? }
+            }
+        };
+        // Enough groups to keep the device busy, each long enough to pay for its cache. A work-item
+        // gets at most 2^14 points, because llvmpipe cuts longer loops short.
+        let share = fields.capacity / (32 * device.limits().compute_units.max(1));
+        let run = share.next_power_of_two().clamp(1 << 12, 1 << 16).min((self.group as u32) << 14);
+        let size = WorkSize::new(fields.capacity.div_ceil(run) as usize * self.group).with_group(self.group);
+        let (frame, tint) = (frame.extend(run), cloud.particles.color);
+        let Tallies { sums, carries, ranks } = &tallies;
+        let common = || {
+            fields.args().chain([Arg::value(&matrix), Arg::value(&frame), sums.into(), carries.into(), ranks.into()])
+        };
+
+        let is_opaque = u32::from(cloud.particles.blend == ClBlend::Opaque);
+        // SAFETY: the fields were checked, and the tallies and the slot have room for every pixel.
+        unsafe {
+            if is_opaque == 0 {
+                let name = if fields.colors.is_present() { "add_colors" } else { "count_points" };
+                self.kernels.launch(queue, name, common(), size)?;
+            } else {
+                for is_second in &[0u32, 1][..if has_wide_atomics(device) { 1 } else { 2 }] {
+                    self.kernels.launch(queue, "keep_nearest", common().chain([Arg::value(is_second)]), size)?;
+                }
+            }
+            let rest = [Arg::value(&tint), Arg::value(&is_opaque), slot.into()];
+            self.kernels.launch(queue, "resolve", common().chain(rest), at_least(pixels))?;
+        }
+        self.tallies = Some(tallies);
+        Ok(())
+    }
+}

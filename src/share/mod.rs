@@ -1,0 +1,66 @@
+//! Hands device memory to the renderer.
+//!
+//! The main world writes each frame's bytes into a slot of a [`Channel`], and posts the [`Parcel`] to
+//! the [`Outbox`]. The render world waits for that write, and copies the slot into the texture or
+//! buffer that is drawn. A slot is not written again until that copy is over, so the renderer never
+//! sees half a frame.
+
+mod assets;
+mod channel;
+mod delivery;
+mod materials;
+mod routes;
+mod shared;
+mod sharing;
+
+use bevy::{
+    asset::AssetEventSystems,
+    camera::CameraUpdateSystems,
+    prelude::*,
+    render::{Render, RenderApp, RenderSystems},
+};
+
+pub use routes::ClRoute;
+pub use shared::ClShared;
+pub use sharing::ClSharing;
+
+pub(crate) use channel::{Channel, Parcel, ROW_ALIGNMENT, Stamp};
+pub(crate) use delivery::{Destination, Outbox};
+#[cfg(feature = "gl")]
+pub(crate) use routes::gl_context;
+pub(crate) use routes::renderer_device;
+pub(crate) use sharing::{connect, needs_new_context};
+
+use crate::compute::{ClSystems, Submit};
+
+/// In `PostUpdate`, after the frame's work and before its flush: fills the [`Outbox`].
+#[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Sending;
+
+pub(crate) fn plugin(app: &mut App, preferred: Option<ClRoute>) {
+    app.insert_resource(sharing::Preferred(preferred))
+        .init_resource::<Outbox>()
+        .init_resource::<shared::Shares>()
+        .init_resource::<materials::Refreshes>()
+        .configure_sets(PostUpdate, Sending.after_ignore_deferred(ClSystems::Enqueue).before_ignore_deferred(Submit))
+        .add_systems(First, delivery::empty_outbox)
+        .add_systems(
+            PostUpdate,
+            (
+                (assets::fit_assets, materials::refresh_materials.run_if(materials::any_due))
+                    .chain_ignore_deferred()
+                    .before_ignore_deferred(CameraUpdateSystems)
+                    .before_ignore_deferred(AssetEventSystems),
+                shared::send_postponed
+                    .after_ignore_deferred(ClSystems::Prepare)
+                    .before_ignore_deferred(ClSystems::Enqueue),
+                shared::send_shares.in_set(Sending),
+            ),
+        );
+    // As late as can be, so that the render thread's own work overlaps OpenCL's.
+    let deliver = delivery::deliver.after(RenderSystems::Prepare).before(RenderSystems::Render);
+    app.sub_app_mut(RenderApp)
+        .init_resource::<Outbox>()
+        .add_systems(ExtractSchedule, delivery::take_outbox)
+        .add_systems(Render, deliver);
+}
