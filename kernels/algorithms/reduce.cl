@@ -14,6 +14,8 @@
 // element of three is padded to four.
 typedef JOIN(SCALAR, 4) Quad;
 #define QUADS_PER_STEP 4
+
+#if SERIAL
 typedef JOIN(SCALAR, 16) Line;
 #define QUADS_PER_LINE 4
 
@@ -23,6 +25,7 @@ typedef JOIN(SCALAR, 16) Line;
 #pragma clang diagnostic ignored "-Wpsabi"
 #endif
 #endif
+#endif // SERIAL
 
 #define LOWEST_int INT_MIN
 #define LOWEST_uint 0

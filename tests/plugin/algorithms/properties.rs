@@ -31,7 +31,7 @@ pub trait Subject {
 /// Passes `has` on. If it is false, says so past the test harness's capture.
 fn or_skip(has: bool, what: &str) -> bool {
     if !has {
-        writeln!(std::io::stderr(), "skipped some checks: the device has no {what}").unwrap();
+        let _ = writeln!(std::io::stderr(), "skipped some checks: the device has no {what}");
     }
     has
 }
