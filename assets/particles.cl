@@ -42,6 +42,6 @@ kernel void advance(global float4 *motion, global float4 *look, float2 mouse, fl
     // Slow particles are blue. Fast ones turn green on a left bend, and orange on a right one.
     float speed_squared = dot(pulled, pulled), haste = speed_squared / (speed_squared + 6);
     float turn = velocity.x * pulled.y - velocity.y * pulled.x;
-    float3 wanted = bcl_hsv_to_srgb((float3)(0.62f + (turn > 0 ? -0.3f : 0.5f) * haste, 0.8f, 1));
+    float3 wanted = bcl_hsv_to_srgb((float3)(225 + (turn > 0 ? -90 : 170) * haste, 0.8f, 1));
     look[i] = (float4)(mix(shade.xyz, wanted * wanted, COLOR_RATE), shade.w);
 }

@@ -35,6 +35,35 @@ impl Backend {
     pub fn from_env() -> Self {
         if Backends::from_env() == Some(Backends::GL) { Self::Gl } else { Self::Default }
     }
+
+    pub fn open(self, display: Option<&DisplayHandleWrapper>) -> RenderCreation {
+        let mut gl = wgpu::InstanceDescriptor {
+            backends: Backends::GL,
+            ..wgpu::InstanceDescriptor::new_without_display_handle()
+        };
+        match self {
+            Self::Default => WgpuSettings::default().into(),
+            Self::Gl => {
+                // Bevy passes no display, without which GL opens no window on Linux.
+                gl.display = display.map(|display| Box::new(display.0.clone()) as _);
+                let instance = wgpu::Instance::new(gl);
+                let adapter = block_on(instance.request_adapter(&default())).expect("no GL driver was found");
+                with_device(instance, adapter)
+            }
+            #[cfg(target_os = "linux")]
+            Self::Glx => {
+                let functions = glx::make_current();
+                let find = |name: &str| functions(&std::ffi::CString::new(name).unwrap());
+                let instance = wgpu::Instance::new(gl);
+                // SAFETY: the context stays current on this thread, the only one that runs systems.
+                let adapter = unsafe {
+                    let adopted = wgpu::hal::gles::Adapter::new_external(find, default());
+                    instance.create_adapter_from_hal(adopted.expect("wgpu does not accept the GLX context"))
+                };
+                with_device(instance, adapter)
+            }
+        }
+    }
 }
 
 /// `DefaultPlugins`, with `window` or with none.
@@ -66,39 +95,14 @@ struct Renderer(Backend);
 
 impl Plugin for Renderer {
     fn build(&self, app: &mut App) {
-        let display = app.world().get_resource::<DisplayHandleWrapper>().map(|display| display.0.clone());
+        let display = app.world().get_resource::<DisplayHandleWrapper>();
         let synchronous_pipeline_compilation = display.is_none();
-        let mut gl = wgpu::InstanceDescriptor {
-            backends: Backends::GL,
-            ..wgpu::InstanceDescriptor::new_without_display_handle()
-        };
-        let render_creation = match self.0 {
-            Backend::Default => WgpuSettings::default().into(),
-            Backend::Gl => {
-                // Bevy passes no display, without which GL opens no window on Linux.
-                gl.display = display.map(|display| Box::new(display) as _);
-                let instance = wgpu::Instance::new(gl);
-                let adapter = block_on(instance.request_adapter(&default())).expect("no GL driver was found");
-                open(instance, adapter)
-            }
-            #[cfg(target_os = "linux")]
-            Backend::Glx => {
-                let functions = glx::make_current();
-                let find = |name: &str| functions(&std::ffi::CString::new(name).unwrap());
-                let instance = wgpu::Instance::new(gl);
-                // SAFETY: the context stays current on this thread, the only one that runs systems.
-                let adapter = unsafe {
-                    let adopted = wgpu::hal::gles::Adapter::new_external(find, default());
-                    instance.create_adapter_from_hal(adopted.expect("wgpu does not accept the GLX context"))
-                };
-                open(instance, adapter)
-            }
-        };
+        let render_creation = self.0.open(display);
         app.add_plugins(RenderPlugin { render_creation, synchronous_pipeline_compilation, ..default() });
     }
 }
 
-fn open(instance: wgpu::Instance, adapter: wgpu::Adapter) -> RenderCreation {
+fn with_device(instance: wgpu::Instance, adapter: wgpu::Adapter) -> RenderCreation {
     // With no more than four storage textures Bevy leaves out SSAO, whose shader GL cannot compile.
     let required_limits = wgpu::Limits { max_storage_textures_per_shader_stage: 4, ..adapter.limits() };
     let required_features =

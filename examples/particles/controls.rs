@@ -1,10 +1,8 @@
 //! The keys, the wheel, dropped pictures, and the overlay.
 
-use bevy::{
-    diagnostic::{DiagnosticsStore, FrameTimeDiagnosticsPlugin},
-    input::mouse::MouseWheel,
-    prelude::*,
-};
+use std::time::Instant;
+
+use bevy::{diagnostic::DiagnosticsStore, input::mouse::MouseWheel, prelude::*};
 use bevy_opencl::prelude::*;
 
 use super::{Cursor, Mode, Restart, Settings, picture};
@@ -16,7 +14,7 @@ const HELP: &str = "Space or click: pause   Wheel: pull   Up, Down: speed   Left
 struct Overlay;
 
 pub fn plugin(app: &mut App) {
-    app.add_plugins((FrameTimeDiagnosticsPlugin::default(), ClDiagnosticsPlugin::default().with_kernel_times(true)))
+    app.add_plugins(ClDiagnosticsPlugin::default().with_kernel_times(true))
         .add_systems(Startup, spawn_overlay)
         .add_systems(Update, (read_keys, read_wheel, import_picture, update_overlay));
 }
@@ -97,7 +95,12 @@ fn update_overlay(
     context: If<Res<ClContext>>,
     sharing: If<Res<ClSharing>>,
     diagnostics: Res<DiagnosticsStore>,
+    (mut last_frame, mut frame_ms): (Local<Option<Instant>>, Local<f32>),
 ) {
+    // Bevy's clock is not the wall's in a run with `--frames`.
+    if let Some(last) = last_frame.replace(Instant::now()) {
+        *frame_ms = frame_ms.lerp(last.elapsed().as_secs_f32() * 1e3, 0.1);
+    }
     let ms = |path| diagnostics.get(path).and_then(|time| time.smoothed()).unwrap_or_default();
     let Settings { count, mode, blend, speed, mass, mouse_weight, .. } = *settings;
     overlay.0 = format!(
@@ -107,7 +110,7 @@ fn update_overlay(
         if settings.is_paused { ", paused" } else { "" },
         context.device().name(),
         sharing.route(),
-        ms(&FrameTimeDiagnosticsPlugin::FRAME_TIME),
+        *frame_ms,
         ms(&ClDiagnosticsPlugin::kernel_time("advance")),
     );
 }

@@ -11,8 +11,18 @@
 
 #define GOLDEN 0x9E3779B1u
 #define GOLDEN_INVERSE 0x0E8B2F51u
-#define RANK(index) (((index) + 1) * GOLDEN)
-#define INDEX(rank) ((rank) * GOLDEN_INVERSE - 1)
+
+// The factor's inverse undoes it, and only zero gives zero.
+INLINE uint scramble(uint x, uint factor) {
+    x *= factor;
+    x ^= x >> 16;
+    x *= factor;
+    x ^= x >> 16;
+    return x * factor;
+}
+
+#define RANK(index) scramble((index) + 1, GOLDEN)
+#define INDEX(rank) (scramble(rank, GOLDEN_INVERSE) - 1)
 
 // `frame` is the width, the height, the pixels from one row to the next, and the points of a group.
 #define VIEW float16 screen_from_model, uint4 frame
@@ -137,7 +147,7 @@ INLINE void add_points(PARTICLES, VIEW, TALLIES, bool has_colors, local uint *ca
         if (has_colors) {
             // Rounded up or down by chance, so that many faint points add up to the right light.
             float4 color = COLOR(index);
-            float chance = ((rank ^ rank >> 15) * GOLDEN >> 16) * 0x1p-16f;
+            float chance = (rank & 0xFFFF) * 0x1p-16f;
             light = convert_uint3(fmin(fmax(color.xyz * (color.w * ONE), 0) + chance, BRIGHTEST));
             if (!(light.x | light.y | light.z)) continue;
         }

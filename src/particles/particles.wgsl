@@ -85,7 +85,7 @@ fn vertex(@builtin(vertex_index) index: u32) -> Corner {
 #ifdef SQUARES
     let place = billboards.places.x + index / 6u;
     let corner = index % 6u;
-    out.offset = vec2(f32(corner & 1u), f32((0x2Cu >> corner) & 1u)) * 2.0 - 1.0;
+    out.offset = vec2(f32(corner & 1u), f32((0x1Cu >> corner) & 1u)) * 2.0 - 1.0;
 #else
     let place = billboards.places.x + index / 3u;
     let corner = index % 3u;

@@ -26,6 +26,8 @@ pub const NO_DEVICE: (&str, &str) = (MODE, "no-device");
 pub const OLD_DEVICE: (&str, &str) = (MODE, "old-device");
 /// Devices have no images, out-of-order queues or sub-devices, and kernels' parameters are not described.
 pub const PLAIN: (&str, &str) = (MODE, "plain");
+/// Devices list no extensions, such as 64-bit atomics.
+pub const NO_EXTENSIONS: (&str, &str) = (MODE, "no-extensions");
 /// Devices split by L2 cache, of which each compute unit has one, and list an image format that no one knows.
 /// A user event that fails lets its commands run.
 pub const EXOTIC: (&str, &str) = (MODE, "exotic");

@@ -63,6 +63,7 @@ int clGetDeviceInfo(Ptr device, u32 name, INFO) {
         if (name == CL_DEVICE_PARTITION_AFFINITY_DOMAIN)
             return ANSWER(u64, domain | CL_DEVICE_AFFINITY_DOMAIN_NEXT_PARTITIONABLE);
     }
+    if (name == CL_DEVICE_EXTENSIONS && in_mode("no-extensions")) return answer("", PASS_INFO);
     if (name == CL_DEVICE_EXTENSIONS && in_gl_mode()) {
         char list[16384];
         strcpy(list, in_mode("gl-event") ? "cl_khr_gl_sharing cl_khr_gl_event " : "cl_khr_gl_sharing ");

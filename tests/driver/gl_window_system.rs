@@ -1,12 +1,14 @@
 //! GL contexts without a window. Each is current on the thread that made it, and lasts until the process ends.
 
+#[path = "../../examples/common/glx.rs"]
+mod glx;
+
 use std::{
     ffi::{c_char, c_void},
-    ptr::{null, null_mut},
+    ptr::null_mut,
 };
 
 use libloading::Library;
-use x11_dl::{glx, xlib};
 
 type Ptr = *mut c_void;
 
@@ -47,21 +49,6 @@ pub fn egl(api: Api) -> glow::Context {
 
 /// A context on a pixel buffer of the X server that `DISPLAY` names.
 pub fn glx() -> glow::Context {
-    let (xlib, glx) =
-        (Box::leak(Box::new(xlib::Xlib::open().unwrap())), Box::leak(Box::new(glx::Glx::open().unwrap())));
-    // SAFETY: each handle is checked before its use, the lists end in zero, and the libraries are never unloaded.
-    unsafe {
-        let display = (xlib.XOpenDisplay)(null());
-        assert!(!display.is_null(), "GLX needs an X server");
-        let (wanted, mut count) = ([glx::GLX_DRAWABLE_TYPE, glx::GLX_PBUFFER_BIT, 0], 0);
-        let configs = (glx.glXChooseFBConfig)(display, (xlib.XDefaultScreen)(display), wanted.as_ptr(), &mut count);
-        assert!(count > 0);
-        let size = [glx::GLX_PBUFFER_WIDTH, 16, glx::GLX_PBUFFER_HEIGHT, 16, 0];
-        let surface = (glx.glXCreatePbuffer)(display, *configs, size.as_ptr());
-        let context = (glx.glXCreateNewContext)(display, *configs, glx::GLX_RGBA_TYPE, null_mut(), 1);
-        assert_eq!((glx.glXMakeContextCurrent)(display, surface, surface, context), 1);
-        glow::Context::from_loader_function_cstr(|name| {
-            (glx.glXGetProcAddress)(name.as_ptr().cast()).map_or(null(), |function| function as *const c_void)
-        })
-    }
+    // SAFETY: the functions are those of the current context.
+    unsafe { glow::Context::from_loader_function_cstr(glx::make_current()) }
 }

@@ -1,0 +1,20 @@
+//! Whole frames at 1920×1080: the step, sharing, drawing, and waiting for the GPU.
+
+mod hanabi;
+mod particles;
+#[path = "../../../examples/common/renderer.rs"]
+#[allow(dead_code, reason = "the examples use the rest")]
+mod renderer;
+mod screen;
+mod sharing;
+
+use crate::Row;
+
+pub const ROWS: &[Row] = &[
+    Row::new("share_vs_copy", sharing::share_versus_copy),
+    Row::new("texture_vs_still", sharing::texture_versus_still),
+    Row::new("billboards_vs_hanabi", particles::billboards_versus_hanabi),
+    Row::new("points_vs_hanabi", particles::points_versus_hanabi),
+    Row::new("points_vs_raw", particles::points_versus_raw),
+    Row::report("points_growth_vs_raw", particles::points_growth),
+];

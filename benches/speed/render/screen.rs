@@ -1,0 +1,121 @@
+//! An `App` that draws off screen, and whose frames can be timed.
+
+use std::time::{Duration, Instant};
+
+use bevy::{
+    app::Plugins,
+    camera::RenderTarget,
+    core_pipeline::tonemapping::{DebandDither, Tonemapping},
+    log::{Level, LogPlugin},
+    prelude::*,
+    render::{
+        pipelined_rendering::PipelinedRenderingPlugin,
+        render_resource::{PollType, TextureFormat},
+        renderer::RenderDevice,
+        view::screenshot::{Screenshot, ScreenshotCaptured},
+    },
+    time::TimeUpdateStrategy,
+};
+use bevy_opencl::{driver::Device, prelude::*};
+
+use super::renderer::{self, Backend};
+use crate::{Outcome, median, time_ms};
+
+pub const SIZE: UVec2 = UVec2::new(1920, 1080);
+
+pub struct Screen {
+    app: App,
+    canvas: Handle<Image>,
+}
+
+#[derive(Resource)]
+struct Shot(Image);
+
+#[derive(Resource)]
+struct Failure(ClError);
+
+impl Screen {
+    /// Frames do not overlap, so that each one's time is all its own.
+    pub fn new<M>(plugins: impl Plugins<M>) -> Self {
+        static LOG: std::sync::Once = std::sync::Once::new();
+        let mut app = App::new();
+        LOG.call_once(|| _ = app.add_plugins(LogPlugin { level: Level::ERROR, filter: String::new(), ..default() }));
+        let bevy =
+            renderer::plugins(Backend::from_env(), None).disable::<PipelinedRenderingPlugin>().disable::<LogPlugin>();
+        app.add_plugins(bevy)
+            .add_plugins(plugins)
+            .insert_resource(ClearColor(Color::BLACK))
+            .insert_resource(TimeUpdateStrategy::ManualDuration(Duration::from_secs(1) / 60))
+            .add_observer(|failed: On<ClFailed>, mut commands: Commands| {
+                commands.insert_resource(Failure(failed.error.clone()))
+            });
+        app.finish();
+        app.cleanup();
+        let canvas = app.world_mut().add_asset(renderer::canvas(SIZE, TextureFormat::Rgba8UnormSrgb));
+        Self { app, canvas }
+    }
+
+    pub fn world(&mut self) -> &mut World {
+        self.app.world_mut()
+    }
+
+    pub fn device(&self) -> Outcome<Device> {
+        Ok(self.app.world().get_resource::<ClContext>().ok_or("there is no OpenCL device")?.device().clone())
+    }
+
+    pub fn add_camera(&mut self, kind: impl Bundle) {
+        let target = RenderTarget::from(self.canvas.clone());
+        self.world().spawn((kind, target, Msaa::Off, Tonemapping::None, DebandDither::Disabled));
+    }
+
+    pub fn kernel(&mut self, source: &str, name: &str) -> ClKernel {
+        ClKernel::new(self.world().add_asset(ClProgram::from_source("bench.cl", source)), name)
+    }
+
+    fn frame(&mut self) -> Outcome<()> {
+        self.app.update();
+        self.app.world().resource::<RenderDevice>().poll(PollType::wait_indefinitely())?;
+        match (self.app.world().get_resource::<Failure>(), self.app.should_exit()) {
+            (Some(Failure(error)), _) => Err(error.clone().into()),
+            (_, Some(_)) => Err("the renderer has failed".into()),
+            _ => Ok(()),
+        }
+    }
+
+    fn until(&mut self, mut done: impl FnMut(&mut World) -> bool) -> Outcome<()> {
+        let start = Instant::now();
+        while self.frame().map(|()| !done(self.world()))? {
+            if start.elapsed() > Duration::from_secs(120) {
+                return Err("the scene never became ready".into());
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs frames until all is built and drawn, and some more.
+    pub fn warm_up(&mut self) -> Outcome<()> {
+        self.until(|world| {
+            world.query::<&ClKernelState>().iter(world).all(|state| *state == ClKernelState::Ready)
+                && world.query::<&ClParticles>().iter(world).all(ClParticles::is_drawn)
+        })?;
+        (0..6).try_for_each(|_| self.frame())
+    }
+
+    /// The median of `frames` frames.
+    pub fn frame_ms(&mut self, frames: usize) -> Outcome<f64> {
+        Ok(median((0..frames).map(|_| time_ms(|| self.frame())).collect::<Outcome<_>>()?))
+    }
+
+    /// The share of pixels that are lit, and their mean linear brightness.
+    pub fn coverage_and_brightness(&mut self) -> Outcome<[f64; 2]> {
+        let shot = Screenshot::image(self.canvas.clone());
+        self.world().spawn(shot).observe(|shot: On<ScreenshotCaptured>, mut commands: Commands| {
+            commands.insert_resource(Shot(shot.image.clone()));
+        });
+        self.until(|world| world.contains_resource::<Shot>())?;
+        let bytes = self.world().remove_resource::<Shot>().and_then(|shot| shot.0.data).unwrap_or_default();
+        let reds = || bytes.iter().step_by(4).map(|&red| f64::from(Srgba::gamma_function(f32::from(red) / 255.0)));
+        let pixels = f64::from(SIZE.element_product());
+        Ok([reds().filter(|&red| red > 0.0).count() as f64 / pixels, reds().sum::<f64>() / pixels])
+    }
+}

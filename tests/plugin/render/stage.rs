@@ -1,0 +1,213 @@
+//! An `App` with a renderer, and pictures of what it draws.
+
+use std::sync::Mutex;
+
+use bevy::{
+    camera::{Hdr, RenderTarget},
+    core_pipeline::tonemapping::{DebandDither, Tonemapping},
+    log::{
+        Level, LogPlugin,
+        tracing::{Event, Subscriber, field::Field},
+        tracing_subscriber::{Layer, layer::Context},
+    },
+    prelude::*,
+    render::{
+        render_resource::TextureFormat,
+        view::screenshot::{Screenshot, ScreenshotCaptured},
+    },
+};
+use bevy_opencl::prelude::*;
+
+use super::renderer::{self, Backend};
+use crate::{
+    app::{self, TestApp},
+    double::{self, Double, run_with_double},
+};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Way {
+    /// `mapped` on a device that works in host memory, and `external` on one that does not.
+    Vulkan,
+    VulkanCopy,
+    /// The double has the extension.
+    Gl,
+    /// The driver does not have it, or refuses EGL.
+    GlCopy,
+    /// A device with no 64-bit atomics.
+    NoExtensions,
+}
+
+/// No multiple of a row's alignment.
+pub const SIZE: UVec2 = UVec2::new(100, 60);
+
+static LOG: Mutex<Vec<(Level, String)>> = Mutex::new(Vec::new());
+
+struct Recorder;
+
+impl<S: Subscriber> Layer<S> for Recorder {
+    fn on_event(&self, event: &Event, _: Context<S>) {
+        let mut text = event.metadata().target().to_owned();
+        event.record(&mut |_: &Field, value: &dyn std::fmt::Debug| text += &format!(" {value:?}"));
+        LOG.lock().unwrap().push((*event.metadata().level(), text));
+    }
+}
+
+/// The lines logged so far at `level` that contain `words`.
+pub fn logged(level: Level, words: &str) -> Vec<String> {
+    let log = LOG.lock().unwrap();
+    log.iter().filter(|line| line.0 == level && line.1.contains(words)).map(|line| line.1.clone()).collect()
+}
+
+pub struct Stage {
+    app: App,
+    pub way: Way,
+    pub double: Double,
+    pub canvas: Handle<Image>,
+}
+
+pub fn run(module: &str, name: &str, way: Way, test: fn(&mut Stage)) {
+    let setting = match way {
+        Way::Vulkan | Way::GlCopy => ("BEVY_OPENCL_SHARING", ""),
+        Way::VulkanCopy => ("BEVY_OPENCL_SHARING", "copy"),
+        Way::Gl => double::GL,
+        Way::NoExtensions => double::NO_EXTENSIONS,
+    };
+    let is_gl = matches!(way, Way::Gl | Way::GlCopy);
+    let validate = if is_gl { "0" } else { "1" };
+    let env = [
+        setting,
+        ("WGPU_BACKEND", if is_gl { "gl" } else { "vulkan" }),
+        ("WGPU_VALIDATION", validate),
+        ("WGPU_DEBUG", validate),
+    ];
+    run_with_double(&format!("{}::{name}", module.split_once("::").unwrap().1), &env, |&double| {
+        let mut app = App::new();
+        let log = LogPlugin { custom_layer: |_| Some(Box::new(Recorder)), filter: "naga=warn".into(), ..default() };
+        app.add_plugins((renderer::plugins(Backend::from_env(), None).set(app::assets()).set(log), app::plugin()));
+        app.add_plugins(bevy::sprite_render::Material2dPlugin::<super::shares::Stripes>::default());
+        app::start(&mut app.insert_resource(ClearColor(Color::BLACK)));
+        let canvas = renderer::canvas(SIZE, TextureFormat::Rgba16Float);
+        let mut stage = Stage { canvas: app.world_mut().add_asset(canvas), app, way, double };
+        stage.check_route();
+        test(&mut stage);
+        stage.check_route();
+        assert_eq!(stage.failures(), []);
+        assert_eq!(stage.app.should_exit(), None);
+        if !is_gl {
+            let libraries = std::fs::read_to_string("/proc/self/maps").unwrap();
+            assert!(libraries.contains("libVkLayer_khronos_validation"), "Vulkan's validation layer is not installed");
+        }
+        drop(stage);
+        // The layer is older than some of the SPIR-V that wgpu writes for Bevy's own shaders.
+        let reports: Vec<_> = logged(Level::ERROR, "VALIDATION")
+            .into_iter()
+            .filter(|line| !line.contains("SPIR-V module not valid"))
+            .collect();
+        assert_eq!(reports, [""; 0]);
+        assert_eq!(double.live_objects(), 0, "objects outlive the App");
+    });
+}
+
+impl TestApp for Stage {
+    fn app(&mut self) -> &mut App {
+        &mut self.app
+    }
+}
+
+/// Linear colours, row after row.
+pub struct Picture {
+    pub size: UVec2,
+    pub pixels: Vec<Vec3>,
+}
+
+impl Picture {
+    pub fn at(&self, x: u32, y: u32) -> Vec3 {
+        self.pixels[(y * self.size.x + x) as usize]
+    }
+
+    /// Compares each pixel with `expected`, within the renderer's rounding. `misses` of them may differ.
+    #[track_caller]
+    pub fn check(&self, misses: usize, expected: impl Fn(u32, u32) -> Vec3) {
+        let places = (0..self.size.y).flat_map(|y| (0..self.size.x).map(move |x| (x, y)));
+        let compared = places.map(|(x, y)| (x, y, self.at(x, y), expected(x, y)));
+        let is_near = |seen: Vec3, wanted: Vec3| seen.abs_diff_eq(wanted, 0.01 + 0.02 * wanted.max_element());
+        let wrong: Vec<_> = compared.filter(|&(.., seen, wanted)| !is_near(seen, wanted)).collect();
+        assert!(
+            wrong.len() <= misses,
+            "{} pixels are wrong (x, y, seen, wanted): {:?}",
+            wrong.len(),
+            &wrong[..wrong.len().min(6)]
+        );
+    }
+}
+
+#[derive(Component)]
+struct Shot(Image);
+
+impl Stage {
+    pub fn world(&mut self) -> &mut World {
+        self.app.world_mut()
+    }
+
+    pub fn check_route(&mut self) {
+        let world = self.app.world();
+        let (sharing, device) = (world.resource::<ClSharing>(), world.resource::<ClContext>().device());
+        let route = match self.way {
+            Way::Vulkan | Way::NoExtensions if device.has_unified_memory() => ClRoute::Mapped,
+            Way::Vulkan => ClRoute::External,
+            Way::Gl => ClRoute::Gl,
+            _ => ClRoute::Copy,
+        };
+        assert_eq!(sharing.route(), route);
+        assert!(route == ClRoute::Copy || sharing.host_bytes() == 0);
+    }
+
+    /// A camera that draws linear light to the canvas as it is.
+    pub fn camera(&mut self, kind: impl Bundle) -> Entity {
+        let target = RenderTarget::from(self.canvas.clone());
+        self.spawn((kind, target, Hdr, Msaa::Off, Tonemapping::None, DebandDither::Disabled))
+    }
+
+    /// Runs frames until all is built, and the renderer has its pipelines.
+    #[track_caller]
+    pub fn warm_up(&mut self) {
+        self.settle();
+        self.until(|world| {
+            let mut particles = world.query::<(&ClParticles, &InheritedVisibility)>();
+            particles.iter(world).all(|(particles, visibility)| particles.is_drawn() || !visibility.get())
+        });
+        self.frames(3);
+    }
+
+    /// What the very next frame draws.
+    #[track_caller]
+    pub fn shoot(&mut self) -> Picture {
+        let shot = self.spawn(Screenshot::image(self.canvas.clone()));
+        self.world().entity_mut(shot).observe(|shot: On<ScreenshotCaptured>, mut commands: Commands| {
+            commands.spawn(Shot(shot.image.clone()));
+        });
+        self.until(|world| world.query::<&Shot>().iter(world).next().is_some());
+        let world = self.world();
+        let holder = world.query_filtered::<Entity, With<Shot>>().single(world).unwrap();
+        let Shot(image) = world.entity_mut(holder).take().unwrap();
+        let size = image.size();
+        let color = |index| image.get_color_at(index % size.x, index / size.x).unwrap().to_linear().to_vec3();
+        Picture { size, pixels: (0..size.element_product()).map(color).collect() }
+    }
+
+    pub fn despawn(&mut self, entities: impl IntoIterator<Item = Entity>) {
+        entities.into_iter().for_each(|entity| assert!(self.world().despawn(entity)));
+    }
+
+    /// Asserts that `entity` fails, once, with these words, and despawns it.
+    #[track_caller]
+    pub fn refused(&mut self, entity: Entity, words: &[&str]) {
+        self.frames(4);
+        let failures: Vec<_> = self.failures().into_iter().map(|(entity, error)| (entity, error.to_string())).collect();
+        let is_it =
+            |(failed, error): &(Entity, String)| *failed == entity && words.iter().all(|words| error.contains(words));
+        assert_eq!(failures.iter().filter(|failure| is_it(failure)).count(), 1, "{words:?} in {failures:#?}");
+        assert!(failures.iter().all(|(failed, _)| *failed == entity), "{failures:#?}");
+        self.despawn([entity]);
+    }
+}
