@@ -35,7 +35,12 @@ impl Default for OpenClPlugin {
                 let preferences: Vec<_> = renderer.into_iter().chain(Preference::FASTEST.iter().cloned()).collect();
                 rank(devices, &preferences).into_iter().take(1).collect()
             }),
-            settings: Settings { cache: ClCache::default(), frames_in_flight: 2, pool_budget: 256 << 20, guard_bands: false },
+            settings: Settings {
+                cache: ClCache::default(),
+                frames_in_flight: 2,
+                pool_budget: 256 << 20,
+                guard_bands: false,
+            },
             #[cfg(feature = "render")]
             route: None,
         }
@@ -89,7 +94,9 @@ impl OpenClPlugin {
     }
 
     fn open(&self, world: &mut World, chosen: Option<Vec<Device>>) -> Result<Context> {
-        let devices = match chosen.map_or_else(|| Device::from_env().map(|device| Some(vec![device?])), |chosen| Ok(Some(chosen)))? {
+        let devices = match chosen
+            .map_or_else(|| Device::from_env().map(|device| Some(vec![device?])), |chosen| Ok(Some(chosen)))?
+        {
             Some(devices) => devices,
             None => {
                 let devices = Device::all()?;
@@ -116,7 +123,10 @@ struct Setup(OpenClPlugin);
 impl Plugin for OpenClPlugin {
     fn build(&self, app: &mut App) {
         if !app.world().contains_resource::<AssetServer>() {
-            let reason = crate::driver::fail!(Unavailable, "`OpenClPlugin` needs assets; add it after `DefaultPlugins` or `AssetPlugin`");
+            let reason = crate::driver::fail!(
+                Unavailable,
+                "`OpenClPlugin` needs assets; add it after `DefaultPlugins` or `AssetPlugin`"
+            );
             tracing::error!("{reason}");
             app.insert_resource(ClStatus::Unavailable(reason));
             return;
@@ -181,10 +191,17 @@ impl Command for ClRestart {
         match plugin.open(world, self.devices).and_then(|context| compute::evacuate(world).map(|()| context)) {
             Ok(context) => {
                 let device = context.device();
-                tracing::info!("OpenCL runs on {} ({}, driver {})", device.name(), device.version(), device.driver_version());
+                tracing::info!(
+                    "OpenCL runs on {} ({}, driver {})",
+                    device.name(),
+                    device.version(),
+                    device.driver_version()
+                );
                 compute::install(world, context, settings);
             }
-            Err(error) if world.contains_resource::<ClContext>() => tracing::error!("the OpenCL device was not switched: {error}"),
+            Err(error) if world.contains_resource::<ClContext>() => {
+                tracing::error!("the OpenCL device was not switched: {error}")
+            }
             Err(error) => {
                 tracing::warn!("OpenCL is unavailable: {error}");
                 compute::uninstall(world, ClStatus::Unavailable(error));

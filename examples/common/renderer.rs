@@ -98,6 +98,11 @@ impl Plugin for Renderer {
         let display = app.world().get_resource::<DisplayHandleWrapper>();
         let synchronous_pipeline_compilation = display.is_none();
         let render_creation = self.0.open(display);
+        #[cfg(target_os = "linux")]
+        if self.0 == Backend::Glx {
+            // Those never finish where there are no worker threads.
+            app.insert_resource(bevy::transform::systems::StaticTransformOptimizations::Disabled);
+        }
         app.add_plugins(RenderPlugin { render_creation, synchronous_pipeline_compilation, ..default() });
     }
 }

@@ -80,11 +80,14 @@ INLINE uint3 unpack_sums(ulong sums) {
 #define SUM_BITS 32
 #endif
 
+#ifndef GENEROSITY
+#define GENEROSITY 4
+#endif
+
 // Offers a rank only if it is among the highest likely, given its share of the pixel's light so far.
 // That spares most points a second atomic. A pixel's first point always offers.
 INLINE void offer_rank(global uint *best, uint rank, float light, float earlier) {
-    const float generosity = 4;
-    if (~rank * 0x1p-32f * (earlier + light) <= generosity * light) atomic_max(best, rank);
+    if (~rank * 0x1p-32f * (earlier + light) <= GENEROSITY * light) atomic_max(best, rank);
 }
 
 // Adds to a pixel's three sums, counts in `carries` how often each wraps, and returns their earlier total.

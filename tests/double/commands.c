@@ -95,3 +95,23 @@ int clFlush(Ptr queue) {
 int clFinish(Ptr queue) {
     return ENTER(queue, QUEUE) ?: REAL(clFinish)(queue) ?: is_lost(queue) ? CL_OUT_OF_RESOURCES : 0;
 }
+
+#define HAND_OVER(name) \
+    static int (*_Atomic real_##name)(Ptr, u32, const Ptr *, WAITS); \
+    static int name(Ptr queue, u32 count, const Ptr *objects, WAITS) { \
+        TRY(BEGIN ?: touch_all(__func__, count, objects)); \
+        return end_command(real_##name(queue, count, objects, PASS_WAITS), queue, event); \
+    }
+HAND_OVER(clEnqueueAcquireExternalMemObjectsKHR)
+HAND_OVER(clEnqueueReleaseExternalMemObjectsKHR)
+
+Ptr stand_in_for(const char *name, Ptr real) {
+#define STAND_IN(function) \
+    if (real && !strcmp(name, #function)) { \
+        real_##function = real; \
+        return function; \
+    }
+    STAND_IN(clEnqueueAcquireExternalMemObjectsKHR)
+    STAND_IN(clEnqueueReleaseExternalMemObjectsKHR)
+    return real;
+}

@@ -38,9 +38,8 @@ int clGetPlatformInfo(Ptr platform, u32 name, INFO) {
     return enter(__func__) ?: REAL(clGetPlatformInfo)(platform, name, PASS_INFO);
 }
 
-// Calls through the address that this gives go straight to the driver.
 Ptr clGetExtensionFunctionAddressForPlatform(Ptr platform, const char *name) {
-    return enter(__func__) ? NULL : REAL(clGetExtensionFunctionAddressForPlatform)(platform, name);
+    return enter(__func__) ? NULL : stand_in_for(name, REAL(clGetExtensionFunctionAddressForPlatform)(platform, name));
 }
 
 int clGetDeviceIDs(Ptr platform, u64 type, u32 room, Ptr *devices, u32 *count) {

@@ -96,6 +96,8 @@ int take_event_failure(void);
 // commands.c
 int begin_command(const char *call, Ptr queue, u32 wait_count, const Ptr *waits);
 int end_command(int code, Ptr queue, Ptr *event);
+// The double's version of an extension's function, or `real` if it has none.
+Ptr stand_in_for(const char *name, Ptr real);
 
 // gl_sharing.c
 int check_gl_context(const char *call, Ptr gl_context);

@@ -5,12 +5,12 @@ use bevy_hanabi::prelude::*;
 
 use super::{
     particles::{EXTENT, LIGHT, SPEED, camera},
-    screen::Screen,
+    screen::{Engine, Screen},
 };
 use crate::Outcome;
 
 /// `count` squares of `size` pixels, with no texture and no turning to the camera, which is its fastest.
-pub fn scene(count: u32, size: f32) -> Outcome<Screen> {
+pub fn scene(engine: Engine, count: u32, size: f32) -> Outcome<Screen> {
     let writer = ExprWriter::new();
     let within = |extent: Vec3| {
         ((writer.rand(VectorType::VEC3F) * writer.lit(2.0) - writer.lit(1.0)) * writer.lit(extent)).expr()
@@ -25,7 +25,7 @@ pub fn scene(count: u32, size: f32) -> Outcome<Screen> {
         .render(SetColorModifier::new(Vec3::splat(LIGHT).extend(1.0)))
         .render(SetSizeModifier { size: Vec3::splat(size).into() });
 
-    let mut screen = Screen::new(HanabiPlugin);
+    let mut screen = Screen::new(engine, HanabiPlugin);
     screen.add_camera(camera());
     let effect = screen.world().add_asset(effect);
     screen.world().spawn(ParticleEffect::new(effect));

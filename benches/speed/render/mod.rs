@@ -8,13 +8,17 @@ mod renderer;
 mod screen;
 mod sharing;
 
+use screen::Engine;
+
 use crate::Row;
 
 pub const ROWS: &[Row] = &[
     Row::new("share_vs_copy", sharing::share_versus_copy),
     Row::new("texture_vs_still", sharing::texture_versus_still),
-    Row::new("billboards_vs_hanabi", particles::billboards_versus_hanabi),
-    Row::new("points_vs_hanabi", particles::points_versus_hanabi),
+    Row::new("billboards_vs_hanabi", || particles::billboards_versus_hanabi(Engine::Lean)),
+    Row::new("points_vs_hanabi", || particles::points_versus_hanabi(Engine::Lean)),
     Row::new("points_vs_raw", particles::points_versus_raw),
+    Row::report("stock_billboards_vs_hanabi", || particles::billboards_versus_hanabi(Engine::Stock)),
+    Row::report("stock_points_vs_hanabi", || particles::points_versus_hanabi(Engine::Stock)),
     Row::report("points_growth_vs_raw", particles::points_growth),
 ];

@@ -8,7 +8,7 @@ use bevy_opencl::{
 
 use super::{
     hanabi,
-    screen::{SIZE, Screen},
+    screen::{Engine, SIZE, Screen},
 };
 use crate::{Outcome, Stop, Timing, median, time_ms};
 
@@ -53,14 +53,16 @@ struct Cloud {
 }
 
 impl Cloud {
-    fn new() -> Self {
-        let mut screen = Screen::new(OpenClPlugin::default());
+    fn new(engine: Engine) -> Self {
+        let mut screen = Screen::new(engine, OpenClPlugin::default());
         screen.add_camera(camera());
         let [positions, velocities] = [(); 2].map(|()| screen.world().spawn(ClBuffer::zeroed::<Vec4>(0)).id());
         let kernel = |screen: &mut Screen, source, name| {
             screen.kernel(source, name).arg("positions", positions).arg("velocities", velocities)
         };
-        let (scatter, drift) = (kernel(&mut screen, SCATTER, "scatter"), kernel(&mut screen, STEP, "drift"));
+
+        let scatter = kernel(&mut screen, SCATTER, "scatter").arg("extent", EXTENT).arg("speed", SPEED);
+        let drift = kernel(&mut screen, STEP, "drift");
         let scatter = screen.world().spawn((scatter, ClDispatch::over(positions).on_request())).id();
         screen.world().spawn((drift, ClDispatch::over(positions)));
         Self { particles: screen.world().spawn_empty().id(), screen, positions, velocities, scatter }
@@ -75,7 +77,6 @@ impl Cloud {
         let (mut kernel, mut dispatch) =
             world.query::<(&mut ClKernel, &mut ClDispatch)>().get_mut(world, self.scatter)?;
         kernel.set_arg("extent", EXTENT * Vec3::new(spread, spread, 1.0));
-        kernel.set_arg("speed", SPEED);
         dispatch.request();
         world.entity_mut(self.particles).insert(particles.with_color(LinearRgba::gray(LIGHT)));
         self.screen.warm_up()
@@ -107,14 +108,16 @@ impl Cloud {
 }
 
 /// `counts` are those for a GPU, and for a software renderer.
-fn versus_hanabi(counts: [&[u32]; 2], size: f32, particles: fn(&mut Cloud) -> ClParticles) -> Outcome {
-    let mut cloud = Cloud::new();
+fn versus_hanabi(engine: Engine, counts: [&[u32]; 2], size: f32, particles: fn(&mut Cloud) -> ClParticles) -> Outcome {
+    let mut cloud = Cloud::new(engine);
     let device = cloud.screen.device()?;
     let (counts, frames) = if device.device_type() == DeviceType::Gpu { (counts[0], 9) } else { (counts[1], 1) };
+    cloud.screen.warm_up()?;
+    println!("  a frame with no particles: {:.3} ms", cloud.screen.frame_ms(3 * frames)?);
     let compare = |&count: &u32| {
         let particles = particles(&mut cloud);
         cloud.show(count, 1.0, particles.with_size(size))?;
-        let mut theirs = hanabi::scene(count, size)?;
+        let mut theirs = hanabi::scene(engine, count, size)?;
         let looks = [cloud.screen.coverage_and_brightness()?, theirs.coverage_and_brightness()?];
         println!("  {count}: coverage and brightness {:.4?}, Hanabi's {:.4?}", looks[0], looks[1]);
         if !looks[0].iter().zip(looks[1]).all(|(ours, theirs)| (ours / theirs - 1.0).abs() <= 0.05) {
@@ -125,15 +128,15 @@ fn versus_hanabi(counts: [&[u32]; 2], size: f32, particles: fn(&mut Cloud) -> Cl
     counts.iter().map(compare).collect()
 }
 
-pub fn billboards_versus_hanabi() -> Outcome {
-    versus_hanabi([&[1_000_000, 4_000_000], &[100_000]], 1.3, |cloud| {
+pub fn billboards_versus_hanabi(engine: Engine) -> Outcome {
+    versus_hanabi(engine, [&[1_000_000, 4_000_000], &[100_000]], 1.3, |cloud| {
         // A white texture makes them squares, as Hanabi's are.
         ClParticles::billboards(cloud.positions).with_texture(cloud.screen.world().add_asset(Image::default()))
     })
 }
 
-pub fn points_versus_hanabi() -> Outcome {
-    versus_hanabi([&[4_000_000], &[1_000_000]], 1.0, |cloud| ClParticles::points(cloud.positions))
+pub fn points_versus_hanabi(engine: Engine) -> Outcome {
+    versus_hanabi(engine, [&[4_000_000], &[1_000_000]], 1.0, |cloud| ClParticles::points(cloud.positions))
 }
 
 /// Each case has a name, its share of the usual room, and its particles.
@@ -144,7 +147,7 @@ const SPREAD: Case = ("spread", 1.0, |cloud| ClParticles::points(cloud.positions
 
 /// All cases are set against the raw kernels on the first one's cloud.
 fn versus_raw(powers: &[u32], cases: &[Case]) -> Outcome {
-    let mut cloud = Cloud::new();
+    let mut cloud = Cloud::new(Engine::Lean);
     let device = cloud.screen.device()?;
     if device.device_type() != DeviceType::Gpu {
         return Err(Stop::Skipped("it is for GPUs".into()));

@@ -6,7 +6,10 @@ use bevy::{
     app::Plugins,
     camera::RenderTarget,
     core_pipeline::tonemapping::{DebandDither, Tonemapping},
+    ecs::schedule::SingleThreadedExecutor,
     log::{Level, LogPlugin},
+    pbr::PbrPlugin,
+    post_process::PostProcessPlugin,
     prelude::*,
     render::{
         pipelined_rendering::PipelinedRenderingPlugin,
@@ -15,6 +18,7 @@ use bevy::{
         view::screenshot::{Screenshot, ScreenshotCaptured},
     },
     time::TimeUpdateStrategy,
+    ui_render::UiRenderPlugin,
 };
 use bevy_opencl::{driver::Device, prelude::*};
 
@@ -22,6 +26,15 @@ use super::renderer::{self, Backend};
 use crate::{Outcome, median, time_ms};
 
 pub const SIZE: UVec2 = UVec2::new(1920, 1080);
+
+/// How much of Bevy runs in a frame, on both sides alike.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Engine {
+    /// No PBR, UI or post-processing, and systems on one thread, so that the frame is mostly what is measured.
+    Lean,
+    /// All of `DefaultPlugins`.
+    Stock,
+}
 
 pub struct Screen {
     app: App,
@@ -36,12 +49,15 @@ struct Failure(ClError);
 
 impl Screen {
     /// Frames do not overlap, so that each one's time is all its own.
-    pub fn new<M>(plugins: impl Plugins<M>) -> Self {
+    pub fn new<M>(engine: Engine, plugins: impl Plugins<M>) -> Self {
         static LOG: std::sync::Once = std::sync::Once::new();
         let mut app = App::new();
         LOG.call_once(|| _ = app.add_plugins(LogPlugin { level: Level::ERROR, filter: String::new(), ..default() }));
-        let bevy =
+        let mut bevy =
             renderer::plugins(Backend::from_env(), None).disable::<PipelinedRenderingPlugin>().disable::<LogPlugin>();
+        if engine == Engine::Lean {
+            bevy = bevy.disable::<PbrPlugin>().disable::<UiRenderPlugin>().disable::<PostProcessPlugin>();
+        }
         app.add_plugins(bevy)
             .add_plugins(plugins)
             .insert_resource(ClearColor(Color::BLACK))
@@ -51,6 +67,11 @@ impl Screen {
             });
         app.finish();
         app.cleanup();
+        for sub_app in app.sub_apps_mut().iter_mut().filter(|_| engine == Engine::Lean) {
+            for (_, schedule) in sub_app.world_mut().resource_mut::<Schedules>().iter_mut() {
+                schedule.set_executor(SingleThreadedExecutor::new());
+            }
+        }
         let canvas = app.world_mut().add_asset(renderer::canvas(SIZE, TextureFormat::Rgba8UnormSrgb));
         Self { app, canvas }
     }

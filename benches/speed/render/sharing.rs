@@ -6,7 +6,7 @@ use bevy::{
 };
 use bevy_opencl::{driver::DeviceType, prelude::*};
 
-use super::screen::{SIZE, Screen};
+use super::screen::{Engine, SIZE, Screen};
 use crate::{Outcome, Stop, Timing};
 
 const SOURCE: &str = "
@@ -20,7 +20,7 @@ kernel void paint(write_only image2d_t canvas, float time) {
 /// Frames in which 2^24 positions have changed, with no camera.
 pub fn share_versus_copy() -> Outcome {
     let scene = |plugin| -> Outcome<Screen> {
-        let mut screen = Screen::new(plugin);
+        let mut screen = Screen::new(Engine::Lean, plugin);
         if screen.device()?.device_type() != DeviceType::Gpu {
             return Err(Stop::Skipped("it is for GPUs".into()));
         }
@@ -37,7 +37,7 @@ pub fn share_versus_copy() -> Outcome {
 
 /// A sprite that fills the screen, whose texture a kernel writes in every frame, or in none.
 pub fn texture_versus_still() -> Outcome {
-    let mut screen = Screen::new(OpenClPlugin::default());
+    let mut screen = Screen::new(Engine::Lean, OpenClPlugin::default());
     let texture = screen.world().add_asset(Image::default());
     let canvas = (ClImage::new_2d(SIZE, TextureFormat::Rgba8Unorm), ClShared::image(texture.clone()));
     let canvas = screen.world().spawn(canvas).id();

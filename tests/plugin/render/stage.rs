@@ -98,11 +98,9 @@ pub fn run(module: &str, name: &str, way: Way, test: fn(&mut Stage)) {
             assert!(libraries.contains("libVkLayer_khronos_validation"), "Vulkan's validation layer is not installed");
         }
         drop(stage);
-        // The layer is older than some of the SPIR-V that wgpu writes for Bevy's own shaders.
-        let reports: Vec<_> = logged(Level::ERROR, "VALIDATION")
-            .into_iter()
-            .filter(|line| !line.contains("SPIR-V module not valid"))
-            .collect();
+        // An older layer does not know all the features that wgpu asks a new driver for.
+        let mut reports = logged(Level::ERROR, "VALIDATION");
+        reports.retain(|line| !line.contains("VUID-VkDeviceCreateInfo-pNext-pNext"));
         assert_eq!(reports, [""; 0]);
         assert_eq!(double.live_objects(), 0, "objects outlive the App");
     });
