@@ -6,8 +6,15 @@ use std::time::Duration;
 use bevy::{app::ScheduleRunnerPlugin, prelude::*};
 use bevy_opencl::prelude::*;
 use bytemuck::{Pod, Zeroable};
+use clap::Parser;
 
-const WALKERS: usize = 20_000;
+#[derive(Parser, Resource)]
+struct Options {
+    /// How many walkers there are.
+    #[arg(long, value_name = "N", default_value_t = 20_000)]
+    count: usize,
+}
+
 /// Cells along each edge of the world.
 const SIDE: usize = 80;
 const TICKS_A_SECOND: u64 = 30;
@@ -25,6 +32,7 @@ fn main() -> AppExit {
     let runner = ScheduleRunnerPlugin::run_loop(Duration::from_millis(10));
     App::new()
         .add_plugins((MinimalPlugins.set(runner), AssetPlugin::default(), OpenClPlugin::default()))
+        .insert_resource(Options::parse())
         .insert_resource(Time::<Fixed>::from_hz(TICKS_A_SECOND as f64))
         .add_systems(Startup, setup)
         .add_systems(Update, start_when_ready)
@@ -35,11 +43,11 @@ fn main() -> AppExit {
         .run()
 }
 
-fn setup(mut commands: Commands, assets: Res<AssetServer>, mut time: ResMut<Time<Virtual>>) {
+fn setup(mut commands: Commands, assets: Res<AssetServer>, options: Res<Options>, mut time: ResMut<Time<Virtual>>) {
     // Ticks that pass during the build would be skipped, and how many differs from run to run.
     time.pause();
 
-    let walkers = commands.spawn(ClBuffer::zeroed::<Walker>(WALKERS)).id();
+    let walkers = commands.spawn(ClBuffer::zeroed::<Walker>(options.count)).id();
     let sick = commands.spawn(ClBuffer::zeroed::<u32>(SIDE * SIDE)).id();
     let census = commands.spawn(ClBuffer::zeroed::<u32>(3)).id();
 

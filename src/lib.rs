@@ -49,31 +49,32 @@ mod share;
 
 pub use bevy_opencl_macros::ClType;
 
-#[cfg(feature = "render")]
-pub use self::{
-    particles::{ClBlend, ClField, ClParticles},
-    share::{ClRoute, ClShared, ClSharing},
-};
 pub use self::{
     algorithms::{ClCompact, ClGrid, ClReduce, ClScan, ClSort},
     compute::{
         ClArg, ClBuffer, ClContext, ClCopy, ClDiagnosticsPlugin, ClDispatch, ClFailed, ClFill, ClImage, ClKernel,
-        ClKernelState, ClOrder, ClPassOf, ClPasses, ClPipeline, ClQueue, ClReadback, ClReadbackComplete, ClReadbackData,
-        ClSlice, ClStatus, ClSystems, opencl_available,
+        ClKernelState, ClOrder, ClPassOf, ClPasses, ClPipeline, ClQueue, ClReadback, ClReadbackComplete,
+        ClReadbackData, ClSlice, ClStatus, ClSystems, opencl_available,
     },
     driver::{ClError, ClErrorKind},
     plugin::{ClRestart, OpenClPlugin},
     program::{ClBuildOptions, ClCache, ClProgram, ClType},
 };
+#[cfg(feature = "render")]
+pub use self::{
+    particles::{ClBlend, ClField, ClParticles},
+    share::{ClRoute, ClShared, ClSharing},
+};
 
 /// All that a game needs besides [`driver`].
 pub mod prelude {
     pub use crate::algorithms::{ClCompact, ClGrid, ClReduce, ClScan, ClSort};
+    pub use crate::{
+        ClArg, ClBuffer, ClBuildOptions, ClCache, ClContext, ClCopy, ClDiagnosticsPlugin, ClDispatch, ClError,
+        ClErrorKind, ClFailed, ClFill, ClImage, ClKernel, ClKernelState, ClOrder, ClPassOf, ClPasses, ClPipeline,
+        ClProgram, ClQueue, ClReadback, ClReadbackComplete, ClRestart, ClSlice, ClStatus, ClSystems, ClType,
+        OpenClPlugin, opencl_available,
+    };
     #[cfg(feature = "render")]
     pub use crate::{ClBlend, ClField, ClParticles, ClRoute, ClShared, ClSharing};
-    pub use crate::{
-        ClArg, ClBuffer, ClBuildOptions, ClCache, ClContext, ClCopy, ClDiagnosticsPlugin, ClDispatch, ClError, ClErrorKind,
-        ClFailed, ClFill, ClImage, ClKernel, ClKernelState, ClOrder, ClPassOf, ClPasses, ClPipeline, ClProgram, ClQueue,
-        ClReadback, ClReadbackComplete, ClRestart, ClSlice, ClStatus, ClSystems, ClType, OpenClPlugin, opencl_available,
-    };
 }

@@ -9,8 +9,8 @@ mod renderer;
 use std::path::PathBuf;
 
 use bevy::{
-    camera::RenderTarget, input::InputSystems, prelude::*, render::render_resource::TextureFormat,
-    time::TimeUpdateStrategy,
+    camera::RenderTarget, input::InputSystems, post_process::bloom::Bloom, prelude::*,
+    render::render_resource::TextureFormat, time::TimeUpdateStrategy,
 };
 use bevy_opencl::prelude::*;
 use renderer::Backend;
@@ -57,6 +57,13 @@ pub fn app(title: &str, size: UVec2, options: Options) -> App {
         .insert_resource(Cursor { area: size.as_vec2(), ..default() })
         .add_systems(Startup, end_without_opencl)
         .add_systems(PreUpdate, track_cursor.after(InputSystems));
+
+    if backend == Backend::Gl {
+        // GL ES cannot draw to the format that bloom uses.
+        app.add_observer(|bloom: On<Add, Bloom>, mut commands: Commands| {
+            _ = commands.entity(bloom.entity).remove::<Bloom>()
+        });
+    }
 
     let mut target = RenderTarget::default();
     if options.headless {

@@ -43,12 +43,8 @@ INLINE uint pixel_at(float3 at, uint4 frame) {
 
 // Atomics on one address run one at a time, so each group first tallies the pixels that it meets
 // first in local memory. Neighbouring work-items use different copies of an entry.
-#ifndef CACHE_BITS
 #define CACHE_BITS 10
-#endif
-#ifndef COPIES
 #define COPIES 4
-#endif
 #define ENTRIES (1 << CACHE_BITS)
 #define FOR_ENTRIES(entry) for (uint entry = get_local_id(0); entry < ENTRIES; entry += get_local_size(0))
 
@@ -80,12 +76,10 @@ INLINE uint3 unpack_sums(ulong sums) {
 #define SUM_BITS 32
 #endif
 
-#ifndef GENEROSITY
-#define GENEROSITY 4
-#endif
-
 // Offers a rank only if it is among the highest likely, given its share of the pixel's light so far.
-// That spares most points a second atomic. A pixel's first point always offers.
+// That spares most points a second atomic. A pixel's first point always offers, and its highest rank
+// fails to about once in e^GENEROSITY times.
+#define GENEROSITY 4
 INLINE void offer_rank(global uint *best, uint rank, float light, float earlier) {
     if (~rank * 0x1p-32f * (earlier + light) <= GENEROSITY * light) atomic_max(best, rank);
 }

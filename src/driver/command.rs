@@ -236,7 +236,11 @@ fn issue<R>(queue: &Queue, after: &[&Event], plan: &mut Plan<'_, R>, wants_event
     let event = (!raw_event.is_null())
         .then(|| Event::new(Raw(raw_event), context, queue.is_profiling(), Event::gates_of(after)));
 
+    let may_be_cut_short = after.iter().copied().chain(&waits.events).any(Event::is_gated);
     for (block, touch) in &plan.touches {
+        if may_be_cut_short {
+            block.usage.doubt(&waits.events);
+        }
         block.usage.record(*touch, lane, event.as_ref());
     }
     in_flight.issued += u64::from(lane.is_main());

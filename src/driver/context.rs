@@ -31,6 +31,7 @@ pub(super) struct Shared {
     pub main: Arc<Lane>,
     /// An otherwise unused queue on which pinned memory is mapped without waiting behind work.
     pub mapper: Mutex<Option<Arc<Native>>>,
+    pub user_events: Mutex<Vec<std::sync::Weak<super::event::Switch>>>,
     pub gl: Option<GlContext>,
     pub store: Arc<Store>,
 }
@@ -79,7 +80,14 @@ impl Context {
         }?;
         let store = Arc::new(Store::new(Native::new(raw, Kind::Context), unique));
         let main = Arc::new(Lane::main(&store, options)?);
-        Ok(Self(Arc::new(Shared { in_flight: Mutex::default(), main, mapper: Mutex::default(), gl, store })))
+        Ok(Self(Arc::new(Shared {
+            in_flight: Mutex::default(),
+            main,
+            mapper: Mutex::default(),
+            user_events: Mutex::default(),
+            gl,
+            store,
+        })))
     }
 
     /// Its devices.
@@ -183,6 +191,7 @@ impl Context {
 
     /// Finishes all work, and makes drops release at once again.
     pub(crate) fn shut_down(&self) {
+        lock(&self.0.user_events).drain(..).filter_map(|switch| switch.upgrade()).for_each(|switch| switch.abandon());
         self.0.finish_all();
         self.0.store.stop_deferring();
     }

@@ -3,7 +3,7 @@
 use std::{
     ffi::c_void,
     ptr::null_mut,
-    sync::{Arc, OnceLock},
+    sync::{Arc, Mutex, OnceLock},
     thread,
     time::{Duration, Instant},
 };
@@ -13,6 +13,7 @@ use opencl_sys as cl;
 use super::{
     ClError, Context, DeviceType, Result, fail,
     ffi::{Raw, call, create, query},
+    lock,
     store::{Kind, Native},
 };
 
@@ -97,6 +98,11 @@ impl Event {
         gates.sort_by_key(Arc::as_ptr);
         gates.dedup_by(|a, b| Arc::ptr_eq(a, b));
         gates
+    }
+
+    /// Whether it is, or waits for, a user event that has not completed.
+    pub(super) fn is_gated(&self) -> bool {
+        self.0.gates.iter().any(|gate| gate.get() != Some(&cl::CL_COMPLETE))
     }
 
     /// How far the command has come.
@@ -201,14 +207,43 @@ impl Event {
     }
 }
 
-/// An event that the host settles, to hold commands back. Dropping it unsettled fails it, so that
-/// nothing waits for ever.
+/// An event that the host settles, to hold commands back. Dropping it unsettled fails it, and so
+/// does the end of an `App`'s context, so that nothing waits for ever. Settle one that holds back an
+/// `App`'s main queue or its buffers within the frame, because the frame may wait for those.
 #[derive(Debug)]
 pub struct UserEvent {
-    event: Event,
-    settled: bool,
+    switch: Arc<Switch>,
     /// A context waits for its commands when dropped, so it has to outlive what holds them back.
     _context: Context,
+}
+
+/// The part of a user event that its context can reach too.
+#[derive(Debug)]
+pub(super) struct Switch {
+    event: Event,
+    settled: Mutex<bool>,
+}
+
+impl Switch {
+    fn settle(&self, status: i32) -> Result<()> {
+        let mut settled = lock(&self.settled);
+        if *settled {
+            return Err(fail!(Invalid, "the user event has failed, because its context was shut down"));
+        }
+        // First, so that no thread sees a command end before it can see why.
+        self.event.0.gates[0].get_or_init(|| status);
+        // SAFETY: this is a live user event.
+        unsafe { call!(clSetUserEventStatus(self.event.as_raw(), status)) }?;
+        *settled = true;
+        Ok(())
+    }
+
+    /// Fails it unless it is settled.
+    pub fn abandon(&self) {
+        let status = cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+        let is_settled = *lock(&self.settled);
+        let _ = is_settled || (0..ATTEMPTS).any(|_| self.settle(status).is_ok());
+    }
 }
 
 impl UserEvent {
@@ -216,42 +251,33 @@ impl UserEvent {
     pub fn new(context: &Context) -> Result<Self> {
         // SAFETY: the context is alive.
         let raw = unsafe { create!(clCreateUserEvent(context.as_raw())) }?;
-        Ok(Self {
-            event: Event::new(raw, context, false, vec![Gate::default()]),
-            settled: false,
-            _context: context.clone(),
-        })
+        let event = Event::new(raw, context, false, vec![Gate::default()]);
+        let switch = Arc::new(Switch { event, settled: Mutex::new(false) });
+        let mut all = lock(&context.0.user_events);
+        all.retain(|switch| switch.strong_count() > 0);
+        all.push(Arc::downgrade(&switch));
+        Ok(Self { switch, _context: context.clone() })
     }
 
     /// The event, for wait lists.
     pub fn event(&self) -> &Event {
-        &self.event
+        &self.switch.event
     }
 
     /// Lets the commands that wait for it run.
-    pub fn complete(mut self) -> Result<()> {
-        self.settle(cl::CL_COMPLETE)
+    pub fn complete(self) -> Result<()> {
+        self.switch.settle(cl::CL_COMPLETE)
     }
 
     /// Fails it, and with it the commands that name it in a wait list. A driver may still run those,
     /// so what they write is unspecified.
-    pub fn fail(mut self) -> Result<()> {
-        self.settle(cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)
-    }
-
-    fn settle(&mut self, status: i32) -> Result<()> {
-        // First, so that no thread sees a command end before it can see why.
-        self.event.0.gates[0].get_or_init(|| status);
-        // SAFETY: this is a live user event.
-        unsafe { call!(clSetUserEventStatus(self.event.as_raw(), status)) }?;
-        self.settled = true;
-        Ok(())
+    pub fn fail(self) -> Result<()> {
+        self.switch.settle(cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)
     }
 }
 
 impl Drop for UserEvent {
     fn drop(&mut self) {
-        let status = cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
-        let _ = self.settled || (0..ATTEMPTS).any(|_| self.settle(status).is_ok());
+        self.switch.abandon();
     }
 }

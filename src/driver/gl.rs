@@ -51,6 +51,11 @@ impl Context {
         *super::lock(&self.0.store.outlasting) = Some(Box::new(owner));
     }
 
+    #[cfg(feature = "render")]
+    pub(crate) fn shares_with_gl(&self) -> bool {
+        self.0.gl.is_some()
+    }
+
     fn gl(&self) -> Result<&GlContext> {
         self.0
             .gl
@@ -165,7 +170,10 @@ fn share(
 ) -> Result<Block> {
     context.gl()?.check_current()?;
     let raw = ffi::created(call, create.ok_or_else(|| fail!(Unsupported, "the OpenCL library has no {call}"))?)?;
-    let object = Object { after: owner, usage: Some(Arc::new(Usage::lent())), ..Object::new(raw, Kind::Memory) };
+    let mut object = Object { after: owner, usage: Some(Arc::new(Usage::lent())), ..Object::new(raw, Kind::Memory) };
+    // So that it counts against the pool's budget while it waits for its release.
+    // SAFETY: `object` keeps it alive.
+    object.bytes = unsafe { query!(clGetMemObjectInfo(raw.get(), cl::CL_MEM_SIZE)) }?.get::<usize>() as u64;
     Ok(Block::new(&context.0.store, object, access))
 }
 

@@ -55,14 +55,23 @@ impl Use {
 struct Uses {
     write: Option<Use>,
     reads: SmallVec<[Use; 1]>,
+    /// Earlier uses that a later one does not vouch for, because a user event may cut it short.
+    unvouched: Vec<Event>,
     holder: Holder,
 }
 
 /// The history of one allocation, shared by all views and sub-buffers of it.
-#[derive(Default)]
 pub(super) struct Usage {
     uses: Mutex<Uses>,
+    /// It starts where no other allocation's count will get to.
     writes: AtomicU64,
+}
+
+impl Default for Usage {
+    fn default() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Self { uses: Mutex::default(), writes: AtomicU64::new(NEXT.fetch_add(1 << 32, Relaxed)) }
+    }
 }
 
 /// What a command has to wait for.
@@ -97,7 +106,22 @@ impl Usage {
                 Use::Extra(_, event) => waits.events.push(event.clone()),
             }
         }
+        waits.events.extend(uses.unvouched.iter().filter(|event| !event.is_over()).cloned());
         Ok(())
+    }
+
+    /// Comes before the record of a command that may end before `waits` and the uses so far do.
+    pub fn doubt(&self, waits: &[Event]) {
+        let Uses { write, reads, unvouched, .. } = &mut *lock(&self.uses);
+        let earlier = write.iter().chain(&*reads).filter_map(|earlier| match earlier {
+            Use::Main => None,
+            Use::Extra(_, event) => Some(event),
+        });
+        for event in earlier.chain(waits) {
+            if !unvouched.iter().any(|known| known.as_raw() == event.as_raw()) {
+                unvouched.push(event.clone());
+            }
+        }
     }
 
     pub fn record(&self, touch: Touch, lane: &Lane, event: Option<&Event>) {
@@ -106,6 +130,7 @@ impl Usage {
             _ => Use::Main,
         };
         let mut uses = lock(&self.uses);
+        uses.unvouched.retain(|event| !event.is_over());
         if touch == Touch::Read {
             uses.reads
                 .retain(|read| !read.is_ahead_on(lane) && (matches!(read, Use::Main) || read.is_running_elsewhere()));
@@ -116,7 +141,8 @@ impl Usage {
                 Touch::Map => Holder::Host,
                 _ => Holder::OpenCl,
             };
-            *uses = Uses { write: Some(this), reads: SmallVec::new(), holder };
+            (uses.write, uses.holder) = (Some(this), holder);
+            uses.reads.clear();
             self.writes.fetch_add(1, Relaxed);
         }
     }
@@ -126,7 +152,7 @@ impl Usage {
         lock(&self.uses).holder == Holder::Host
     }
 
-    /// How many commands have written it.
+    /// A number that each write changes, and that differs between allocations.
     pub fn writes(&self) -> u64 {
         self.writes.load(Relaxed)
     }
@@ -135,6 +161,7 @@ impl Usage {
     pub fn is_busy_elsewhere(&self) -> bool {
         let uses = lock(&self.uses);
         uses.write.iter().chain(&uses.reads).any(Use::is_running_elsewhere)
+            || uses.unvouched.iter().any(|event| !event.is_over())
     }
 
     /// Whether a queue other than the main one is still writing it.

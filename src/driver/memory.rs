@@ -101,8 +101,7 @@ impl View<'_> {
         Self { block, place: Place::Offset(base + offset), ..self }
     }
 
-    /// How many commands have written the memory. With the memory's identity, it tells when
-    /// contents may have changed.
+    /// A number that each write changes, and that differs between allocations.
     #[cfg_attr(not(feature = "render"), expect(dead_code, reason = "only sharing asks"))]
     pub(crate) fn writes(&self) -> u64 {
         self.block.usage.writes()

@@ -96,10 +96,14 @@ impl Billboards {
 
     fn send(&mut self, stage: &mut Stage, runs: &[Run], total: usize) -> Result<(), Stop> {
         let has_colors = runs.iter().any(|run| run.cloud.fields.colors.is_present());
-        if self.atlas.take_if(|atlas| !atlas.suits(total, has_colors, runs.len())).is_some() {
-            self.sent.clear();
-        }
-        let atlas = &*self.atlas.get_or_insert_with(|| Atlas::new(stage, total, has_colors, runs.len()));
+        let atlas = match self.atlas.take().filter(|atlas| atlas.suits(total, has_colors, runs.len())) {
+            Some(atlas) => atlas,
+            None => {
+                self.sent.clear();
+                Atlas::new(stage, total, has_colors, runs.len())?
+            }
+        };
+        let atlas = &*self.atlas.insert(atlas);
 
         let stamps: Vec<_> = runs.iter().map(|run| (run.cloud.fields.stamps(), run.view_z)).collect();
         if std::mem::take(&mut self.sent) != stamps || self.channel.has_missed() {
@@ -178,19 +182,20 @@ fn largest_side(limits: &wgpu::Limits) -> u32 {
 }
 
 impl Atlas {
-    fn new(stage: &Stage, total: usize, has_colors: bool, runs: usize) -> Self {
-        let (renderer, side) = (&stage.sharing.renderer, largest_side(&stage.sharing.renderer.limits()));
+    fn new(stage: &Stage, total: usize, has_colors: bool, runs: usize) -> Result<Self> {
+        let side = largest_side(&stage.sharing.renderer.limits());
         let width = (total.isqrt() as u32 + 1).next_power_of_two().clamp((ROW_ALIGNMENT / COLOR_BYTES) as u32, side);
         // An eighth to spare, so that a few more particles need no new one.
         let size = UVec2::new(width, ((total + total / 8).div_ceil(width as usize) as u32).min(side));
-        let draws = renderer.create_buffer(&wgpu::BufferDescriptor {
+        let description = wgpu::BufferDescriptor {
             label: Some("OpenCL particle counts"),
             size: (runs.next_power_of_two() * DRAW_BYTES) as u64,
             usage: wgpu::BufferUsages::INDIRECT | wgpu::BufferUsages::COPY_DST,
             mapped_at_creation: false,
-        });
-        let colors = has_colors.then(|| stage.texture(size, TextureFormat::Rgba16Float));
-        Self { size, positions: stage.texture(size, TextureFormat::Rgba32Float), colors, draws }
+        };
+        let draws = stage.sharing.create(|renderer| renderer.create_buffer(&description))?;
+        let colors = has_colors.then(|| stage.texture(size, TextureFormat::Rgba16Float)).transpose()?;
+        Ok(Self { size, positions: stage.texture(size, TextureFormat::Rgba32Float)?, colors, draws })
     }
 
     fn suits(&self, total: usize, has_colors: bool, runs: usize) -> bool {

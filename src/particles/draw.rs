@@ -19,7 +19,6 @@ use bevy::{
         },
         render_resource::*,
         renderer::{RenderAdapter, RenderDevice},
-        sync_world::MainEntity,
         texture::GpuImage,
         view::ExtractedView,
     },
@@ -84,7 +83,7 @@ enum Vertices {
 
 /// By the render world's view and the main world's entity.
 #[derive(Resource, Default)]
-struct Calls(HashMap<(Entity, MainEntity), Call>);
+struct Calls(HashMap<(Entity, Entity), Call>);
 
 pub(super) fn plugin(app: &mut App) {
     let shader = Shader::from_wgsl(include_str!("particles.wgsl"), "bevy_opencl/particles.wgsl");
@@ -136,8 +135,9 @@ impl Workshop<'_> {
                 entries.push(view(binding::POSITIONS, positions));
                 entries.extend(colors.iter().map(|colors| view(binding::COLORS, colors)));
                 if let Some(texture) = texture {
-                    let image =
-                        self.images.get(*texture).filter(|image| check_texture(&image.texture_descriptor).is_ok())?;
+                    let image = self.images.get(*texture).filter(|image| {
+                        check_texture(&image.texture_descriptor, image.texture_view_descriptor.as_ref()).is_ok()
+                    })?;
                     entries.push(view(binding::TEXTURE, &image.texture_view));
                     entries.push(BindGroupEntry {
                         binding: binding::SAMPLER,
@@ -176,8 +176,11 @@ impl Phases<'_> {
     fn add(&mut self, view: &ExtractedView, draw: &Draw, pipeline: CachedRenderPipelineId) {
         // Opaque particles go first, so that all else in the phase is tested against their depth.
         let bias = if draw.blend == ClBlend::Opaque { -1e30 } else { 0.0 };
-        // It has no twin in the render world. A placeholder would clash with a mesh on the same entity.
-        let entity = (draw.entity, draw.entity.into());
+        // It has no twin in the render world. Bevy would batch it with any mesh of its main entity,
+        // so that is given as one that cannot exist.
+        let unborn =
+            Entity::from_index_and_generation(draw.entity.index(), draw.entity.generation().after_versions(1 << 31));
+        let entity = (draw.entity, unborn.into());
         if let Some(phase) = self.deep.get_mut(&view.retained_view_entity) {
             phase.add_transient(Transparent3d {
                 sorting_info: TransparentSortingInfo3d::Sorted { mesh_center: draw.center, depth_bias: bias },
@@ -238,7 +241,7 @@ fn queue_particles(
             workshop.call(draw, key, BufferBinding { buffer: &uniforms, offset: (index * stride) as u64, size })
         {
             phases.add(view, draw, call.pipeline);
-            calls.0.insert((view_entity, draw.entity.into()), call);
+            calls.0.insert((view_entity, draw.entity), call);
         }
     }
 }
@@ -253,7 +256,7 @@ impl<P: PhaseItem> render_phase::Draw<P> for DrawParticles {
         view: Entity,
         item: &P,
     ) -> Result<(), DrawError> {
-        let Some(call) = world.resource::<Calls>().0.get(&(view, item.main_entity())) else { return Ok(()) };
+        let Some(call) = world.resource::<Calls>().0.get(&(view, item.entity())) else { return Ok(()) };
         let Some(pipeline) = world.resource::<PipelineCache>().get_render_pipeline(call.pipeline) else {
             return Ok(());
         };

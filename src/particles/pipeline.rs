@@ -11,18 +11,22 @@ use super::ClBlend;
 use crate::driver::{Result, fail};
 
 /// Refuses a texture that a billboard cannot sample.
-pub(super) fn check_texture<L, V>(texture: &wgpu_types::TextureDescriptor<L, V>) -> Result<()> {
-    let (format, size) = (texture.format, texture.size);
-    let is_flat =
-        texture.dimension == TextureDimension::D2 && size.depth_or_array_layers == 1 && texture.sample_count == 1;
-    if is_flat && format.sample_type(None, None) == Some(TextureSampleType::Float { filterable: true }) {
-        Ok(())
-    } else {
-        Err(fail!(
-            Invalid,
-            "a texture has to be one 2D layer of a format that can be filtered, unlike {size:?} of {format:?}"
-        ))
+pub(super) fn check_texture<L, V>(
+    texture: &wgpu_types::TextureDescriptor<L, V>,
+    view: Option<&wgpu_types::TextureViewDescriptor<L>>,
+) -> Result<()> {
+    let (format, size, usage) =
+        (texture.format, texture.size, view.and_then(|view| view.usage).unwrap_or(texture.usage));
+    let is_flat = (texture.dimension, size.depth_or_array_layers, texture.sample_count) == (TextureDimension::D2, 1, 1)
+        && view.and_then(|view| view.dimension).is_none_or(|dimension| dimension == TextureViewDimension::D2);
+    let is_filterable = format.sample_type(None, None) == Some(TextureSampleType::Float { filterable: true });
+    if is_flat && is_filterable && usage.contains(TextureUsages::TEXTURE_BINDING) {
+        return Ok(());
     }
+    Err(fail!(
+        Invalid,
+        "a texture has to be plain 2D, with `TEXTURE_BINDING` and a format that can be filtered, unlike {size:?} of {format:?}"
+    ))
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

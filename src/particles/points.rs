@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     compute::Stop,
-    driver::{Arg, Buffer, Device, DeviceType, Queue, Result, WorkSize, fail},
+    driver::{Arg, Buffer, Device, DeviceType, Queue, Result, WorkSize},
     program::ClBuildOptions,
     share::{Channel, Destination, ROW_ALIGNMENT},
 };
@@ -70,10 +70,7 @@ impl Points {
 
     fn ready(&mut self, stage: &mut Stage) -> Result<(), Stop> {
         self.kernels.ready(stage.context, PROGRAM, |context| {
-            let mut options = ClBuildOptions::default();
-            for (name, value) in std::env::vars().filter_map(|(k, v)| Some((k.strip_prefix("TUNE_")?.to_owned(), v))) {
-                options = options.define(name, value);
-            }
+            let options = ClBuildOptions::default();
             if has_wide_atomics(context.device()) { options.define("WIDE", 1) } else { options }
         })?;
         if self.group == 0 {
@@ -87,16 +84,16 @@ impl Points {
 
     fn draw(&mut self, stage: &mut Stage, cloud: &Cloud, view: &View, layer: Option<Layer>) -> Result<Layer, Stop> {
         self.ready(stage)?;
-        let (size, largest) = (view.size, stage.sharing.renderer.limits().max_texture_dimension_2d);
-        if size.max_element() > largest {
-            return Err(fail!(Invalid, "a viewport of {size} is larger than the renderer's textures").into());
-        }
-        let mut layer = layer.unwrap_or_else(|| Layer {
-            size,
-            texels: stage.texture(size, wgpu::TextureFormat::Rg32Uint),
-            channel: default(),
-            sent: None,
-        });
+        let size = view.size;
+        let mut layer = match layer {
+            Some(layer) => layer,
+            None => Layer {
+                size,
+                texels: stage.texture(size, wgpu::TextureFormat::Rg32Uint)?,
+                channel: default(),
+                sent: None,
+            },
+        };
         let half = size.as_vec2() / 2.0;
         let screen_from_clip =
             Mat4::from_translation(half.extend(0.0)) * Mat4::from_scale(Vec3::new(half.x, -half.y, 1.0));

@@ -6,6 +6,7 @@ use bevy::{
         entity::{EntityHashMap, EntityHashSet},
         system::SystemParam,
     },
+    image::ImageSampler,
     prelude::*,
 };
 
@@ -104,7 +105,10 @@ impl Scene<'_, '_> {
             return Err(fail!(Invalid, "points are additive or opaque; use billboards for `ClBlend::Alpha`").into());
         }
         if let Some(image) = particles.texture.as_ref().and_then(|texture| self.images.get(texture)) {
-            check_texture(&image.texture_descriptor)?;
+            check_texture(&image.texture_descriptor, image.texture_view_descriptor.as_ref())?;
+            if matches!(&image.sampler, ImageSampler::Descriptor(sampler) if sampler.compare.is_some()) {
+                return Err(fail!(Invalid, "a texture's sampler has to filter, not compare").into());
+            }
         }
         Fields::find(&self.storage, particles)
     }
@@ -178,8 +182,8 @@ impl Stage<'_> {
     }
 
     /// A texture that parcels are copied into.
-    pub fn texture(&self, size: UVec2, format: wgpu::TextureFormat) -> wgpu::TextureView {
-        let texture = self.sharing.renderer.create_texture(&wgpu::TextureDescriptor {
+    pub fn texture(&self, size: UVec2, format: wgpu::TextureFormat) -> Result<wgpu::TextureView, ClError> {
+        let description = wgpu::TextureDescriptor {
             label: Some("OpenCL particles"),
             size: extent(size),
             mip_level_count: 1,
@@ -188,8 +192,8 @@ impl Stage<'_> {
             format,
             usage: wgpu::TextureUsages::TEXTURE_BINDING | wgpu::TextureUsages::COPY_DST,
             view_formats: &[],
-        });
-        texture.create_view(&default())
+        };
+        self.sharing.create(|renderer| renderer.create_texture(&description).create_view(&default()))
     }
 }
 

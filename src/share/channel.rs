@@ -25,18 +25,17 @@ const WORD: usize = wgpu::COPY_BUFFER_ALIGNMENT as usize;
 /// Tells whether memory may have changed since the frame before.
 #[derive(Clone, PartialEq, Eq)]
 pub(crate) struct Stamp {
-    memory: usize,
     writes: u64,
     range: Range<usize>,
 }
 
 impl Stamp {
     pub fn of(memory: &MemoryRef) -> Self {
-        let (raw, range) = match memory {
-            MemoryRef::Buffer(buffer) => (buffer.whole.as_raw(), buffer.range.clone()),
-            MemoryRef::Image(image, _) => (image.as_raw(), 0..memory.bytes()),
+        let range = match memory {
+            MemoryRef::Buffer(buffer) => buffer.range.clone(),
+            MemoryRef::Image(..) => 0..memory.bytes(),
         };
-        Self { memory: raw.addr(), writes: memory.whole().writes(), range }
+        Self { writes: memory.whole().writes(), range }
     }
 }
 
@@ -201,6 +200,18 @@ fn fits(room: usize, bytes: usize) -> bool {
 }
 
 impl ClSharing {
+    /// Makes something of the renderer's. Bevy would end the game if that failed uncaught.
+    pub(crate) fn create<T>(&self, create: impl FnOnce(&wgpu::Device) -> T) -> Result<T> {
+        let filters = [wgpu::ErrorFilter::Validation, wgpu::ErrorFilter::OutOfMemory];
+        let [outer, inner] = filters.map(|filter| self.renderer.push_error_scope(filter));
+        let created = create(&self.renderer);
+        match [inner, outer].map(|scope| bevy::tasks::block_on(scope.pop())) {
+            [None, None] => Ok(created),
+            [Some(_), _] => Err(fail!(OutOfMemory, "the renderer is out of memory")),
+            [_, Some(error)] => Err(fail!(Driver, "the renderer refused: {error}")),
+        }
+    }
+
     pub(super) fn wait_for_renderer(&self, submission: wgpu::SubmissionIndex) -> Result<()> {
         let wait = wgpu::PollType::Wait { submission_index: Some(submission), timeout: None };
         // wgpu reports a lost device here by a panic, where Bevy can recover from the loss.

@@ -144,5 +144,5 @@ pub(crate) fn connect(world: &mut World) {
 pub(crate) fn needs_new_context(world: &World) -> bool {
     world
         .get_resource::<ClSharing>()
-        .is_some_and(|sharing| sharing.route == ClRoute::Gl && sharing.has_old_renderer(world))
+        .is_some_and(|sharing| sharing.queue.context().shares_with_gl() && sharing.has_old_renderer(world))
 }

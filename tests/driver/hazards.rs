@@ -95,3 +95,18 @@ fn threads_with_their_own_queues_lose_no_update() {
     });
     assert_eq!(read(&context, &data), [600; 256]);
 }
+
+#[test]
+fn a_command_that_is_cut_short_does_not_hide_the_one_before_it() {
+    let context = context();
+    let (slow, doomed, data) = (second_queue(&context), second_queue(&context), buffer(&context, [1u32]));
+    let [hold, gate] = [(); 2].map(|()| UserEvent::new(&context).unwrap());
+    let first = slow.fill(&data, &[2]).after([hold.event()]).track().unwrap();
+    doomed.fill(&data, &[2]).after([gate.event()]).enqueue().unwrap();
+    gate.fail().unwrap();
+    let reading = context.queue().read(&data).track().unwrap();
+    std::thread::sleep(std::time::Duration::from_millis(50));
+    assert_ne!(reading.event().status().unwrap(), EventStatus::Complete);
+    hold.complete().unwrap();
+    first.wait().unwrap();
+}

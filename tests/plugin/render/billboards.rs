@@ -117,6 +117,14 @@ fn billboards_follow_their_settings(stage: &mut Stage) {
             _ => Vec3::ZERO,
         }
     };
+    // That both also have the same mesh does not make them one batch.
+    let (mesh, material) = (stage.world().add_asset(Circle::new(0.01)), stage.world().add_asset(Color::BLACK));
+    for emitter in [first, rest] {
+        stage
+            .world()
+            .entity_mut(emitter)
+            .insert((Mesh2d(mesh.clone()), MeshMaterial2d::<ColorMaterial>(material.clone())));
+    }
     stage.warm_up();
     stage.shoot().check(0, row(29, true, true));
     stage.get::<ClKernel>(kernel).set_arg("y", -9.5f32);
@@ -140,7 +148,10 @@ fn billboards_follow_their_settings(stage: &mut Stage) {
     stage.shoot().check(4, |x, y| Vec3::splat(cover(x, 50) * cover(y, 39)));
 
     let numbers = stage.spawn(ClBuffer::zeroed::<u32>(3));
+    let layer = stage.world().add_asset(Image::default());
+    stage.spawn((ClImage::new_2d_array(UVec2::ONE, 1, TextureFormat::Rgba8Unorm), ClShared::image(layer.clone())));
     let wrong = [
+        (ClParticles::billboards(buffer).with_texture(layer), vec!["plain 2D"]),
         (ClParticles::billboards(numbers), vec!["positions", "`u32` is not `Vec2`"]),
         (ClParticles::billboards(buffer).with_colors(grey), vec!["colours", "2 elements, but 3"]),
         (ClParticles::billboards(ClField::new::<Vec2>(buffer, 4)), vec!["at byte 4", "8 bytes"]),

@@ -31,7 +31,7 @@ macro_rules! on_every_route {
 }
 
 mod billboards;
-mod demo;
+mod kernels;
 mod points;
 mod reference;
 #[path = "../../../examples/common/renderer.rs"]
