@@ -46,7 +46,8 @@ impl PartsItem<'_, '_> {
     }
 
     fn is_changed(&self) -> bool {
-        self.kernel.as_ref().is_some_and(DetectChanges::is_changed)
+        // A new value for an argument, the commonest change, cannot break a kernel that works.
+        self.kernel.as_ref().is_some_and(|kernel| kernel.is_changed() && !(self.job.works() && kernel.still_fits()))
             || self.task.as_ref().is_some_and(DetectChanges::is_changed)
             || self.dispatch.as_ref().is_some_and(DetectChanges::is_changed)
             || self.readback.as_ref().is_some_and(DetectChanges::is_changed)
@@ -104,6 +105,9 @@ pub(super) fn enqueue<const FIXED: bool>(mut enqueuer: Enqueuer, mut roots: Loca
     // The memory of work that has to wait, which later work must leave alone.
     let mut held = EntityHashSet::default();
     for &(.., root) in &*roots {
+        if !recheck && held.is_empty() && enqueuer.take_shortcut(root, FIXED) {
+            continue;
+        }
         let state = enqueuer.check(root, recheck);
         enqueuer.start(root, &state, FIXED, &mut held);
         enqueuer.publish(root, false, &[]);
@@ -141,6 +145,50 @@ fn unavailable(status: Option<&ClStatus>) -> ClError {
 }
 
 impl Enqueuer<'_, '_> {
+    /// Does all that `check`, `start` and `publish` would, in one look-up, for a kernel that works and
+    /// has only its regular launch to make. A game may have thousands. Returns whether it was one.
+    fn take_shortcut(&mut self, root: Entity, in_tick: bool) -> bool {
+        let clock = self.clock(false, in_tick);
+        let (Some(context), Ok((_, mut parts))) = (&self.context, self.jobs.get_mut(root)) else { return false };
+        let is_settled = parts.job.setting == (Some(context.id()), parts.present())
+            && !(parts.job.polling || parts.is_changed())
+            && parts.state.as_deref() == Some(&ClKernelState::Ready);
+        let is_alone = parts.pipeline.is_none() && parts.queue.is_none() && parts.readback.is_none();
+        let (true, Some(kernel), Some(dispatch)) =
+            (is_settled && is_alone && parts.job.works(), &mut parts.kernel, parts.dispatch.as_deref())
+        else {
+            return false;
+        };
+        if dispatch.is_owed() || dispatch.repeat != 1 || !dispatch.swaps.is_empty() {
+            return false;
+        }
+        let kernel = kernel.bypass_change_detection();
+        kernel.forget_history(&[]);
+        if dispatch.regular && !dispatch.paused && !in_tick {
+            let (queue, storage, extent) = (&context.main, &self.storage, dispatch.extent);
+            let times = self.times.as_deref_mut().filter(|_| queue.is_profiling());
+            match kernel.run(&mut Run { queue, storage, clock, extent, times }) {
+                Ok(()) => parts.job.runs += 1,
+                Err(stop) => {
+                    parts.job.refuse(stop);
+                    self.publish(root, false, &[]);
+                }
+            }
+        }
+        true
+    }
+
+    fn clock(&self, fixed: bool, in_tick: bool) -> Clock {
+        let time = match &self.tick_time {
+            Some(time) if fixed && in_tick => Some((time.delta_secs(), time.elapsed_secs_f64())),
+            // A step that is requested between ticks is as long as any other.
+            Some(time) if fixed => Some((time.timestep().as_secs_f32(), time.elapsed_secs_f64())),
+            _ => self.frame_time.as_ref().map(|time| (time.delta_secs(), time.elapsed_secs_f64())),
+        };
+        let (delta_secs, elapsed_secs) = time.unwrap_or_default();
+        Clock { delta_secs, elapsed_secs, frame: self.frame.number, tick: self.frame.tick, ..default() }
+    }
+
     /// Whether `entity` and its passes can run.
     fn check(&mut self, entity: Entity, recheck: bool) -> ClKernelState {
         let Ok((_, mut parts)) = self.jobs.get_mut(entity) else { return ClKernelState::Ready };
@@ -221,16 +269,7 @@ impl Enqueuer<'_, '_> {
             },
         };
 
-        let time = match &self.tick_time {
-            Some(time) if fixed && in_tick => Some((time.delta(), time.elapsed())),
-            // A step that is requested between ticks is as long as any other.
-            Some(time) if fixed => Some((time.timestep(), time.elapsed())),
-            _ => self.frame_time.as_ref().map(|time| (time.delta(), time.elapsed())),
-        };
-        let (delta, elapsed) = time.unwrap_or_default();
-        let (delta_secs, elapsed_secs) = (delta.as_secs_f32(), elapsed.as_secs_f64());
-        let clock = Clock { delta_secs, elapsed_secs, frame: self.frame.number, tick: self.frame.tick, ..default() };
-        self.run_due(root, &queue, clock, regular);
+        self.run_due(root, &queue, self.clock(fixed, in_tick), regular);
         if named_queue.is_some()
             && let Ok((_, mut parts)) = self.jobs.get_mut(root)
         {
@@ -259,8 +298,8 @@ impl Enqueuer<'_, '_> {
             let result = self.run(entity, queue, Clock { moment, ..clock }, extent);
             let Ok((_, mut parts)) = self.jobs.get_mut(entity) else { return false };
             if !matches!(result, Ok(true)) {
-                if let Err(Stop::Fail(error)) = result {
-                    (parts.job.refused, parts.job.may_retry) = (Some(error), false);
+                if let Err(stop) = result {
+                    parts.job.refuse(stop);
                 }
                 if let Some(dispatch) = &mut parts.dispatch {
                     dispatch.bypass_change_detection().once = once && index == 0;
@@ -322,7 +361,7 @@ impl Enqueuer<'_, '_> {
             dispatch.bypass_change_detection().requests.clear();
         }
         let waiting = parts.dispatch.iter().flat_map(|dispatch| &dispatch.requests).map(|(moment, _)| *moment);
-        let requested: Vec<_> = requested.iter().copied().chain(waiting).collect();
+        let requested: SmallVec<[_; 4]> = requested.iter().copied().chain(waiting).collect();
         if let Some(kernel) = &mut parts.kernel {
             kernel.bypass_change_detection().forget_history(&requested);
         }

@@ -54,6 +54,20 @@ pub(crate) struct Job {
     pub(super) running: Option<Event>,
 }
 
+impl Job {
+    /// Whether its last check and its last run went well.
+    pub(super) fn works(&self) -> bool {
+        self.checked == ClKernelState::Ready && self.refused.is_none()
+    }
+
+    /// Notes why a run stopped.
+    pub(super) fn refuse(&mut self, stop: Stop) {
+        if let Stop::Fail(error) = stop {
+            (self.refused, self.may_retry) = (Some(error), false);
+        }
+    }
+}
+
 fn number_job(mut world: DeferredWorld, hook: HookContext) {
     let Some(mut count) = world.get_resource_mut::<SpawnCount>() else { return };
     count.0 += 1;

@@ -96,6 +96,11 @@ impl ClArg {
     pub fn repeat_index() -> Self {
         Self(Given::RepeatIndex)
     }
+
+    /// Whether both are values of one type, so that one fits wherever the other does.
+    pub(super) fn is_like(&self, other: &Self) -> bool {
+        matches!((&self.0, &other.0), (Given::Value(a, _), Given::Value(b, _)) if a.layout == b.layout)
+    }
 }
 
 impl<T: ClType> From<T> for ClArg {

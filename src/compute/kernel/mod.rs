@@ -86,8 +86,10 @@ impl ClKernel {
     fn set(&mut self, name: &str, value: ClArg) {
         let now = moment();
         let Some(arg) = self.args.iter_mut().find(|arg| arg.name == name) else {
+            self.runtime.fits = false;
             return self.args.push(Named { name: name.to_owned(), value, since: 0, history: Vec::new() });
         };
+        self.runtime.fits &= arg.value.is_like(&value);
         let earlier = std::mem::replace(&mut arg.value, value);
         if arg.since != now {
             arg.history.push((arg.since..now, earlier));
@@ -115,6 +117,11 @@ impl ClKernel {
     /// Its program.
     pub fn program(&self) -> &Handle<ClProgram> {
         &self.program
+    }
+
+    /// Whether it has passed a check that no change to it since could have altered.
+    pub(super) fn still_fits(&self) -> bool {
+        self.runtime.fits
     }
 
     /// Keeps only the earlier values that the requests of these moments need.

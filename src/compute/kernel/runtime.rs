@@ -22,6 +22,8 @@ pub(super) struct Runtime {
     current: Option<Instance>,
     /// A newer one that does not fit them yet.
     candidate: Option<Instance>,
+    /// Whether the newest build passed the last check, and only the values of arguments have changed since.
+    pub fits: bool,
 }
 
 impl ClKernel {
@@ -102,7 +104,9 @@ impl Work for ClKernel {
     }
 
     fn check(&mut self, scope: &mut Scope) -> Result<(), Stop> {
-        self.update(scope).map_err(|stop| self.about(stop))
+        let result = self.update(scope).map_err(|stop| self.about(stop));
+        self.runtime.fits = result.is_ok() && !scope.polling && scope.remark.is_none();
+        result
     }
 
     fn run(&mut self, run: &mut Run) -> Result<(), Stop> {

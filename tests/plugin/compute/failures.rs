@@ -53,6 +53,25 @@ fn a_kernel_tries_again_when_its_buffer_comes_or_a_bad_component_goes() {
 }
 
 #[test]
+fn a_working_kernel_is_checked_again_when_an_argument_changes_type_or_is_added() {
+    let mut app = ready_app();
+    let data = app.buffer(&[0]);
+    let pipeline = app.spawn(ClPipeline::per_frame());
+    let [_, last] = [1, 10].map(|amount| app.spawn((app.adder(data, amount), ClPassOf(pipeline))));
+    app.update();
+    app.get::<ClKernel>(last).set_arg("amount", 20.0f32);
+    assert_eq!(app.read::<u32>(data), [11]);
+    app.assert_failed(last, ClErrorKind::Argument, &["`amount`", "`f32`"]);
+    for (amount, sum) in [(20u32, 32), (30, 63)] {
+        app.get::<ClKernel>(last).set_arg("amount", amount);
+        assert_eq!(app.read::<u32>(data), [sum]);
+    }
+    app.get::<ClKernel>(last).set_arg("other", 1u32);
+    assert_eq!(app.read::<u32>(data), [63]);
+    app.assert_failed(last, ClErrorKind::Argument, &["no argument `other`"]);
+}
+
+#[test]
 fn requests_are_dropped_while_it_is_failed() {
     let mut app = ready_app();
     let data = app.buffer(&[0]);
