@@ -19,14 +19,13 @@ pub(super) struct Operand {
     /// As a kernel takes it.
     pub bytes: Buffer<u8>,
     pub element: HostType,
-    /// The address of the object that it is part of, and its bytes in that.
+    /// The [`Buffer::place`] of what it stands for.
     pub place: (usize, Range<usize>),
 }
 
 impl Operand {
     pub fn of<T: Pod + Send + Sync>(role: &'static str, buffer: &Buffer<T>) -> Self {
-        let bytes = buffer.bytes();
-        Self { role, place: (bytes.as_raw().addr(), 0..bytes.len()), bytes, element: HostType::of::<T>() }
+        Self { role, place: buffer.place(), bytes: buffer.bytes(), element: HostType::of::<T>() }
     }
 
     pub fn len(&self) -> usize {

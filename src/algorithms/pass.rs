@@ -53,6 +53,7 @@ impl Operands<'_, '_, '_> {
     fn find(&mut self, role: &'static str, slice: ClSlice, is_output: bool) -> Result<Operand, Stop> {
         let buffer = self.storage.buffer(slice)?;
         let mut bytes = buffer.slice()?;
+        let place = bytes.place();
         if buffer.range.start > 0 {
             let copy = match self.earlier.next().filter(|detour| detour.copy.len() == bytes.len()) {
                 Some(detour) => detour.copy,
@@ -60,7 +61,7 @@ impl Operands<'_, '_, '_> {
             };
             self.detours.push(Detour { range: std::mem::replace(&mut bytes, copy.clone()), copy, is_output });
         }
-        Ok(Operand { role, bytes, element: buffer.element, place: (buffer.whole.as_raw().addr(), buffer.range) })
+        Ok(Operand { role, bytes, element: buffer.element, place })
     }
 }
 

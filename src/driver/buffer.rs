@@ -198,6 +198,17 @@ impl<T: Pod + Send + Sync> Buffer<T> {
         Buffer { block: self.block.clone(), offset: self.offset, len: self.len * size_of::<T>(), element: PhantomData }
     }
 
+    /// The address of the allocation that it lies in, and its bytes there. It tells what overlaps.
+    pub(crate) fn place(&self) -> (usize, Range<usize>) {
+        let (root, base) = self.block.root();
+        let start = base + self.offset;
+        (root.raw().addr(), start..start + self.len * size_of::<T>())
+    }
+
+    pub(crate) fn is_of(&self, context: &Context) -> bool {
+        self.block.context_id() == context.id()
+    }
+
     /// The `cl_mem` that it is a view of, for other OpenCL bindings. That object may be longer, and
     /// may serve another buffer once this one is dropped.
     pub fn as_raw(&self) -> *mut c_void {

@@ -97,6 +97,16 @@ enum State {
     BlockComment,
 }
 
+/// Code that is pasted from a web page has non-breaking and other spaces, which compilers refuse.
+fn is_blank(c: char) -> bool {
+    c == ' ' || !c.is_ascii() && c.is_whitespace()
+}
+
+/// It can also have marks of no width, which only say where a line may break.
+fn is_invisible(c: char) -> bool {
+    matches!(c, '\u{ad}' | '\u{200b}' | '\u{2060}' | '\u{feff}')
+}
+
 /// Splits `text` into logical lines. Comments become spaces, so that lines and columns keep their numbers.
 fn split(text: &str) -> Result<Vec<Line>> {
     let (mut lines, mut code, mut state) = (Vec::new(), String::new(), State::Code);
@@ -112,7 +122,8 @@ fn split(text: &str) -> Result<Vec<Line>> {
         rest = &rest[c.len_utf8()..];
         // Compilers also continue a line whose backslash is followed by blanks.
         if c == '\\'
-            && let Some(next_line) = rest.trim_start_matches([' ', '\t']).strip_prefix('\n')
+            && let Some(next_line) =
+                rest.trim_start_matches(|c| c == '\t' || is_blank(c) || is_invisible(c)).strip_prefix('\n')
         {
             rest = next_line;
             number += 1;
@@ -143,11 +154,12 @@ fn split(text: &str) -> Result<Vec<Line>> {
             }
             (State::BlockComment, _) => code.push(' '),
             (State::LineComment, _) => {}
+            (State::Code, _) if is_invisible(c) => {}
             (State::Code, _) => {
                 if c == '"' || c == '\'' {
                     (state, escaped) = (State::Quoted(c), false);
                 }
-                code.push(c);
+                code.push(if is_blank(c) { ' ' } else { c });
             }
             (State::Quoted(quote), _) => {
                 if c == quote && !escaped {

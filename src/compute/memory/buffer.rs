@@ -56,7 +56,7 @@ impl ClBuffer {
         Self { writes: vec![(0, bytemuck::cast_slice(data).to_vec())], ..Self::zeroed::<T>(data.len()) }
     }
 
-    /// A buffer of the direct API, which has to be of the `App`'s context, as a component.
+    /// A buffer of the direct API as a component. The entity fails if it is not of the `App`'s context.
     pub fn from_native<T: Pod + Send + Sync>(buffer: &Buffer<T>) -> Result<Self, ClError> {
         let data = buffer.bytes().sub_buffer(..)?;
         Ok(Self { keep: data.len(), memory: Some(Allocation { data, bands: None }), ..Self::zeroed::<T>(buffer.len()) })
@@ -144,6 +144,11 @@ impl ClBuffer {
             return Ok(false);
         }
         self.limit = context.allocation_limit();
+        if self.memory.take_if(|memory| !memory.data.is_of(context)).is_some() {
+            self.keep = 0;
+            let error = fail!(Invalid, "its native buffer belongs to another context; make it with the `ClContext`");
+            return Err(self.failure.insert(error).clone());
+        }
         let resized = self.fit(context);
         if let Err(error) = &resized {
             let Some(bytes) = self.memory.as_ref().map(|memory| memory.data.len()) else {
@@ -192,7 +197,8 @@ impl ClBuffer {
     }
 
     pub(super) fn download(&self, queue: &Queue) -> Result<Vec<u8>> {
-        self.memory.as_ref().map_or(Ok(Vec::new()), |memory| queue.read(&memory.data.slice(..self.keep)?).wait())
+        let memory = self.memory.as_ref().filter(|memory| memory.data.is_of(queue.context()));
+        memory.map_or(Ok(Vec::new()), |memory| queue.read(&memory.data.slice(..self.keep)?).wait())
     }
 
     pub(super) fn restore(&mut self, bytes: Vec<u8>) {

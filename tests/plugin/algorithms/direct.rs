@@ -33,6 +33,11 @@ fn sub_buffers_and_host_memory_serve_as_operands() {
     let (front, back) = (data.slice(..3).unwrap(), data.sub_buffer(1024..1027).unwrap());
     algorithms.inclusive_scan(&queue, &front, &back).unwrap();
     assert_eq!(queue.read(&data.slice(1023..1028).unwrap()).wait().unwrap(), [1, 1, 2, 3, 1]);
+
+    for input in [data.clone(), data.sub_buffer(1024..).unwrap()] {
+        let error = algorithms.sum(&queue, &input, &back).unwrap_err();
+        assert_eq!(error.to_string(), "reduce: `result` overlaps `input`; give it a buffer of its own");
+    }
 }
 
 #[test]

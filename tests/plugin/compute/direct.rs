@@ -28,10 +28,19 @@ fn a_direct_buffer_becomes_a_component_unless_it_is_of_another_context() {
     assert_eq!(app.context().queue().read(&native).wait().unwrap(), [11, 12, 13, 14]);
 
     let foreign = Buffer::<u32>::zeroed(&Context::best().unwrap(), 1).unwrap();
-    let foreign = app.spawn(ClBuffer::from_native(&foreign).unwrap());
-    let kernel = app.spawn(app.adder(foreign, 1));
+    let stranger = app.spawn(ClBuffer::from_native(&foreign).unwrap());
     app.frames(2);
+    app.assert_failed(stranger, ClErrorKind::Invalid, &["another context", "`ClContext`"]);
+    let kernel = app.spawn(app.adder(stranger, 1));
+    app.update();
     app.assert_failed(kernel, ClErrorKind::Invalid, &["`data`", "another context"]);
+
+    // Neither it nor one that has not been looked at yet holds up a switch.
+    app.spawn(ClBuffer::from_native(&foreign).unwrap());
+    let before = Context::clone(app.context());
+    app.restart(ClRestart::default());
+    assert!(before != **app.context());
+    assert_eq!(app.read::<u32>(stranger).len(), 1);
 }
 
 #[test]
@@ -122,4 +131,15 @@ fn a_switch_that_fails_leaves_the_working_context() {
     app.update();
     app.restart(ClRestart::on([]));
     assert_eq!(app.read::<u32>(data), [2]);
+}
+
+#[test]
+fn an_unsettled_user_event_does_not_hold_up_the_exit() {
+    let app = app_with(plugin());
+    let context = app.world().resource::<ClContext>();
+    let (gate, queue) =
+        (UserEvent::new(context).unwrap(), Queue::new(context, context.device(), QueueOptions::default()).unwrap());
+    let held = queue.marker().after([gate.event()]).track().unwrap();
+    drop(app);
+    assert!(held.wait().is_err() && gate.complete().is_err());
 }

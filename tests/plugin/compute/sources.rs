@@ -6,7 +6,7 @@ use super::support::*;
 fn files_as_people_save_them_build_like_clean_ones() {
     let utf16 =
         |text: &str, bytes: fn(u16) -> [u8; 2]| format!("\u{feff}{text}").encode_utf16().flat_map(bytes).collect();
-    let forms: [(&str, &dyn Fn(&str) -> Vec<u8>); 9] = [
+    let forms: [(&str, &dyn Fn(&str) -> Vec<u8>); 10] = [
         ("clean", &|text| text.into()),
         ("mark", &|text| format!("\u{feff}{text}").into()),
         ("crlf", &|text| text.replace('\n', "\r\n").into()),
@@ -15,6 +15,9 @@ fn files_as_people_save_them_build_like_clean_ones() {
         ("utf-16 be", &|text| utf16(text, u16::to_be_bytes)),
         ("latin-1", &|text| [b"// caf\xe9\n/* \xa9 */", text.as_bytes()].concat()),
         ("no last newline", &|text| text.trim_end().into()),
+        ("pasted", &|text| {
+            text.replace(" \"", "\u{a0}\"").replace(" A", "\u{2003}A\u{200b}").replace('\n', "\u{a0}\n").into()
+        }),
         ("trailing blanks", &|text| text.replace('\n', " \t\n").into()),
     ];
     let (mut app, folder) = app_with_files(&[("Über uns/odd.cl", b"k\0e\0r\0")], false);
