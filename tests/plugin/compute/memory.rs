@@ -85,6 +85,30 @@ fn kernels_can_share_a_buffer_by_ranges() {
     assert_eq!(app.read::<u32>(ClSlice::new(data, ..step * 3)), expected);
 }
 
+/// NVIDIA's driver has crashed on releasing such a family of sub-buffers.
+#[test]
+fn ranges_that_overlap_or_repeat_keep_their_order_and_are_released() {
+    let mut app = ready_app();
+    let moves = [(0..476, 1024..1500), (1024..1500, 0..476), (1024..1030, 2048..2054), (1024..1500, 2048..2524)];
+    // The first family goes while the `App` runs, and the second with it.
+    for despawns in [true, false] {
+        let mut expected = Vec::from_iter(0..3000u32);
+        let data = app.buffer(&expected);
+        let kernels = moves.clone().map(|(from, to)| {
+            expected.copy_within(from.clone(), to.start);
+            expected[to.clone()].iter_mut().for_each(|element| *element += 1);
+            let [from, to] = [from, to].map(|range| ClSlice::new(data, range));
+            app.spawn((app.common("next").arg("src", from).arg("dst", to), ClDispatch::over(to).once()))
+        });
+        assert_eq!(app.read::<u32>(data), expected);
+        if despawns {
+            app.despawn(kernels.into_iter().chain([data]));
+            app.until(|world| world.resource::<ClContext>().stats().pooled_objects == 0);
+        }
+    }
+    app.assert_no_failures();
+}
+
 #[test]
 fn a_write_out_of_bounds_names_the_kernel_and_the_buffer() {
     let mut app = warmed(app_with(plugin().with_guard_bands(true)));
