@@ -5,11 +5,11 @@ use std::{hint::black_box, io::ErrorKind, process::Command, sync::OnceLock};
 use bevy_opencl::{
     ClCache, ClError,
     algorithms::Algorithms,
-    driver::{Buffer, Context, Device, DeviceType, Queue},
+    driver::{Buffer, Context, DeviceType, Queue},
 };
 use rayon::prelude::*;
 
-use crate::{Outcome, Row, Stop, Timing, median, time_ms};
+use crate::{Outcome, Row, Stop, Timing, context_on, median, time_ms};
 
 pub const ROWS: &[Row] = &[
     Row::new("sum_vs_cub", || versus_cub(Task::Sum)),
@@ -95,14 +95,6 @@ impl Bench {
     fn time(&mut self, runs: usize) -> Outcome<f64> {
         let all = || Ok((0..runs).try_for_each(|_| self.enqueue()).and_then(|()| self.queue.finish())?);
         Ok(time_ms(all)? / runs as f64)
-    }
-}
-
-fn context_on(wanted: &str, fits: impl Fn(&Device) -> bool) -> Outcome<Context> {
-    let context = Context::best()?;
-    match context.device() {
-        device if fits(device) => Ok(context),
-        device => Err(Stop::Skipped(format!("it needs {wanted}, not {}", device.name()))),
     }
 }
 

@@ -4,14 +4,26 @@
 //! To add rows, write a module with a table of [`Row`]s, and list that in [`TABLES`].
 
 mod algorithms;
+mod compute;
+mod compute_game;
+mod compute_stalls;
+mod raw;
+#[cfg(feature = "render")]
+mod render;
 
 use std::{error::Error, path::PathBuf, process::ExitCode, time::Instant};
 
-use bevy_opencl::driver::Device;
+use bevy_opencl::driver::{Context, Device};
 use clap::{Parser, builder::PossibleValuesParser};
 use serde_json::json;
 
-const TABLES: &[&[Row]] = &[algorithms::ROWS];
+const TABLES: &[&[Row]] = &[
+    compute::ROWS,
+    compute_stalls::ROWS,
+    algorithms::ROWS,
+    #[cfg(feature = "render")]
+    render::ROWS,
+];
 
 struct Row {
     name: &'static str,
@@ -74,6 +86,15 @@ impl Timing {
 
     fn case(self, case: impl ToString) -> Self {
         Self { case: Some(case.to_string()), ..self }
+    }
+}
+
+/// A context on the chosen device, if that `fits` the row.
+fn context_on(wanted: &str, fits: impl Fn(&Device) -> bool) -> Outcome<Context> {
+    let context = Context::best()?;
+    match context.device() {
+        device if fits(device) => Ok(context),
+        device => Err(Stop::Skipped(format!("it needs {wanted}, not {}", device.name()))),
     }
 }
 

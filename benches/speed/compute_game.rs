@@ -1,0 +1,120 @@
+//! A real `App` with no renderer, which is this crate's side of the compute rows.
+
+use std::time::Duration;
+
+use bevy::{ecs::schedule::SingleThreadedExecutor, prelude::*, time::TimeUpdateStrategy};
+use bevy_opencl::{driver::Device, prelude::*};
+
+use crate::{Outcome, raw::Raw, time_ms};
+
+/// What the observers have seen.
+#[derive(Resource, Default)]
+struct Seen {
+    failure: Option<ClError>,
+    result: Option<Vec<u8>>,
+}
+
+#[derive(Deref, DerefMut)]
+pub struct Game(App);
+
+impl Game {
+    /// Each frame is one fixed tick. Systems run on one thread: they are too short to gain from more.
+    pub fn new(cache: ClCache) -> Outcome<Self> {
+        let file_path = std::env::current_dir()?.join("assets").to_string_lossy().into_owned();
+        let assets = AssetPlugin { file_path, watch_for_changes_override: Some(false), ..default() };
+        let mut app = App::new();
+        app.add_plugins((MinimalPlugins, assets, OpenClPlugin::default().with_cache(cache)))
+            .insert_resource(TimeUpdateStrategy::ManualDuration(Time::<Fixed>::default().timestep()))
+            .init_resource::<Seen>()
+            .init_schedule(Update)
+            .add_observer(|failed: On<ClFailed>, mut seen: ResMut<Seen>| seen.failure = Some(failed.error.clone()))
+            .add_observer(|done: On<ClReadbackComplete>, mut seen: ResMut<Seen>| seen.result = Some(done.to_vec()));
+        app.finish();
+        app.cleanup();
+        for (_, schedule) in app.world_mut().resource_mut::<Schedules>().iter_mut() {
+            schedule.set_executor(SingleThreadedExecutor::new());
+        }
+        match app.world().resource::<ClStatus>() {
+            ClStatus::Unavailable(error) => Err(error.clone().into()),
+            _ => Ok(Self(app)),
+        }
+    }
+
+    /// A game with `program` among its assets, and the same program for the baseline.
+    pub fn with_raw(program: ClProgram) -> Outcome<(Self, Handle<ClProgram>, Raw)> {
+        let mut game = Self::new(ClCache::off())?;
+        let (raw, handle) = (Raw::new(game.context(), &program)?, game.add(program));
+        Ok((game, handle, raw))
+    }
+
+    pub fn context(&self) -> &ClContext {
+        self.world().resource()
+    }
+
+    pub fn device(&self) -> Device {
+        self.context().device().clone()
+    }
+
+    pub fn add(&mut self, program: ClProgram) -> Handle<ClProgram> {
+        self.world_mut().resource_mut::<Assets<ClProgram>>().add(program)
+    }
+
+    pub fn spawn(&mut self, bundle: impl Bundle) -> Entity {
+        self.world_mut().spawn(bundle).id()
+    }
+
+    /// Fails if any entity has.
+    fn check(&mut self) -> Outcome<()> {
+        self.world_mut().resource_mut::<Seen>().failure.take().map_or(Ok(()), |error| Err(error.into()))
+    }
+
+    /// Runs frames until `found` gives something, and leaves the cores to the compiler in between.
+    fn until<T>(&mut self, mut found: impl FnMut(&mut World) -> Option<T>) -> Outcome<T> {
+        loop {
+            self.update();
+            self.check()?;
+            match found(self.world_mut()) {
+                Some(found) => return Ok(found),
+                None => std::thread::sleep(Duration::from_micros(100)),
+            }
+        }
+    }
+
+    fn pause(&mut self, paused: bool) {
+        let world = self.world_mut();
+        world.query::<&mut ClDispatch>().iter_mut(world).for_each(|mut dispatch| dispatch.set_paused(paused));
+    }
+
+    /// Waits for the builds, and runs no kernel.
+    pub fn settle(&mut self) -> Outcome<()> {
+        self.pause(true);
+        self.until(|world| {
+            world.query::<&ClKernelState>().iter(world).all(|state| *state == ClKernelState::Ready).then_some(())
+        })?;
+        // The fixed clock starts with the second frame.
+        self.update();
+        self.pause(false);
+        Ok(())
+    }
+
+    /// The milliseconds that a frame takes, over `frames` of them and the wait for the last one's work.
+    pub fn time(&mut self, frames: usize) -> Outcome<f64> {
+        let ms = time_ms(|| {
+            (0..frames).for_each(|_| self.update());
+            Ok(self.context().queue().finish()?)
+        })?;
+        self.check().map(|()| ms / frames as f64)
+    }
+
+    /// Runs frames until a readback arrives.
+    pub fn next_result(&mut self) -> Outcome<Vec<u8>> {
+        self.until(|world| world.resource_mut::<Seen>().result.take())
+    }
+
+    /// Stops all kernels, and fails unless `memory` holds what the baseline has computed.
+    pub fn expect(&mut self, memory: impl Into<ClSlice>, baseline: &[u8]) -> Outcome<()> {
+        self.pause(true);
+        self.spawn(ClReadback::of(memory).once());
+        if self.next_result()? == baseline { Ok(()) } else { Err("the two sides' results differ".into()) }
+    }
+}
