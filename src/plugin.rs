@@ -136,7 +136,7 @@ impl Plugin for OpenClPlugin {
         if app.get_sub_app(bevy::render::RenderApp).is_some() {
             share::plugin(app, self.route);
             crate::particles::plugin(app);
-            app.add_systems(First, follow_renderer);
+            app.add_systems(First, follow_renderer.ambiguous_with_all());
         }
     }
 

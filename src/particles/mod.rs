@@ -26,7 +26,9 @@ pub(crate) fn plugin(app: &mut App) {
         .in_set(crate::share::Sending)
         .after(TransformSystems::Propagate)
         .after(CameraUpdateSystems)
-        .after(VisibilitySystems::VisibilityPropagate);
+        .after(VisibilitySystems::VisibilityPropagate)
+        // Text writes images about now, but not those that particles use.
+        .ambiguous_with_all();
     app.init_resource::<draw::Draws>().add_systems(PostUpdate, (prepare, scene::note_drawn).chain_ignore_deferred());
     draw::plugin(app);
 }

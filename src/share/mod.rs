@@ -33,7 +33,7 @@ pub(crate) use sharing::{connect, needs_new_context};
 
 use crate::compute::{ClSystems, Submit};
 
-/// In `PostUpdate`, after the frame's work and before its flush: fills the [`Outbox`].
+/// In `PostUpdate`, after the frame's work and its shares, and before its flush: for others that post.
 #[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Sending;
 
@@ -42,19 +42,21 @@ pub(crate) fn plugin(app: &mut App, preferred: Option<ClRoute>) {
         .init_resource::<Outbox>()
         .init_resource::<shared::Shares>()
         .init_resource::<materials::Refreshes>()
-        .configure_sets(PostUpdate, Sending.after_ignore_deferred(ClSystems::Enqueue).before_ignore_deferred(Submit))
-        .add_systems(First, delivery::empty_outbox)
+        .configure_sets(PostUpdate, Sending.before_ignore_deferred(Submit))
+        .add_systems(First, delivery::empty_outbox.ambiguous_with_all())
         .add_systems(
             PostUpdate,
             (
+                // They touch only shared assets and their users, whatever else writes assets here.
                 (assets::fit_assets, materials::refresh_materials.run_if(materials::any_due))
                     .chain_ignore_deferred()
                     .before_ignore_deferred(CameraUpdateSystems)
-                    .before_ignore_deferred(AssetEventSystems),
+                    .before_ignore_deferred(AssetEventSystems)
+                    .ambiguous_with_all(),
                 shared::send_postponed
                     .after_ignore_deferred(ClSystems::Prepare)
                     .before_ignore_deferred(ClSystems::Enqueue),
-                shared::send_shares.in_set(Sending),
+                shared::send_shares.after_ignore_deferred(ClSystems::Enqueue).before_ignore_deferred(Sending),
             ),
         );
     // As late as can be, so that the render thread's own work overlaps OpenCL's.

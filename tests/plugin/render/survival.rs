@@ -95,3 +95,20 @@ fn a_fault_in_any_call_of_a_frame_passes() {
         assert!(!stage.failures().is_empty() && !logged(Level::WARN, "gives way to `copy`").is_empty());
     });
 }
+
+#[test]
+fn the_plugin_adds_no_ambiguities_to_the_renderer_s() {
+    let ambiguities = |has_plugin: bool| {
+        let mut app = App::new();
+        app.add_plugins(super::renderer::plugins(Backend::Default, None).disable::<bevy::log::LogPlugin>());
+        if has_plugin {
+            app.add_plugins(crate::app::plugin());
+        }
+        crate::app::start(&mut app);
+        app.frames(1);
+        let schedules = app.world().resource::<Schedules>();
+        let all = [schedules.get(First), schedules.get(PreUpdate), schedules.get(PostUpdate), schedules.get(Last)];
+        all.map(|schedule| schedule.unwrap().graph().conflicting_systems().len())
+    };
+    assert_eq!(ambiguities(true), ambiguities(false));
+}
