@@ -34,7 +34,7 @@ kernel void stir(global float2 *velocity, global float4 *dye, float2 from, float
     if (away > 3) return;
     float touch = exp(-away * away) * fmin(length(stroke) / SPOON_RADIUS, 1);
     velocity[HERE] = mix(velocity[HERE], stroke * size, SPOON_GRIP * touch);
-    dye[HERE].xyz += 2 * touch * bcl_srgb_to_linear(bcl_hsv_to_srgb((float3)(hue, 0.8f, 1)));
+    dye[HERE].xyz += 0.7f * touch * bcl_srgb_to_linear(bcl_hsv_to_srgb((float3)(hue, 0.85f, 1)));
 }
 
 // How fast the fluid spins.

@@ -2,7 +2,7 @@
 
 mod common;
 
-use bevy::{camera::visibility::NoFrustumCulling, prelude::*};
+use bevy::{camera::visibility::NoFrustumCulling, light::CascadeShadowConfigBuilder, prelude::*};
 use bevy_opencl::prelude::*;
 use bytemuck::{Pod, Zeroable};
 use clap::Parser;
@@ -71,15 +71,17 @@ fn spawn_stage(
     mut materials: ResMut<Assets<StandardMaterial>>,
 ) {
     commands.spawn((
-        Mesh3d(meshes.add(Plane3d::new(Vec3::Y, Vec2::splat(200.0)))),
+        Mesh3d(meshes.add(Cylinder::new(2.3, 0.2).mesh().resolution(96))),
         MeshMaterial3d(
             materials.add(StandardMaterial { perceptual_roughness: 1.0, ..Color::srgb(0.3, 0.35, 0.45).into() }),
         ),
-        Transform::from_xyz(0.0, -1.4, 0.0),
+        Transform::from_xyz(0.0, -1.45, 0.0),
     ));
     let facing_the_box = |x, y, z| Transform::from_xyz(x, y, z).looking_at(Vec3::ZERO, Vec3::Y);
-    let lamp = SpotLight { intensity: 1.2e7, range: 40.0, outer_angle: 0.7, shadow_maps_enabled: true, ..default() };
-    commands.spawn((lamp, facing_the_box(-2.0, 6.5, 5.0)));
+    let sun = DirectionalLight { illuminance: 4500.0, shadow_maps_enabled: true, ..default() };
+    let shadows = CascadeShadowConfigBuilder { num_cascades: 1, maximum_distance: 10.0, ..default() };
+    commands.spawn((sun, shadows.build(), facing_the_box(-2.0, 7.0, 4.0)));
     commands.spawn((DirectionalLight { illuminance: 700.0, ..default() }, facing_the_box(5.0, 0.5, -1.0)));
-    commands.spawn((Camera3d::default(), facing_the_box(3.3, 2.7, 4.0)));
+    let eye = Transform::from_xyz(3.5, 2.5, 4.3).looking_at(Vec3::new(0.0, -0.6, 0.0), Vec3::Y);
+    commands.spawn((Camera3d::default(), eye));
 }
