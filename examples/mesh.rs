@@ -79,7 +79,8 @@ fn spawn_stage(
     ));
     let facing_the_box = |x, y, z| Transform::from_xyz(x, y, z).looking_at(Vec3::ZERO, Vec3::Y);
     let sun = DirectionalLight { illuminance: 4500.0, shadow_maps_enabled: true, ..default() };
-    let shadows = CascadeShadowConfigBuilder { num_cascades: 1, maximum_distance: 10.0, ..default() };
+    // On GL, a single cascade leaves everything in shadow.
+    let shadows = CascadeShadowConfigBuilder { num_cascades: 2, maximum_distance: 10.0, ..default() };
     commands.spawn((sun, shadows.build(), facing_the_box(-2.0, 7.0, 4.0)));
     commands.spawn((DirectionalLight { illuminance: 700.0, ..default() }, facing_the_box(5.0, 0.5, -1.0)));
     let eye = Transform::from_xyz(3.5, 2.5, 4.3).looking_at(Vec3::new(0.0, -0.6, 0.0), Vec3::Y);
