@@ -18,6 +18,7 @@ mod solver;
 
 pub const ROWS: &[Row] = &[
     Row::new("step_vs_raw", step_versus_raw),
+    Row::report("repeated_step_vs_raw", repeated_step_versus_raw),
     Row::new("step_vs_copy", step_versus_copy),
     Row::new("dispatch_vs_raw", dispatch_versus_raw),
     Row::new("pipeline_vs_raw", pipeline_versus_raw),
@@ -88,6 +89,15 @@ fn step_versus_raw() -> Outcome {
     let timing = compare(game, raw, || raw.launch(raw_kernel, [PARTICLES, 1]))?;
     game.expect(*motion, &raw.read(&raw_buffers[0], PARTICLES * size_of::<Vec4>())?)?;
     Ok(vec![timing])
+}
+
+/// As many steps in each frame as make the frame's own cost small.
+fn repeated_step_versus_raw() -> Outcome {
+    const STEPS: u32 = 64;
+    let Swarm { game, raw, raw_kernel, .. } = &mut Swarm::new(PARTICLES)?;
+    let world = game.world_mut();
+    world.query::<&mut ClDispatch>().single_mut(world)?.set_repeat(STEPS);
+    Ok(vec![compare(game, raw, || (0..STEPS).try_for_each(|_| raw.launch(raw_kernel, [PARTICLES, 1])))?])
 }
 
 /// A step reads and writes both of its arrays, as a copy of their size does.

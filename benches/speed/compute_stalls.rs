@@ -1,6 +1,6 @@
 //! What could hold a game up: releasing buffers, and building programs.
 
-use std::process::Command;
+use std::{ffi::OsString, process::Command, sync::LazyLock};
 
 use bevy::prelude::*;
 use bevy_opencl::{driver::Context, prelude::*};
@@ -90,6 +90,9 @@ fn first_result() -> Outcome {
     Ok(Vec::new())
 }
 
+/// Khronos's loader cuts this list short in the process's own environment, so `main` reads it first.
+pub static DRIVER_LIST: LazyLock<Option<OsString>> = LazyLock::new(|| std::env::var_os("OCL_ICD_FILENAMES"));
+
 /// Each start is a new process, since drivers read their settings once and remember builds.
 fn cached_versus_cold() -> Outcome {
     const ROUNDS: usize = 3;
@@ -101,6 +104,7 @@ fn cached_versus_cold() -> Outcome {
     ];
     let start = |cache: &std::ffi::OsStr| {
         let mut command = Command::new(std::env::current_exe()?);
+        command.envs(DRIVER_LIST.iter().map(|list| ("OCL_ICD_FILENAMES", list)));
         let output = command.arg(FIRST_RESULT).envs(NO_DRIVER_CACHE).env("BEVY_OPENCL_CACHE", cache).output()?;
         let text = String::from_utf8(output.stdout)?;
         let ms = text.lines().find_map(|line| line.strip_prefix(FIRST_RESULT_LABEL));

@@ -8,7 +8,6 @@ mod compute;
 mod compute_game;
 mod compute_stalls;
 mod raw;
-#[cfg(feature = "render")]
 mod render;
 
 use std::{error::Error, path::PathBuf, process::ExitCode, time::Instant};
@@ -17,13 +16,7 @@ use bevy_opencl::driver::{Context, Device};
 use clap::{Parser, builder::PossibleValuesParser};
 use serde_json::json;
 
-const TABLES: &[&[Row]] = &[
-    compute::ROWS,
-    compute_stalls::ROWS,
-    algorithms::ROWS,
-    #[cfg(feature = "render")]
-    render::ROWS,
-];
+const TABLES: &[&[Row]] = &[compute::ROWS, compute_stalls::ROWS, algorithms::ROWS, render::ROWS];
 
 struct Row {
     name: &'static str,
@@ -130,6 +123,7 @@ struct Options {
 
 fn main() -> Result<ExitCode, Box<dyn Error>> {
     let options = Options::parse();
+    std::sync::LazyLock::force(&compute_stalls::DRIVER_LIST);
     let wanted =
         |row: &&Row| if options.rows.is_empty() { row.by_default } else { options.rows.contains(&row.name.into()) };
     let (mut results, mut status) = (serde_json::Map::new(), ExitCode::SUCCESS);

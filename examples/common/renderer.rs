@@ -91,6 +91,15 @@ pub fn canvas(size: UVec2, format: TextureFormat) -> Image {
     image
 }
 
+/// Runs each schedule's systems on one thread. In a light frame, waking others costs more than they save.
+pub fn run_systems_in_turn(app: &mut App) {
+    for sub_app in app.sub_apps_mut().iter_mut() {
+        for (_, schedule) in sub_app.world_mut().resource_mut::<Schedules>().iter_mut() {
+            schedule.set_executor(bevy::ecs::schedule::SingleThreadedExecutor::new());
+        }
+    }
+}
+
 struct Renderer(Backend);
 
 impl Plugin for Renderer {

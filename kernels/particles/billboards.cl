@@ -26,5 +26,5 @@ kernel void pack(PARTICLES, global const uint *sizes, Field size_field, global c
     if (place < count) packed = (float4)(POSITION(index), read_field(sizes, size_field, index, 1).x);
     // What is dead or not finite gets no size.
     slot[places.x + place] = all(isfinite(packed)) ? packed : (float4)0;
-    if (color_field.lanes != ABSENT) vstore_half4(fmin(COLOR(index), LARGEST_HALF), places.y + place, (global half *)slot);
+    if (LANES(color_field) != ABSENT) vstore_half4(fmin(COLOR(index), LARGEST_HALF), places.y + place, (global half *)slot);
 }

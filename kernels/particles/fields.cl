@@ -2,13 +2,13 @@
 
 #define INLINE static inline __attribute__((always_inline))
 
-// Where one value of each particle lies in a buffer of words.
-typedef struct {
-    ulong start;
-    uint stride;
-    // How many floats it has, or one of the two below.
-    uint lanes;
-} Field;
+// Where one value of each particle lies in a buffer of words. As a vector, it spares the build the
+// second pass that measures a struct.
+#define Field uint4
+#define START(field) upsample((field).y, (field).x)
+#define STRIDE(field) (field).z
+// How many floats it has, or one of the two below.
+#define LANES(field) (field).w
 
 #define ABSENT 0
 #define SRGB_BYTES 5
@@ -21,14 +21,14 @@ INLINE float4 srgb_bytes_to_linear(uint word) {
 
 // The value of particle `index`, with `rest` in the lanes that the field does not have.
 INLINE float4 read_field(global const uint *words, Field field, uint index, float4 rest) {
-    if (field.lanes == ABSENT) return rest;
-    global const float *at = (global const float *)words + field.start + (ulong)index * field.stride;
-    if (field.lanes == 4 && (field.start | field.stride) % 4 == 0) return *(global const float4 *)at;
-    if (field.lanes == SRGB_BYTES) return srgb_bytes_to_linear(*(global const uint *)at);
+    if (LANES(field) == ABSENT) return rest;
+    global const float *at = (global const float *)words + START(field) + (ulong)index * STRIDE(field);
+    if (LANES(field) == 4 && (START(field) | STRIDE(field)) % 4 == 0) return *(global const float4 *)at;
+    if (LANES(field) == SRGB_BYTES) return srgb_bytes_to_linear(*(global const uint *)at);
     rest.x = at[0];
-    if (field.lanes > 1) rest.y = at[1];
-    if (field.lanes > 2) rest.z = at[2];
-    if (field.lanes > 3) rest.w = at[3];
+    if (LANES(field) > 1) rest.y = at[1];
+    if (LANES(field) > 2) rest.z = at[2];
+    if (LANES(field) > 3) rest.w = at[3];
     return rest;
 }
 
@@ -40,4 +40,4 @@ INLINE float4 read_field(global const uint *words, Field field, uint index, floa
 #define POSITION(index) read_field(positions, position_field, index, 0).xyz
 // Negative and undefined values would darken or spoil what they are blended with.
 #define COLOR(index) fmax(read_field(colors, color_field, index, 1), 0)
-#define COUNT (alive_field.lanes == ABSENT ? capacity : min(alive[alive_field.start], capacity))
+#define COUNT (LANES(alive_field) == ABSENT ? capacity : min(alive[START(alive_field)], capacity))

@@ -253,7 +253,7 @@ kernel void resolve(PARTICLES, VIEW, TALLIES, float4 tint, uint is_opaque, globa
     if (is_opaque) {
         color = COLOR(index).xyz;
         ((global Key *)sums)[pixel] = 0;
-    } else if (color_field.lanes != ABSENT) {
+    } else if (LANES(color_field) != ABSENT) {
         color = take_light(sums, carries, pixel) * tint.w;
     } else {
         color = sums[pixel] * tint.w;

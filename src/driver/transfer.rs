@@ -9,7 +9,7 @@ use bytemuck::Pod;
 use opencl_sys::CL_FALSE;
 
 use super::{
-    Buffer, Command, Memory, Queue, Result,
+    Buffer, Command, ImageType, Memory, Queue, Result,
     command::{Plan, enqueue},
     fail,
     ffi::Ptr,
@@ -74,7 +74,20 @@ impl Queue {
 
     /// Copies between two buffers or images of the same size, or between one of each.
     pub fn copy<'a>(&'a self, source: &'a impl Memory, target: &'a impl Memory) -> Command<'a> {
-        Command::new(self, copy_plan(source.view(), target.view()))
+        let (source, target) = (source.view(), target.view());
+        let refused = matches!(
+            [source.place, target.place],
+            [Place::Offset(_), Place::Region { image_type: ImageType::D1Array, .. }]
+                | [Place::Region { image_type: ImageType::D1Array, .. }, Place::Offset(_)]
+        );
+        if refused && self.device().is_nvidia() {
+            let error = fail!(
+                Unsupported,
+                "NVIDIA's driver cannot copy between a buffer and a 1D array; `read` and `write` it"
+            );
+            return Command::new(self, Err(error));
+        }
+        Command::new(self, copy_plan(source, target))
     }
 
     /// Copies the rows of `source`, each of `row` bytes, to rows that lie `pitch` bytes apart.

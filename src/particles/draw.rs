@@ -40,6 +40,7 @@ pub(super) struct Draw {
     pub shape: Shape,
 }
 
+#[expect(clippy::large_enum_variant, reason = "the large one is the one that comes in thousands")]
 pub(super) enum Shape {
     Points {
         texels: wgpu::TextureView,
@@ -122,7 +123,7 @@ struct Workshop<'w> {
 
 impl Workshop<'_> {
     /// None while a texture is missing.
-    fn call(&mut self, draw: &Draw, mut key: Key, uniform: BufferBinding) -> Option<Call> {
+    fn call(&mut self, draw: &Draw, mut key: Key, uniform: Option<BufferBinding>) -> Option<Call> {
         let view = |binding, view| BindGroupEntry { binding, resource: BindingResource::TextureView(view) };
         let mut entries = Vec::new();
         let vertices = match &draw.shape {
@@ -131,7 +132,7 @@ impl Workshop<'_> {
                 Vertices::Known(3)
             }
             Shape::Billboards { positions, colors, texture, capacity, counted, .. } => {
-                entries.push(BindGroupEntry { binding: binding::UNIFORM, resource: BindingResource::Buffer(uniform) });
+                entries.push(BindGroupEntry { binding: binding::UNIFORM, resource: BindingResource::Buffer(uniform?) });
                 entries.push(view(binding::POSITIONS, positions));
                 entries.extend(colors.iter().map(|colors| view(binding::COLORS, colors)));
                 if let Some(texture) = texture {
@@ -207,6 +208,39 @@ impl Phases<'_> {
     }
 }
 
+/// One buffer with a place for each draw.
+struct Uniforms {
+    buffer: Buffer,
+    stride: usize,
+}
+
+impl Uniforms {
+    const BYTES: usize = size_of::<BillboardUniform>();
+
+    /// None if there are no billboards.
+    fn new(device: &RenderDevice, draws: &[Draw]) -> Option<Self> {
+        let stride = Self::BYTES.max(device.limits().min_uniform_buffer_offset_alignment as usize);
+        let mut contents = Vec::new();
+        for (index, draw) in draws.iter().enumerate() {
+            if let Shape::Billboards { uniform, .. } = &draw.shape {
+                contents.resize(index * stride, 0);
+                contents.extend(bytemuck::bytes_of(uniform));
+            }
+        }
+        let description =
+            BufferInitDescriptor { label: Some("OpenCL particles"), contents: &contents, usage: BufferUsages::UNIFORM };
+        (!contents.is_empty()).then(|| Self { buffer: device.create_buffer_with_data(&description), stride })
+    }
+
+    fn of(&self, draw: usize) -> BufferBinding<'_> {
+        BufferBinding {
+            buffer: &self.buffer,
+            offset: (draw * self.stride) as u64,
+            size: BufferSize::new(Self::BYTES as u64),
+        }
+    }
+}
+
 fn queue_particles(
     draws: Res<Draws>,
     views: Query<(Entity, &ExtractedView, &ExtractedCamera, &Msaa)>,
@@ -218,28 +252,14 @@ fn queue_particles(
     if draws.0.is_empty() {
         return;
     }
-    let stride =
-        size_of::<BillboardUniform>().max(workshop.device.limits().min_uniform_buffer_offset_alignment as usize);
-    let mut contents = vec![0; draws.0.len() * stride];
-    for (draw, bytes) in draws.0.iter().zip(contents.chunks_mut(stride)) {
-        if let Shape::Billboards { uniform, .. } = &draw.shape {
-            bytes[..size_of_val(uniform)].copy_from_slice(bytemuck::bytes_of(uniform));
-        }
-    }
-    let description =
-        BufferInitDescriptor { label: Some("OpenCL particles"), contents: &contents, usage: BufferUsages::UNIFORM };
-    let uniforms = workshop.device.create_buffer_with_data(&description);
-
+    let uniforms = Uniforms::new(&workshop.device, &draws.0);
     let views: EntityHashMap<_> =
         views.iter().map(|view| (view.1.retained_view_entity.main_entity.id(), view)).collect();
     for (index, draw) in draws.0.iter().enumerate() {
         let Some(&(view_entity, view, camera, msaa)) = views.get(&draw.camera) else { continue };
         let (format, samples, space) = (view.target_format, msaa.samples(), camera.compositing_space);
         let key = Key { geometry: Geometry::Points, blend: draw.blend, format, samples, space };
-        let size = BufferSize::new(size_of::<BillboardUniform>() as u64);
-        if let Some(call) =
-            workshop.call(draw, key, BufferBinding { buffer: &uniforms, offset: (index * stride) as u64, size })
-        {
+        if let Some(call) = workshop.call(draw, key, uniforms.as_ref().map(|uniforms| uniforms.of(index))) {
             phases.add(view, draw, call.pipeline);
             calls.0.insert((view_entity, draw.entity), call);
         }

@@ -68,7 +68,8 @@ pub(super) enum Role {
 #[derive(Clone, Copy, Default, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
 struct Layout {
-    start: u64,
+    /// The low half, then the high.
+    start: [u32; 2],
     stride: u32,
     lanes: u32,
 }
@@ -133,7 +134,11 @@ impl Field {
                 return Err(fail!(Invalid, "the buffer has {len} elements, but {needed} are needed").into());
             }
             let start = ((buffer.range.start + offset) / WORD) as u64;
-            let layout = Layout { start, stride: (stride / WORD) as u32, lanes: lanes as u32 };
+            let layout = Layout {
+                start: [start as u32, (start >> 32) as u32],
+                stride: (stride / WORD) as u32,
+                lanes: lanes as u32,
+            };
             Ok(Self { memory: Some((buffer.whole.clone(), Stamp::of(&MemoryRef::Buffer(buffer)))), layout, len })
         };
         find().map_err(|stop: Stop| stop.about(name))

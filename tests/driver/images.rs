@@ -54,24 +54,25 @@ fn every_type_and_format_starts_zeroed_and_keeps_its_bytes() {
 fn every_type_copies_to_images_and_buffers() {
     let context = context();
     require!(context.device().has_images(), "images");
-    let (queue, mut failures) = (context.queue(), Vec::new());
+    let queue = context.queue();
     for (image_type, size) in SHAPES {
         let (first, second) = (rgba(&context, image_type, size), rgba(&context, image_type, size));
         let bytes = ramp(&first);
         let (source, target) =
             (buffer(&context, bytes.clone()), Buffer::<u8>::zeroed(&context, bytes.len() + 16).unwrap());
         let end = target.slice(16..).unwrap();
-        let copies = [queue.copy(&source, &first), queue.copy(&first, &second), queue.copy(&second, &end)];
-        let results = copies.map(Command::enqueue);
-        if results.iter().any(Result::is_err) {
-            failures.push((image_type, results));
+        if image_type == ImageType::D1Array && context.device().vendor().contains("NVIDIA") {
+            refused(queue.copy(&source, &first).enqueue(), ClErrorKind::Unsupported, "1D array");
+            refused(queue.copy(&second, &end).enqueue(), ClErrorKind::Unsupported, "1D array");
             continue;
+        }
+        for copy in [queue.copy(&source, &first), queue.copy(&first, &second), queue.copy(&second, &end)] {
+            copy.enqueue().unwrap();
         }
         assert_eq!(read(&context, &target)[16..], bytes, "{first:?}");
         assert!(first.pitches().unwrap()[0] >= 4 * size[0], "{first:?}");
         refused(queue.copy(&first, &first).enqueue(), Invalid, "overlap");
     }
-    assert_eq!(failures, []);
 }
 
 #[test]

@@ -6,7 +6,6 @@ use bevy::{
     app::Plugins,
     camera::RenderTarget,
     core_pipeline::tonemapping::{DebandDither, Tonemapping},
-    ecs::schedule::SingleThreadedExecutor,
     log::{Level, LogPlugin},
     pbr::PbrPlugin,
     post_process::PostProcessPlugin,
@@ -67,10 +66,8 @@ impl Screen {
             });
         app.finish();
         app.cleanup();
-        for sub_app in app.sub_apps_mut().iter_mut().filter(|_| engine == Engine::Lean) {
-            for (_, schedule) in sub_app.world_mut().resource_mut::<Schedules>().iter_mut() {
-                schedule.set_executor(SingleThreadedExecutor::new());
-            }
+        if engine == Engine::Lean {
+            renderer::run_systems_in_turn(&mut app);
         }
         let canvas = app.world_mut().add_asset(renderer::canvas(SIZE, TextureFormat::Rgba8UnormSrgb));
         Self { app, canvas }

@@ -46,6 +46,7 @@ impl Game {
         } else {
             app.add_plugins((MinimalPlugins, app::assets(), plugin));
         }
+        renderer::run_systems_in_turn(&mut app);
         app::start(&mut app);
         let program = app.world_mut().add_asset(source(0));
         Self { app, random: fastrand::Rng::with_seed(seed), program, things: Vec::new(), has_renderer }

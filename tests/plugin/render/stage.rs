@@ -85,7 +85,7 @@ pub fn run(module: &str, name: &str, way: Way, test: fn(&mut Stage)) {
         let log = LogPlugin { custom_layer: |_| Some(Box::new(Recorder)), filter: "naga=warn".into(), ..default() };
         app.add_plugins((renderer::plugins(Backend::from_env(), None).set(app::assets()).set(log), app::plugin()));
         app.add_plugins(bevy::sprite_render::Material2dPlugin::<super::shares::Stripes>::default());
-        app::start(&mut app.insert_resource(ClearColor(Color::BLACK)));
+        app::start(app.insert_resource(ClearColor(Color::BLACK)));
         let canvas = renderer::canvas(SIZE, TextureFormat::Rgba16Float);
         let mut stage = Stage { canvas: app.world_mut().add_asset(canvas), app, way, double };
         stage.check_route();
