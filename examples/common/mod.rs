@@ -27,8 +27,9 @@ pub struct Options {
     #[arg(long, value_name = "FILE")]
     screenshot: Option<PathBuf>,
     /// Draws with GL on a GLX context, which NVIDIA's OpenCL can share.
+    // Bevy reads a screenshot on a thread that does not have the context.
     #[cfg(target_os = "linux")]
-    #[arg(long, requires = "headless")]
+    #[arg(long, requires = "headless", conflicts_with = "screenshot")]
     glx: bool,
 }
 

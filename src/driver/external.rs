@@ -1,5 +1,8 @@
 //! Buffers over memory that a graphics API owns.
-#![cfg_attr(not(feature = "render"), expect(dead_code, reason = "only sharing imports memory"))]
+#![cfg_attr(
+    any(not(feature = "render"), target_vendor = "apple"),
+    expect(dead_code, reason = "only Vulkan lends memory")
+)]
 
 use std::{any::Any, ffi::CStr, ptr::null_mut, sync::Arc};
 

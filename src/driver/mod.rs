@@ -87,7 +87,7 @@ pub use version::Version;
 
 pub(crate) use buffer::within;
 pub(crate) use error::{Result, fail};
-#[cfg(feature = "render")]
+#[cfg(all(feature = "render", not(target_vendor = "apple")))]
 pub(crate) use external::ExternalHandle;
 pub(crate) use memory::{Sealed, View};
 pub(crate) use staging::Staging;

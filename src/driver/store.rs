@@ -89,6 +89,7 @@ pub(super) enum Class {
 pub(super) struct Object {
     pub before: Option<Box<dyn Any + Send + Sync>>,
     pub native: Native,
+    #[allow(dead_code, reason = "it is held for its drop")]
     pub after: Option<Box<dyn Any + Send + Sync>>,
     pub bytes: u64,
     pub class: Option<Class>,
@@ -194,6 +195,7 @@ pub(super) struct Store {
     pub devices: Vec<Device>,
     /// What has to outlive the native context, and so is dropped after it.
     #[cfg_attr(any(not(feature = "gl"), target_vendor = "apple"), expect(dead_code, reason = "only GL sets it"))]
+    #[allow(dead_code, reason = "only the `gl` route sets it")]
     pub outlasting: Mutex<Option<Box<dyn Any + Send + Sync>>>,
 }
 
