@@ -194,7 +194,6 @@ pub(super) struct Store {
     pub context: Native,
     pub devices: Vec<Device>,
     /// What has to outlive the native context, and so is dropped after it.
-    #[cfg_attr(any(not(feature = "gl"), target_vendor = "apple"), expect(dead_code, reason = "only GL sets it"))]
     #[allow(dead_code, reason = "only the `gl` route sets it")]
     pub outlasting: Mutex<Option<Box<dyn Any + Send + Sync>>>,
 }
