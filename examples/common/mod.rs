@@ -16,6 +16,7 @@ use bevy_opencl::prelude::*;
 use renderer::Backend;
 
 #[derive(clap::Parser, Resource, Clone)]
+#[group(id = "common")]
 pub struct Options {
     /// Draws to a picture, with no window.
     #[arg(long)]
