@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use bevy::{ecs::schedule::SingleThreadedExecutor, prelude::*, time::TimeUpdateStrategy};
+use bevy::{prelude::*, time::TimeUpdateStrategy};
 use bevy_opencl::{driver::Device, prelude::*};
 
-use crate::{Outcome, raw::Raw, time_ms};
+use crate::{Outcome, raw::Raw, render::renderer, time_ms};
 
 /// What the observers have seen.
 #[derive(Resource, Default)]
@@ -31,9 +31,7 @@ impl Game {
             .add_observer(|done: On<ClReadbackComplete>, mut seen: ResMut<Seen>| seen.result = Some(done.to_vec()));
         app.finish();
         app.cleanup();
-        for (_, schedule) in app.world_mut().resource_mut::<Schedules>().iter_mut() {
-            schedule.set_executor(SingleThreadedExecutor::new());
-        }
+        renderer::run_systems_in_turn(&mut app);
         match app.world().resource::<ClStatus>() {
             ClStatus::Unavailable(error) => Err(error.clone().into()),
             _ => Ok(Self(app)),

@@ -78,7 +78,7 @@ fn number_job(mut world: DeferredWorld, hook: HookContext) {
 }
 
 /// Why work cannot run.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Stop {
     /// It needs something that is on its way.
     Wait,

@@ -8,13 +8,13 @@ use super::{
     draw::{BillboardUniform, Shape},
     field::FieldStamp,
     kernels::{Kernels, at_least},
-    scene::{Cloud, Stage, View, extent},
+    scene::{Cloud, Stage, View},
 };
 use crate::{
     algorithms::Sorter,
     compute::Stop,
     driver::{Arg, Buffer, Queue, Result, fail},
-    share::{Channel, Destination, ROW_ALIGNMENT},
+    share::{Channel, Destination, ROW_ALIGNMENT, extent},
 };
 
 const PROGRAM: (&str, &str) = ("bevy_opencl/billboards.cl", include_str!("../../kernels/particles/billboards.cl"));
@@ -56,7 +56,7 @@ impl Billboards {
         if runs.is_empty() {
             (self.channel, self.atlas, self.sent) = default();
         } else if let Err(stop) = self.send(stage, &runs, total) {
-            runs.iter().for_each(|run| stage.stop(run.cloud.entity, &stop));
+            stage.stopped.extend(runs.iter().map(|run| (run.cloud.entity, stop.clone())));
         }
     }
 
@@ -78,7 +78,7 @@ impl Billboards {
                 self.kernels.ready(stage.context, PROGRAM, |_| default()).and(sorts)
             };
             if let Err(stop) = ready {
-                stage.stop(cloud.entity, &stop);
+                stage.stopped.insert(cloud.entity, stop);
                 continue;
             }
             for views in groups {
@@ -109,7 +109,7 @@ impl Billboards {
         if std::mem::take(&mut self.sent) != stamps || self.channel.has_missed() {
             let width = atlas.size.x as usize;
             let (size, texels) =
-                (extent(UVec2::new(atlas.size.x, total.div_ceil(width) as u32)), total.next_multiple_of(width));
+                (extent(UVec3::new(atlas.size.x, total.div_ceil(width) as u32, 1)), total.next_multiple_of(width));
             let colors_at = texels * POSITION_BYTES;
             let draws_at = colors_at + if has_colors { texels * COLOR_BYTES } else { 0 };
             let (queue, draw_bytes) = (stage.sharing.queue.clone(), runs.len() * DRAW_BYTES);

@@ -9,13 +9,13 @@ use super::{
     draw::Shape,
     field::FieldStamp,
     kernels::{Kernels, at_least},
-    scene::{Cloud, Stage, View, extent},
+    scene::{Cloud, Stage, View},
 };
 use crate::{
     compute::Stop,
     driver::{Arg, Buffer, Device, DeviceType, Queue, Result, WorkSize},
     program::ClBuildOptions,
-    share::{Channel, Destination, ROW_ALIGNMENT},
+    share::{Channel, Destination, ROW_ALIGNMENT, extent},
 };
 
 const PROGRAM: (&str, &str) = ("bevy_opencl/points.cl", include_str!("../../kernels/particles/points.cl"));
@@ -59,7 +59,7 @@ impl Points {
                 let key = (cloud.entity, view.camera);
                 match self.draw(stage, cloud, view, unused.remove(&key).filter(|layer| layer.size == view.size)) {
                     Ok(layer) => drop(self.layers.insert(key, layer)),
-                    Err(stop) => stage.stop(cloud.entity, &stop),
+                    Err(stop) => drop(stage.stopped.insert(cloud.entity, stop)),
                 }
             }
         }
@@ -108,7 +108,9 @@ impl Points {
                 self.splat(&queue, cloud, screen_from_model, frame, slot)
             })?;
             let texture = layer.texels.texture().clone();
-            stage.outbox.post(parcel, [Destination::Texture { texture, size: extent(size), start: 0, pitch }]);
+            stage
+                .outbox
+                .post(parcel, [Destination::Texture { texture, size: extent(size.extend(1)), start: 0, pitch }]);
             layer.sent = stamp;
         }
         stage.draws.push(cloud.draw(view, Shape::Points { texels: layer.texels.clone() }));

@@ -21,7 +21,7 @@ use super::{
 use crate::{
     compute::{ClContext, Reporter, Stop, Storage},
     driver::{ClError, fail},
-    share::{ClSharing, Outbox},
+    share::{ClSharing, Outbox, extent},
 };
 
 /// One entity's particles, and the cameras that see them.
@@ -173,19 +173,11 @@ pub(super) fn note_drawn(draws: Res<Draws>, mut particles: Query<(Entity, &mut C
 }
 
 impl Stage<'_> {
-    pub fn stop(&mut self, entity: Entity, stop: &Stop) {
-        let stop = match stop {
-            Stop::Wait => Stop::Wait,
-            Stop::Fail(error) => Stop::Fail(error.clone()),
-        };
-        self.stopped.insert(entity, stop);
-    }
-
     /// A texture that parcels are copied into.
     pub fn texture(&self, size: UVec2, format: wgpu::TextureFormat) -> Result<wgpu::TextureView, ClError> {
         let description = wgpu::TextureDescriptor {
             label: Some("OpenCL particles"),
-            size: extent(size),
+            size: extent(size.extend(1)),
             mip_level_count: 1,
             sample_count: 1,
             dimension: wgpu::TextureDimension::D2,
@@ -195,8 +187,4 @@ impl Stage<'_> {
         };
         self.sharing.create(|renderer| renderer.create_texture(&description).create_view(&default()))
     }
-}
-
-pub(super) fn extent(size: UVec2) -> wgpu::Extent3d {
-    wgpu::Extent3d { width: size.x, height: size.y, depth_or_array_layers: 1 }
 }

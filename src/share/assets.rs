@@ -60,7 +60,7 @@ pub(super) fn fit_assets(
     }
 }
 
-pub(super) fn extent(size: UVec3) -> Extent3d {
+pub(crate) fn extent(size: UVec3) -> Extent3d {
     Extent3d { width: size.x, height: size.y, depth_or_array_layers: size.z }
 }
 

@@ -78,9 +78,9 @@ impl Drop for Receipt {
 /// Carries one object's bytes, frame after frame. It belongs to one [`ClSharing::id`].
 #[derive(Default)]
 pub(crate) struct Channel {
-    /// The least recently written first. Each is free once no parcel holds it.
+    /// The least recently written first. Each is free once no parcel holds it. All are of one
+    /// route, since a link only ever changes to `copy`, which has none.
     slots: Vec<Arc<Slot>>,
-    route: Option<ClRoute>,
     missed: Arc<AtomicBool>,
 }
 
@@ -160,8 +160,7 @@ impl Channel {
 
     /// Writes a free slot by the present route, with no other to fall back on.
     pub(super) fn write_slot(&mut self, sharing: &ClSharing, bytes: usize, fill: Fill) -> Result<Parcel> {
-        let same_route = self.route.replace(sharing.route) == Some(sharing.route);
-        self.slots.retain(|slot| same_route && fits(slot.common.buffer().size() as usize, bytes));
+        self.slots.retain(|slot| fits(slot.common.buffer().size() as usize, bytes));
         let free = self.slots.iter().position(|slot| Arc::strong_count(slot) == 1);
         let mut slot = match free.and_then(|index| Arc::into_inner(self.slots.remove(index))) {
             Some(slot) => slot,

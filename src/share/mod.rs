@@ -24,6 +24,7 @@ pub use routes::ClRoute;
 pub use shared::ClShared;
 pub use sharing::ClSharing;
 
+pub(crate) use assets::extent;
 pub(crate) use channel::{Channel, Parcel, ROW_ALIGNMENT, Stamp};
 pub(crate) use delivery::{Destination, Outbox};
 #[cfg(feature = "gl")]

@@ -4,7 +4,7 @@ mod hanabi;
 mod particles;
 #[path = "../../../examples/common/renderer.rs"]
 #[allow(dead_code, reason = "the examples use the rest")]
-mod renderer;
+pub mod renderer;
 mod screen;
 mod sharing;
 
