@@ -1,6 +1,7 @@
 //! Compiled OpenCL C.
 
 use std::{
+    collections::BTreeSet,
     ffi::{CString, c_void},
     fmt,
     ptr::{null, null_mut},
@@ -10,7 +11,7 @@ use std::{
 use opencl_sys as cl;
 
 use super::{
-    Context, Device, Kernel, Result, Signature, fail,
+    ClErrorKind, Context, Device, Kernel, Param, Result, Signature, fail,
     ffi::{Ptr, Raw, call, create, query},
     store::{Handle, Kind, Object},
 };
@@ -33,12 +34,53 @@ impl Program {
     pub fn build(context: &Context, sources: &[&str], options: &str) -> Result<Self> {
         // The last newline also keeps the source from being empty, which OpenCL refuses.
         let source = sources.join("\n") + "\n";
-        match Self::compile(context, &source, &format!("{DESCRIBE} {options}")) {
+        let program = Self::compile_described(context, &source, options)?;
+        program.refuse_hidden_samplers(context, &source, options)?;
+        Ok(program)
+    }
+
+    /// As [`Self::build`], for a source whose kernels have passed that already, or are the crate's own.
+    pub(crate) fn compile_described(context: &Context, source: &str, options: &str) -> Result<Self> {
+        match Self::compile(context, source, &format!("{DESCRIBE} {options}")) {
             Err(error) if context.device().is_nvidia() && error.to_string().contains("ptxas") => {
-                Self::compile_with_twin(context, &source, options).map_err(|_| error)
+                Self::compile_with_twin(context, source, options).map_err(|_| error)
             }
             built => built,
         }
+    }
+
+    /// Drivers describe a `typedef` of `sampler_t` as they do a number, and PoCL crashes on it even when
+    /// given a sampler. So the compiler is asked, and answers in the group size of a kernel for each type.
+    fn refuse_hidden_samplers(&self, context: &Context, source: &str, options: &str) -> Result<()> {
+        let params = self.signatures.iter().flat_map(|signature| signature.params.iter().flatten());
+        let names: BTreeSet<_> = params.filter_map(Param::value_typedef).collect();
+        let may_name_it = |text: &str| text.contains("sampler_t") || text.contains("#include");
+        if names.is_empty() || !(may_name_it(source) || may_name_it(options)) {
+            return Ok(());
+        }
+        let ask = |name| {
+            format!(
+                "kernel __attribute__((reqd_work_group_size(1 + __builtin_types_compatible_p({name}, sampler_t), 1, 1)))
+                void bcl__is_sampler_{name}(int bcl__unused) {{}}\n"
+            )
+        };
+        let questions: String = names.iter().map(ask).collect();
+        let answers = match Self::compile(context, &format!("{source}{questions}"), &format!("{options} -w")) {
+            // Only Clang is known to understand the question.
+            Err(error) if error.kind() == ClErrorKind::Build => return Ok(()),
+            built => built?,
+        };
+        for name in names {
+            let group = answers.kernel(&format!("bcl__is_sampler_{name}"))?.group_info(context.device())?;
+            if group.required_size == Some([2, 1, 1]) {
+                return Err(fail!(
+                    Build,
+                    "a kernel takes a `{name}`, which is a `typedef` of `sampler_t`. Drivers take that for a number, \
+                     and some crash. Declare the parameter as `sampler_t`"
+                ));
+            }
+        }
+        Ok(())
     }
 
     fn compile(context: &Context, source: &str, options: &str) -> Result<Self> {
@@ -68,6 +110,7 @@ impl Program {
     ///
     /// # Safety
     /// Drivers do not check binaries, and may crash on one that is damaged or from another device.
+    /// No kernel in them may take a `typedef` of `sampler_t`, which [`Self::build`] refuses.
     pub unsafe fn from_binaries(context: &Context, binaries: &[&[u8]]) -> Result<Self> {
         // SAFETY: the caller vouches for the binaries.
         unsafe { Self::from_described_binaries(context, binaries, None) }

@@ -45,7 +45,8 @@ fn measure(context: &Context, names: &[&str], source: &str, flags: &str) -> Resu
     }
     kernel.push('}');
 
-    let mut kernel = match Program::build(context, &[source, &kernel], &format!("{flags} -w")) {
+    let mut kernel = match Program::compile_described(context, &format!("{source}\n{kernel}\n"), &format!("{flags} -w"))
+    {
         Ok(program) => program.kernel("bcl__probe")?,
         // An incomplete type has no size. Halving the list finds it, so that the rest are still checked.
         Err(error) if error.kind() == ClErrorKind::Build => {

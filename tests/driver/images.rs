@@ -261,3 +261,25 @@ fn samplers_address_and_filter() {
         assert!((found - expected).abs() < 0.01, "{sampler:?} gave {found}");
     }
 }
+
+#[test]
+fn a_sampler_behind_a_typedef_is_refused() {
+    let context = context();
+    require!(context.device().has_images(), "images");
+    let source = "typedef sampler_t first; typedef first how; typedef ulong wide;
+    kernel void look(read_only image2d_t image, const SAMPLER sampler, wide x, global float *red) {
+        *red = read_imagef(image, sampler, (int2)(x, 0)).x;
+    }";
+    let build = |sampler| Program::build(&context, &[source], &format!("-D SAMPLER={sampler}"));
+    refused(build("how"), ClErrorKind::Build, "`how`, which is a `typedef` of `sampler_t`");
+
+    let mut look = build("sampler_t").unwrap().kernel("look").unwrap();
+    let (red, image) = (buffer(&context, [0f32]), rgba(&context, D2, [2, 1, 1]));
+    context.queue().write(&image, [0, 0, 0, 0, 255, 0, 0, 0]).enqueue().unwrap();
+    let sampler = Sampler::new(&context, false, Addressing::ClampToEdge, Filter::Nearest).unwrap();
+    for (index, arg) in [(&image).into(), (&sampler).into(), Arg::value(&5u64), (&red).into()].into_iter().enumerate() {
+        look.set_arg(index, arg).unwrap();
+    }
+    launch(&context.queue(), &look, 1).enqueue().unwrap();
+    assert_eq!(read(&context, &red), [1.0]);
+}
