@@ -11,8 +11,7 @@ use super::{
 };
 use crate::{
     compute::{ClBuffer, ClKernelState, ClSlice, Job, Stop, attach, detach},
-    driver::{Arg, Queue, Result, WorkSize, fail},
-    program::{Numeric, Scalar},
+    driver::{Arg, Numeric, Queue, Result, Scalar, WorkSize, fail},
 };
 
 /// The bounds and the extent, and the start that ends the last cell.

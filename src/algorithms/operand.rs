@@ -5,8 +5,8 @@ use std::ops::Range;
 use bytemuck::Pod;
 
 use crate::{
-    driver::{Access, Buffer, Result, fail},
-    program::{HostType, Numeric, Scalar},
+    driver::{Access, Buffer, Numeric, Result, Scalar, fail},
+    program::HostType,
 };
 
 /// The kernels count in `uint`, and look up to a block past the end.

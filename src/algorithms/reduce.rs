@@ -11,8 +11,7 @@ use super::{
 };
 use crate::{
     compute::{ClKernelState, ClSlice, Job, Stop, attach, detach},
-    driver::{Arg, Buffer, Queue, Result},
-    program::Numeric,
+    driver::{Arg, Buffer, Numeric, Queue, Result},
 };
 
 /// A pass that combines all elements of `input` into the first element of `result`.

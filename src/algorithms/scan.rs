@@ -11,8 +11,7 @@ use super::{
 };
 use crate::{
     compute::{ClKernelState, ClSlice, Job, Stop, attach, detach},
-    driver::{Arg, Buffer, Queue, Result},
-    program::Scalar,
+    driver::{Arg, Buffer, Queue, Result, Scalar},
 };
 
 /// A pass that writes the running sums of `input` to `output`, which is the same buffer or another

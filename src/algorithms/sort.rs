@@ -12,8 +12,7 @@ use super::{
 };
 use crate::{
     compute::{ClKernelState, ClSlice, Job, Stop, attach, detach},
-    driver::{Arg, Buffer, Queue, Result, fail},
-    program::Scalar,
+    driver::{Arg, Buffer, Queue, Result, Scalar, fail},
 };
 
 const DIGIT_BITS: u32 = 8;

@@ -3,8 +3,7 @@
 use super::{engine::Algorithm, operand::Operand, pass::Background, sort::Sort};
 use crate::{
     compute::{ClContext, Stop},
-    driver::{Buffer, Queue},
-    program::Scalar,
+    driver::{Buffer, Queue, Scalar},
 };
 
 /// Sorts `f32` keys with `u32` values, with programs that are built off the main thread.

@@ -3,7 +3,10 @@
 use std::sync::LazyLock;
 
 use super::{reduce::Operation, tuning::Tuning};
-use crate::program::{ClBuildOptions, ClProgram, Numeric, Scalar};
+use crate::{
+    driver::{Numeric, Scalar},
+    program::{ClBuildOptions, ClProgram},
+};
 
 /// One build of one file of `kernels/algorithms`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -48,6 +48,7 @@ mod kernel;
 mod launch;
 mod mapping;
 mod memory;
+mod numeric;
 mod partition;
 mod picture;
 mod platform;
@@ -90,6 +91,7 @@ pub(crate) use error::{Result, fail};
 #[cfg(all(feature = "render", not(target_vendor = "apple")))]
 pub(crate) use external::ExternalHandle;
 pub(crate) use memory::{Sealed, View};
+pub(crate) use numeric::{Layout, Numeric, Scalar, plain_numeric};
 pub(crate) use staging::Staging;
 
 /// Locks a mutex whose data stays valid if a holder panics, as all of this crate's do.

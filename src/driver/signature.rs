@@ -5,7 +5,7 @@ use std::fmt;
 use opencl_sys as cl;
 
 use super::{
-    Result,
+    Numeric, Result,
     ffi::{Ptr, query},
 };
 
@@ -88,10 +88,8 @@ impl Signature {
 impl Param {
     /// The name of its type, if it seems to be a value and that name is the program's own.
     pub(super) fn value_typedef(&self) -> Option<&str> {
-        const NUMBERS: [&str; 11] =
-            ["char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "half", "float", "double"];
         let name = self.type_name.as_str();
-        let is_number = NUMBERS.contains(&name.trim_end_matches(|c: char| c.is_ascii_digit()));
+        let is_number = Numeric::from_c_name(name).is_some();
         // `struct Body` and `enum Side` say what they are.
         (self.kind == ParamKind::Value && !is_number && !name.contains(' ')).then_some(name)
     }

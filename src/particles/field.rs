@@ -5,8 +5,8 @@ use bytemuck::{Pod, Zeroable};
 
 use crate::{
     compute::{ClSlice, MemoryRef, Stop, Storage},
-    driver::{Arg, Buffer, fail},
-    program::{HostType, Numeric, Scalar},
+    driver::{Arg, Buffer, Numeric, Scalar, fail},
+    program::HostType,
     share::Stamp,
 };
 

@@ -2,8 +2,8 @@
 
 use std::{collections::BTreeMap, sync::atomic::Ordering::Relaxed};
 
-use super::{ClBuildOptions, ClCache, Layout, Numeric, expand::expand, include::Sources, log, probe::probe};
-use crate::driver::{ClErrorKind, Context, Program, Result, fail};
+use super::{ClBuildOptions, ClCache, expand::expand, include::Sources, log, probe::probe};
+use crate::driver::{ClErrorKind, Context, Layout, Numeric, Program, Result, fail};
 
 /// A program with the layouts of the types that it declares.
 pub(crate) struct Compiled {

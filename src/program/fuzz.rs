@@ -5,13 +5,13 @@ use std::{fs, process::Command};
 use fastrand::Rng;
 
 use super::{
-    ClBuildOptions, ClProgram, Layout, Numeric,
+    ClBuildOptions, ClProgram,
     cache::format::{self, Contents},
     expand::expand,
     include::{Gatherer, Sources},
     log,
 };
-use crate::driver::{Param, ParamKind, Signature, Version, fail};
+use crate::driver::{Layout, Numeric, Param, ParamKind, Signature, Version, fail};
 
 fn inputs() -> std::ops::Range<u64> {
     0..std::env::var("FUZZ_INPUTS").map_or(20_000, |count| count.parse().unwrap())

@@ -7,10 +7,10 @@ mod compile;
 mod expand;
 #[cfg(test)]
 mod fuzz;
+mod host_type;
 mod include;
 mod loader;
 mod log;
-mod numeric;
 mod options;
 mod probe;
 mod scan;
@@ -23,5 +23,5 @@ pub use types::ClType;
 
 pub(crate) use builder::{Build, Builder};
 pub(crate) use compile::Compiled;
+pub(crate) use host_type::HostType;
 pub(crate) use loader::plugin;
-pub(crate) use numeric::{HostType, Layout, Numeric, Scalar};

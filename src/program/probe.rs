@@ -2,8 +2,9 @@
 
 use std::{collections::BTreeMap, fmt::Write};
 
-use super::{Layout, Numeric, Scalar};
-use crate::driver::{Buffer, ClErrorKind, Context, ParamKind, Program, Queue, QueueOptions, Result};
+use crate::driver::{
+    Buffer, ClErrorKind, Context, Layout, Numeric, ParamKind, Program, Queue, QueueOptions, Result, Scalar,
+};
 
 /// The layout of each struct and typedef among `program`'s parameters, found by building `source`
 /// again with a kernel that reports them.

@@ -2,8 +2,8 @@
 
 use super::arg::Given;
 use crate::{
-    driver::{ClError, Param, ParamKind, Result, fail},
-    program::{HostType, Layout, Numeric, Scalar},
+    driver::{ClError, Layout, Numeric, Param, ParamKind, Result, Scalar, fail},
+    program::HostType,
 };
 
 /// A parameter with what the compiler said of its type.

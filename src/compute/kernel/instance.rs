@@ -10,9 +10,10 @@ use super::{
 use crate::{
     compute::{BufferRef, MemoryRef, Run, Scope, Stop, Storage, job::Clock},
     driver::{
-        Arg, Buffer, Context, GroupInfo, Image, ImageType, Kernel, Limits, ParamKind, Result, Sampler, WorkSize, fail,
+        Arg, Buffer, Context, GroupInfo, Image, ImageType, Kernel, Layout, Limits, ParamKind, Result, Sampler,
+        WorkSize, fail,
     },
-    program::{Build, Compiled, Layout},
+    program::{Build, Compiled},
 };
 
 /// An argument as it is for one launch.

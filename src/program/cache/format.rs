@@ -3,10 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{
-    driver::{Param, ParamKind, Signature},
-    program::{Layout, Numeric},
-};
+use crate::driver::{Layout, Numeric, Param, ParamKind, Signature};
 
 const KINDS: [ParamKind; 6] =
     [ParamKind::Value, ParamKind::Global, ParamKind::Constant, ParamKind::Local, ParamKind::Image, ParamKind::Sampler];
