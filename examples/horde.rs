@@ -52,7 +52,7 @@ struct Chase;
 fn main() -> AppExit {
     let options = Options::parse();
     common::app("Horde", UVec2::new(1280, 720), options.common.clone())
-        .add_plugins(ClMirrorPlugin::<Enemy>::default())
+        .add_plugins(ClMirrorPlugin::<Enemy>::default().without_readback())
         .insert_resource(options)
         .add_systems(Startup, (spawn_horde, spawn_stage))
         .add_systems(Update, (refill_horde, move_player))

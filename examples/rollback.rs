@@ -13,8 +13,8 @@ use clap::Parser;
 
 #[derive(Parser)]
 struct Options {
-    /// How many motes there are.
-    #[arg(long, value_name = "N", default_value_t = 10_000)]
+    /// How many motes there are at most.
+    #[arg(long, value_name = "N", default_value_t = 2000)]
     count: usize,
     /// How many frames are played.
     #[arg(long, value_name = "N", default_value_t = 120)]

@@ -35,7 +35,6 @@ fn main() -> AppExit {
         .insert_resource(Options::parse())
         .insert_resource(Time::<Fixed>::from_hz(TICKS_A_SECOND as f64))
         .add_systems(Startup, setup)
-        .add_systems(Update, start.run_if(opencl_ready))
         .add_observer(|failed: On<ClFailed>, mut exit: MessageWriter<AppExit>| {
             eprintln!("{}", failed.error);
             exit.write(AppExit::error());
@@ -43,10 +42,7 @@ fn main() -> AppExit {
         .run()
 }
 
-fn setup(mut commands: Commands, assets: Res<AssetServer>, options: Res<Options>, mut time: ResMut<Time<Virtual>>) {
-    // Ticks that pass during the build would be skipped, and how many differs from run to run.
-    time.pause();
-
+fn setup(mut commands: Commands, assets: Res<AssetServer>, options: Res<Options>) {
     let walkers = commands.spawn(ClBuffer::zeroed::<Walker>(options.count)).id();
     let sick = commands.spawn(ClBuffer::zeroed::<u32>(SIDE * SIDE)).id();
     let census = commands.spawn(ClBuffer::zeroed::<u32>(3)).id();
@@ -71,10 +67,6 @@ fn setup(mut commands: Commands, assets: Res<AssetServer>, options: Res<Options>
             ]),
         ))
         .observe(report);
-}
-
-fn start(mut time: ResMut<Time<Virtual>>) {
-    time.unpause();
 }
 
 fn report(done: On<ClReadbackComplete>, mut commands: Commands, mut exit: MessageWriter<AppExit>) {

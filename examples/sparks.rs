@@ -44,8 +44,7 @@ fn main() -> AppExit {
     common::app("Sparks", UVec2::new(1280, 720), options.common.clone())
         .insert_resource(options)
         .add_systems(Startup, setup)
-        // Ticks are skipped while the kernels are built, and a burst of such a tick would be lost.
-        .add_systems(FixedUpdate, launch.run_if(opencl_ready))
+        .add_systems(FixedUpdate, launch)
         .run()
 }
 

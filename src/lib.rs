@@ -58,8 +58,8 @@
 //!
 //! # Handle failure, and ship
 //!
-//! Programs build in the background until [`opencl_ready`]. A mistake triggers one [`ClFailed`], which names the cure.
-//! With no driver the game still starts, and [`ClStatus`] says why. See [shipping](guide::shipping) and
+//! Programs build in the background, and calls wait for them in order. A mistake triggers one [`ClFailed`], which
+//! names the fix. With no driver the game still starts, and [`ClStatus`] says why. See [shipping](guide::shipping) and
 //! [troubleshooting](guide::troubleshooting).
 //!
 //! A kernel is native code, and nothing checks its memory accesses. Do not load kernels from
@@ -69,6 +69,7 @@
 extern crate self as bevy_opencl;
 
 pub mod algorithms;
+mod disabling;
 pub mod driver;
 mod gameplay;
 #[cfg(any(doc, doctest))]
@@ -96,10 +97,10 @@ pub use self::{
     algorithms::{ClCompact, ClFft, ClFilter, ClGrid, ClMap, ClMatMul, ClReduce, ClScan, ClSort, ClTranspose},
     driver::{ClError, ClErrorKind},
     gameplay::{
-        ClArgView, ClEvents, ClEventsReceived, ClInspectorPlugin, ClJobView, ClMatchLen, ClMemoryView, ClMirror,
-        ClMirrorPlugin, ClSnapshots,
+        ClArgView, ClEvents, ClEventsReceived, ClInspectorPlugin, ClJobView, ClMemoryView, ClMirror, ClMirrorPlugin,
+        ClSnapshots,
     },
-    memory::{ClBuffer, ClImage, ClSlice},
+    memory::{ClBuffer, ClImage, ClMatchLen, ClSlice},
     pass::{
         ClArg, ClClosure, ClCopy, ClDispatch, ClFill, ClKernel, ClKernelState, ClOrder, ClPass, ClPassOf, ClPasses,
         ClPipeline, ClReadback, ClReadbackComplete, ClReadbackData,

@@ -1,15 +1,18 @@
-//! 100,000 entities that flock: on the device and written back in each frame, against all the CPU's cores.
+//! 100,000 entities that flock: on the device and written back in each frame, against all the CPU's cores and
+//! against a mirror that lags.
 
 use bevy::{math::USizeVec2, prelude::*};
-use bevy_opencl::prelude::*;
+use bevy_opencl::{driver::DeviceType, prelude::*};
 use bytemuck::{Pod, Zeroable};
 
 use crate::{
     Outcome, Row, Timing,
     compute_game::{Game, bare_app},
+    render::screen::{Engine, Screen},
 };
 
-pub const ROWS: &[Row] = &[Row::new("flock_vs_par_iter", flock_versus_par_iter)];
+pub const ROWS: &[Row] =
+    &[Row::new("flock_vs_par_iter", flock_versus_par_iter), Row::new("exact_vs_lagging", exact_versus_lagging)];
 
 const COUNT: usize = 100_000;
 /// The cells along each edge of the plane. A boid sees as far as a cell is wide, and has about 20 neighbours.
@@ -81,38 +84,68 @@ fn fly(mut boids: Query<&mut Boid>, mut grid: Local<Grid>) {
     });
 }
 
-fn device_game() -> Outcome<Game> {
+/// Spawns the job that moves the boids, and gives their buffer.
+fn spawn_step(world: &mut World) -> Entity {
     const CELLS: UVec3 = UVec3::new(SIDE as u32, SIDE as u32, 1);
-    let mut game = Game::with_plugins(ClCache::off(), ClMirrorPlugin::<Boid>::default().with_readback())?;
-    let program = game.add(ClProgram::from_source("flock.cl", SOURCE));
-    let boids = game.world().resource::<ClMirror<Boid>>().buffer();
-    let next = game.spawn((ClBuffer::zeroed::<Boid>(0), ClMatchLen::of(boids)));
-    let points = game.spawn((ClBuffer::zeroed::<Vec4>(0), ClMatchLen::of(boids)));
-    let grid = game.spawn((ClGrid::buffer(0, CELLS), ClMatchLen::of(boids).map(|len| ClGrid::buffer_len(len, CELLS))));
+    let program = world.add_asset(ClProgram::from_source("flock.cl", SOURCE));
+    let boids = world.resource::<ClMirror<Boid>>().buffer();
+    let next = world.spawn((ClBuffer::zeroed::<Boid>(0), ClMatchLen::of(boids))).id();
+    let points = world.spawn((ClBuffer::zeroed::<Vec4>(0), ClMatchLen::of(boids))).id();
+    let grid_len = ClMatchLen::of(boids).map(|len| ClGrid::buffer_len(len, CELLS));
+    let grid = world.spawn((ClGrid::buffer(0, CELLS), grid_len)).id();
     let kernel = |name| ClKernel::new(program.clone(), name).declare::<Boid>().define("SIDE", SIDE).arg("boids", boids);
-    game.spawn(related!(ClPasses[
+    world.spawn(related!(ClPasses[
         (kernel("locate").arg("points", points), ClDispatch::over(boids)),
         ClGrid::new(points, grid, Vec3::ZERO, 1.0, CELLS),
         (kernel("fly").arg("grid", grid).arg("next", next), ClDispatch::over(boids).swap_each(boids, next)),
     ]));
-    game.settle().map(|()| game)
+    boids
 }
 
-fn flock_versus_par_iter() -> Outcome {
-    let (mut ours, mut baseline, mut rng) = (device_game()?, bare_app()?, fastrand::Rng::with_seed(1));
-    baseline.add_systems(Update, fly);
-    baseline.finish_plugins();
+fn first_boids() -> Vec<Boid> {
+    let mut rng = fastrand::Rng::with_seed(1);
     let hatch = |_| Boid {
         position: Vec2::new(rng.f32(), rng.f32()) * SIDE as f32,
         heading: Vec2::from_angle(rng.f32() * 7.0),
     };
-    let boids = Vec::from_iter((0..COUNT).map(hatch));
+    (0..COUNT).map(hatch).collect()
+}
 
-    // The device's first step reaches the components in the second frame.
+/// Whole frames in which the boids are drawn, and the renderer overlaps the next frame, as in a game.
+fn exact_versus_lagging() -> Outcome {
+    let start = |mirror: ClMirrorPlugin<Boid>| -> Outcome<Screen> {
+        let mut screen = Screen::new(Engine::Game, (OpenClPlugin::default(), mirror));
+        let middle = Vec2::splat(SIDE as f32 / 2.0);
+        screen.add_camera((Camera2d, Transform::from_translation(middle.extend(0.0)).with_scale(Vec3::splat(0.12))));
+        let boids = spawn_step(screen.world());
+        let positions = ClField::new::<Vec2>(boids, std::mem::offset_of!(Boid, position));
+        screen.world().spawn(ClParticles::billboards(positions).with_size(0.25));
+        screen.world().spawn_batch(first_boids());
+        screen.warm_up()?;
+        if screen.coverage_and_brightness()?[0] < 0.02 {
+            return Err("the boids are not drawn".into());
+        }
+        Ok(screen)
+    };
+    let (mut exact, mut lagging) = (start(default())?, start(ClMirrorPlugin::default().with_lag())?);
+    let device = exact.device()?;
+    let frames = if device.device_type() == DeviceType::Cpu { 5 } else { 40 };
+    let (ours, baseline) = (|| exact.overlapping_frame_ms(frames), || lagging.overlapping_frame_ms(frames));
+    Ok(vec![Timing::interleaved(&device, 5, ours, baseline)?])
+}
+
+fn flock_versus_par_iter() -> Outcome {
+    let (mut ours, mut baseline) =
+        (Game::with_plugins(ClCache::off(), ClMirrorPlugin::<Boid>::default())?, bare_app()?);
+    spawn_step(ours.world_mut());
+    ours.settle()?;
+    baseline.add_systems(Update, fly);
+    baseline.finish_plugins();
+
     let mut after_one_step = Vec::new();
-    for (game, frames) in [(&mut ours, 2), (&mut baseline, 1)] {
-        game.world_mut().spawn_batch(boids.clone());
-        (0..frames).try_for_each(|_| game.time(1).map(drop))?;
+    for game in [&mut ours, &mut baseline] {
+        game.world_mut().spawn_batch(first_boids());
+        game.time(1)?;
         let world = game.world_mut();
         after_one_step.push(Vec::from_iter(world.query::<&Boid>().iter(world).map(|boid| boid.heading)));
     }

@@ -36,7 +36,7 @@ fn spawn_enemies(world: &mut World, count: usize) {
 
 /// A game in which a kernel changes every enemy in every frame.
 fn walking_game() -> Outcome<Game> {
-    let mut game = Game::with_plugins(ClCache::off(), ClMirrorPlugin::<Enemy>::default().with_readback())?;
+    let mut game = Game::with_plugins(ClCache::off(), ClMirrorPlugin::<Enemy>::default().with_lag())?;
     let program = game.add(ClProgram::from_source("walk.cl", WALK));
     let enemies = game.world().resource::<ClMirror<Enemy>>().buffer();
     game.spawn((ClKernel::new(program, "walk").declare::<Enemy>().arg("enemies", enemies), ClDispatch::over(enemies)));

@@ -18,6 +18,7 @@ pub const ROWS: &[Row] = &[
     Row::new("null_driver", null_driver),
     Row::new("idle_vs_none", idle_versus_none),
     Row::new("tenfold_vs_ten_times", tenfold_versus_ten_times),
+    Row::new("requests_tenfold_vs_ten_times", requests_tenfold_versus_ten_times),
 ];
 
 /// A frame with nothing to do, against an `App` without the plugin.
@@ -122,4 +123,26 @@ fn tenfold_versus_ten_times() -> Outcome {
         Ok(Timing::interleaved(context.device(), 1, || cost(20_000), || Ok(10.0 * cost(2000)?))?.case(name))
     };
     cases.into_iter().map(timing).collect()
+}
+
+/// A frame of 4,000 requests, each on a buffer of its own, against ten times one of 400.
+fn requests_tenfold_versus_ten_times() -> Outcome {
+    let (mut game, _, kernels) = game_with_kernels(1)?;
+    let buffers = Vec::from_iter((0..4000).map(|_| game.spawn(ClBuffer::zeroed::<u32>(1))));
+    game.time(1)?;
+    let (device, game) = (game.device(), std::cell::RefCell::new(game));
+    let frame = |buffers: &[Entity]| {
+        game.borrow_mut().time_with(1, |world| {
+            let mut job = world.entity_mut(kernels[0]);
+            for buffer in buffers {
+                if let Ok((mut kernel, mut dispatch)) = job.get_components_mut::<(&mut ClKernel, &mut ClDispatch)>() {
+                    kernel.set_arg("data", *buffer);
+                    dispatch.request();
+                }
+            }
+        })
+    };
+    let timing = Timing::interleaved(&device, 9, || frame(&buffers), || buffers.chunks(400).map(frame).sum())?;
+    game.into_inner().expect(buffers[2000], &20u32.to_ne_bytes())?;
+    Ok(vec![timing])
 }

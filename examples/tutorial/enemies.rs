@@ -19,7 +19,7 @@ struct Chase;
 pub fn plugin(app: &mut App) {
     app.add_plugins(ClMirrorPlugin::<Enemy>::default())
         .add_systems(Startup, setup)
-        .add_systems(FixedUpdate, spawn.run_if(opencl_ready))
+        .add_systems(FixedUpdate, spawn)
         .add_systems(Update, aim);
 }
 

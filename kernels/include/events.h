@@ -19,7 +19,7 @@ typedef struct {
 } bcl_events;
 
 // Adds an event of `size` bytes, and returns it for the caller to fill in whole. Returns null, and
-// counts the event as dropped, when this frame's events have filled the buffer.
+// counts the event as dropped, when this frame's or tick's events have filled the buffer.
 static inline global void *bcl_push(global bcl_events *events, uint size) {
     if (size != events->bcl__size) {
         atomic_max(&events->bcl__wrong_size, size);

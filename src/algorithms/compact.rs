@@ -69,6 +69,10 @@ impl ClCompact {
 impl ClPass for ClCompact {
     type State = PassState;
 
+    fn copy(&self) -> Option<Self> {
+        Some(self.clone())
+    }
+
     fn uses(&self, uses: &mut Uses) {
         self.live.inspect(|live| _ = uses.read(*live));
         uses.read(self.flags).write(self.count);

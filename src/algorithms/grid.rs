@@ -83,6 +83,10 @@ impl ClGrid {
 impl ClPass for ClGrid {
     type State = PassState;
 
+    fn copy(&self) -> Option<Self> {
+        Some(self.clone())
+    }
+
     fn uses(&self, uses: &mut Uses) {
         self.live.inspect(|live| _ = uses.read(*live));
         uses.read(self.positions).write(self.grid);

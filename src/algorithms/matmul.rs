@@ -4,7 +4,7 @@ use bevy::prelude::*;
 use bevy_opencl::{
     ClKernelState, ClSlice,
     driver::{Arg, Buffer, Queue, Scalar},
-    pass::{ClPass, Prepare, Readiness, Record, Uses, clone_with_references},
+    pass::{ClPass, History, Prepare, Readiness, Record, Uses, clone_with_references},
 };
 use smallvec::smallvec;
 
@@ -50,6 +50,7 @@ pub struct ClMatMul {
     #[entities]
     product: ClSlice,
     options: MatMulOptions,
+    history: History<Self>,
 }
 
 /// Gives the pass and the options the same builders.
@@ -90,16 +91,18 @@ builders! {
 impl ClMatMul {
     /// Multiplies two square matrices, unless it is given sizes.
     pub fn new(a: impl Into<ClSlice>, b: impl Into<ClSlice>, product: impl Into<ClSlice>) -> Self {
-        Self { a: a.into(), b: b.into(), product: product.into(), options: MatMulOptions::default() }
+        Self { a: a.into(), b: b.into(), product: product.into(), options: default(), history: default() }
     }
 
     /// As [`with_scale`](Self::with_scale).
     pub fn set_scale(&mut self, scale: f64) {
+        self.history.keep(self);
         self.options.scale = scale;
     }
 
     /// As [`with_accumulation`](Self::with_accumulation).
     pub fn set_accumulation(&mut self, factor: f64) {
+        self.history.keep(self);
         self.options.keep = factor;
     }
 
@@ -111,6 +114,14 @@ impl ClMatMul {
 
 impl ClPass for ClMatMul {
     type State = PassState;
+
+    fn copy(&self) -> Option<Self> {
+        Some(self.clone())
+    }
+
+    fn history(&self) -> Option<&History<Self>> {
+        Some(&self.history)
+    }
 
     fn uses(&self, uses: &mut Uses) {
         uses.read(self.a).read(self.b).write(self.product);

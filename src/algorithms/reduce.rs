@@ -71,6 +71,10 @@ impl ClReduce {
 impl ClPass for ClReduce {
     type State = PassState;
 
+    fn copy(&self) -> Option<Self> {
+        Some(self.clone())
+    }
+
     fn uses(&self, uses: &mut Uses) {
         self.live.inspect(|live| _ = uses.read(*live));
         uses.read(self.input).write(self.result);

@@ -60,6 +60,10 @@ impl ClScan {
 impl ClPass for ClScan {
     type State = PassState;
 
+    fn copy(&self) -> Option<Self> {
+        Some(self.clone())
+    }
+
     fn uses(&self, uses: &mut Uses) {
         self.live.inspect(|live| _ = uses.read(*live));
         uses.read(self.input).write(self.output);

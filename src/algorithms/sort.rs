@@ -64,6 +64,10 @@ impl ClSort {
 impl ClPass for ClSort {
     type State = PassState;
 
+    fn copy(&self) -> Option<Self> {
+        Some(self.clone())
+    }
+
     fn uses(&self, uses: &mut Uses) {
         self.live.inspect(|live| _ = uses.read(*live));
         uses.write(self.keys);

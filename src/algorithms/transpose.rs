@@ -47,6 +47,10 @@ impl ClTranspose {
 impl ClPass for ClTranspose {
     type State = PassState;
 
+    fn copy(&self) -> Option<Self> {
+        Some(self.clone())
+    }
+
     fn uses(&self, uses: &mut Uses) {
         uses.read(self.input).write(self.output);
     }

@@ -1,20 +1,24 @@
 //! Events from kernels to observers.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicUsize, Ordering::Relaxed},
+use std::{
+    mem::offset_of,
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
 };
 
 use bevy::{
-    ecs::{entity_disabling::Disabled, lifecycle::HookContext, query::Allow, world::DeferredWorld},
+    ecs::{lifecycle::HookContext, world::DeferredWorld},
     prelude::*,
 };
 use bytemuck::{Pod, Zeroable};
 
 use crate::{
-    driver::{ClError, Result, Sealed, Staging, fail},
-    memory::ClBuffer,
-    pass::{Arrival, ClPass, Download, Prepare, Readiness, Record, Uses},
+    disabling::EvenDisabled,
+    driver::{ClError, Result, Sealed, Staging, fail, lock},
+    memory::{Allocator, ClBuffer, Derived, MemoryRef, Operation, label},
+    pass::{Arrival, ClPass, Delivery, Download, Prepare, Readiness, Record, Uses},
     program::ElementType,
     schedule::{self, ClContext, Preparation},
 };
@@ -38,7 +42,7 @@ const FIRST_READ_BYTES: usize = 1024;
 /// A buffer to which kernels append events with `bcl_push` of `<bevy_opencl/events.h>`. Pass its entity for a
 /// `global bcl_events *`, and observe [`ClEventsReceived`] on it.
 ///
-/// After each frame's work the events leave for the host, and the buffer is empty again. With a
+/// After each frame's and each tick's work the events leave for the host, and the buffer is empty again. With a
 /// [`ClPassOf`](crate::ClPassOf) that happens at its place in the pipeline instead. If a job on a
 /// [`ClQueue`](crate::ClQueue) pushes, give this entity that queue too, or the frame waits for the job.
 ///
@@ -52,13 +56,14 @@ const FIRST_READ_BYTES: usize = 1024;
 /// ```
 #[derive(Component, Clone, Debug)]
 #[component(immutable, on_insert = add_buffer)]
+#[require(Derived)]
 pub struct ClEvents {
     element: ElementType,
     capacity: usize,
 }
 
 impl ClEvents {
-    /// Room for `capacity` events of type `T` in each frame.
+    /// Room for `capacity` events of type `T` in each frame or tick. Insert another to change that; no event is lost.
     pub fn new<T: Pod>(capacity: usize) -> Self {
         Self { element: ElementType::of::<T>(), capacity }
     }
@@ -76,32 +81,68 @@ impl ClEvents {
         }
     }
 
+    fn buffer_len(&self) -> usize {
+        1 + self.capacity.saturating_mul(self.element.size()).div_ceil(HEADER_BYTES)
+    }
+
     fn empty_buffer(&self) -> ClBuffer {
         let Ok(header) = self.header() else { return ClBuffer::zeroed::<bcl_events>(1) };
-        let bytes = self.capacity.saturating_mul(self.element.size());
-        let mut buffer = ClBuffer::zeroed::<bcl_events>(1 + bytes.div_ceil(HEADER_BYTES));
+        let mut buffer = ClBuffer::zeroed::<bcl_events>(self.buffer_len());
         // A size that overflows fails the buffer itself.
         let _ = buffer.write(0, &[header]);
         buffer
     }
 }
 
+/// What an entity's buffer was made for, and what has been said about it.
+#[derive(Component)]
+#[component(clone_behavior = Ignore)]
+struct Made {
+    element: ElementType,
+    /// The last wrong size that was reported.
+    wrong_size: u32,
+    has_dropped: bool,
+}
+
+/// Writes the capacity in a header, and leaves the events so far.
+struct SetCapacity(u32);
+
+impl Operation for SetCapacity {
+    fn apply(&self, memory: MemoryRef, allocator: &Allocator) -> Result<()> {
+        let MemoryRef::Buffer(buffer) = memory else { return Ok(()) };
+        let place = buffer.whole.slice(offset_of!(bcl_events, capacity)..offset_of!(bcl_events, size))?;
+        allocator.queue.write(&place, &self.0.to_ne_bytes()).enqueue()
+    }
+}
+
 fn add_buffer(mut world: DeferredWorld, hook: HookContext) {
     schedule::prepare_with(&mut world, Preparation::Events, renew_after_loss);
-    if let Some(buffer) = world.get::<ClEvents>(hook.entity).map(ClEvents::empty_buffer) {
-        world.commands().entity(hook.entity).try_insert(buffer);
-    }
+    world.commands().entity(hook.entity).queue_silenced(|mut entity: EntityWorldMut| {
+        let Some(events) = entity.get::<ClEvents>().cloned() else { return };
+        let is_same_type = entity.get::<Made>().is_some_and(|made| made.element == events.element);
+        entity.insert(Made { element: events.element, wrong_size: 0, has_dropped: false });
+        // The buffer may have events, so it is kept, and it does not shrink.
+        if let (true, Ok(header), Some(mut buffer)) = (is_same_type, events.header(), entity.get_mut::<ClBuffer>())
+            && let len = buffer.len().max(events.buffer_len())
+            && buffer.resize(len).is_ok()
+        {
+            return buffer.push_operation(Arc::new(SetCapacity(header.capacity)));
+        }
+        entity.insert(events.empty_buffer());
+    });
 }
 
 /// Memory comes back zeroed from a loss, and a zeroed header takes no events.
 fn renew_after_loss(
     context: Option<Res<ClContext>>,
-    mut all: Query<(&ClEvents, &mut ClBuffer), Allow<Disabled>>,
+    mut all: Query<(&ClEvents, &mut ClBuffer), EvenDisabled>,
     mut lineage: Local<Option<u64>>,
 ) {
     let now = context.map(|context| context.lineage);
     if std::mem::replace(&mut *lineage, now) != now {
-        all.iter_mut().for_each(|(events, mut buffer)| *buffer = events.empty_buffer());
+        for (events, mut buffer) in &mut all {
+            *buffer = events.empty_buffer();
+        }
     }
 }
 
@@ -112,10 +153,25 @@ pub struct Drained {
     writes: Option<u64>,
     /// How many bytes of events arrived last.
     last_bytes: Arc<AtomicUsize>,
+    /// The frame that it was last emptied in, and what has arrived of that.
+    latest: Option<(u64, Arc<Mutex<Gathered>>)>,
+}
+
+/// The events of one frame's ticks and work. They are told of together, if they arrive so.
+#[derive(Default)]
+struct Gathered {
+    /// The reads that are still on their way.
+    awaited: usize,
+    bytes: Vec<u8>,
+    dropped: usize,
 }
 
 impl ClPass for ClEvents {
     type State = Drained;
+
+    fn copy(&self) -> Option<Self> {
+        Some(self.clone())
+    }
 
     fn uses(&self, uses: &mut Uses) {
         uses.write_own();
@@ -154,8 +210,12 @@ impl ClEvents {
             last_bytes.store(end - HEADER_BYTES, Relaxed);
             (end > first).then(|| later.stage(full.slice(first..end)?.view()).track()).transpose()
         };
-        let deliver = move |world: &mut World, arrival: Arrival| receive(world, entity, element, arrival);
-        cx.outputs.downloads.push(Download::new::<Self>(cx, vec![read], deliver).then(read_rest));
+        drained.latest.take_if(|(frame, _)| *frame != cx.frame());
+        let gathered = drained.latest.get_or_insert_with(|| (cx.frame(), default())).1.clone();
+        lock(&gathered).awaited += 1;
+        let deliver = move |world: &mut World, arrival: Arrival| receive(world, entity, element, &gathered, arrival);
+        let download = Download::new::<Self>(cx.origin(), vec![read], Delivery::Events, deliver);
+        cx.outputs.downloads.push(download.then(read_rest));
         Ok(())
     }
 }
@@ -164,29 +224,43 @@ fn header_of(reads: &[Staging]) -> bcl_events {
     bytemuck::pod_read_unaligned(&reads[0].bytes()[..HEADER_BYTES])
 }
 
-fn receive(world: &mut World, entity: Entity, element: ElementType, Arrival { reads, frame, .. }: Arrival) {
-    let bcl_events { count, dropped, wrong_size, .. } = header_of(&reads);
-    let mut bytes = reads[0].bytes()[HEADER_BYTES..].to_vec();
-    bytes.extend_from_slice(reads.get(1).map_or(&[], Staging::bytes));
-    bytes.truncate(count as usize * element.size());
-    if wrong_size != 0 && world.get::<WrongSize>(entity).is_none_or(|known| known.0 != wrong_size) {
-        world.entity_mut(entity).insert(WrongSize(wrong_size));
+fn receive(world: &mut World, entity: Entity, element: ElementType, gathered: &Mutex<Gathered>, arrival: Arrival) {
+    let (header, reads) = (header_of(&arrival.reads), &arrival.reads);
+    let mut so_far = lock(gathered);
+    let end = so_far.bytes.len() + header.count as usize * element.size();
+    so_far.bytes.extend_from_slice(&reads[0].bytes()[HEADER_BYTES..]);
+    so_far.bytes.extend_from_slice(reads.get(1).map_or(&[], Staging::bytes));
+    so_far.bytes.truncate(end);
+    so_far.dropped += header.dropped as usize;
+    so_far.awaited -= 1;
+    let Gathered { bytes, dropped, .. } = if so_far.awaited == 0 { std::mem::take(&mut *so_far) } else { default() };
+    drop(so_far);
+
+    tell_of_mistakes(world, entity, element, header);
+    if !bytes.is_empty() || dropped > 0 {
+        world.trigger(ClEventsReceived { entity, frame: arrival.frame, dropped, element, bytes });
+    }
+}
+
+fn tell_of_mistakes(world: &mut World, entity: Entity, element: ElementType, header: bcl_events) {
+    let bcl_events { count, dropped, wrong_size, .. } = header;
+    let Some(mut made) = world.get_mut::<Made>(entity) else { return };
+    let is_first_drop = dropped > 0 && !std::mem::replace(&mut made.has_dropped, true);
+    let is_new_size = wrong_size != 0 && std::mem::replace(&mut made.wrong_size, wrong_size) != wrong_size;
+    if is_first_drop {
+        let (name, needed) = (label(entity, world.get(entity)), u64::from(count) + u64::from(dropped));
+        tracing::warn!("`ClEvents` {name} dropped {dropped} events; a capacity of {needed} would have fitted them");
+    }
+    if is_new_size {
         let size = element.size();
         let error =
             fail!(Argument, "a kernel pushed {wrong_size} bytes, but a `{element}` has {size}; pass its `sizeof`");
         schedule::report(entity, error.about("`ClEvents`")).apply(world);
     }
-    if count > 0 || dropped > 0 {
-        world.trigger(ClEventsReceived { entity, frame, dropped: dropped as usize, element, bytes });
-    }
 }
 
-/// The last wrong size that was reported.
-#[derive(Component)]
-struct WrongSize(u32);
-
 /// The events that kernels pushed to a [`ClEvents`] in one frame, in no promised order. A frame with none
-/// triggers nothing.
+/// triggers nothing. When a tick writes an exact mirror, the events so far arrive with the components.
 #[derive(EntityEvent, Clone, Debug)]
 #[non_exhaustive]
 pub struct ClEventsReceived {

@@ -1,11 +1,9 @@
 //! Reflected views of jobs and memory, for inspectors and the remote protocol.
 
-use bevy::{
-    ecs::{entity::EntityHashSet, entity_disabling::Disabled, query::Allow},
-    prelude::*,
-};
+use bevy::{ecs::entity::EntityHashSet, prelude::*};
 
 use crate::{
+    disabling::EvenDisabled,
     memory::{ClBuffer, ClImage},
     pass::{ClDispatch, ClKernel, ClKernelState, ClOrder, ClPassOf, ClPasses, ClPipeline},
     schedule::{self, ClSystems, ClTick, JobFacts},
@@ -95,7 +93,7 @@ pub struct ClMemoryView {
 #[derive(Component)]
 struct Shown(ClJobView);
 
-fn update_jobs(world: &mut World, views: &mut QueryState<(Entity, &ClJobView, &Shown), Allow<Disabled>>) {
+fn update_jobs(world: &mut World, views: &mut QueryState<(Entity, &ClJobView, &Shown), EvenDisabled>) {
     let mut gone: EntityHashSet = views.iter(world).map(|(entity, ..)| entity).collect();
     let edited = views.iter(world).filter(|(_, view, shown)| **view != shown.0);
     let edited: Vec<_> = edited.map(|(entity, view, shown)| (entity, view.clone(), shown.0.clone())).collect();
@@ -138,7 +136,7 @@ fn view_of(entity: EntityRef, facts: JobFacts) -> ClJobView {
         error: facts.state.error().map(ToString::to_string),
         timing: timing.to_owned(),
         paused: dispatch.is_some_and(ClDispatch::is_paused) || pipeline.is_some_and(ClPipeline::is_paused),
-        repeat: dispatch.map_or(1, |dispatch| dispatch.shape.get().repeat),
+        repeat: dispatch.map_or(1, |dispatch| dispatch.shape.repeat),
         size: facts.size.map(|size| size.items().map(|items| items as u64)),
         runs: facts.runs,
         device_ms: facts.device_ms,
@@ -183,7 +181,7 @@ fn apply_edits(entity: &mut EntityWorldMut, view: &ClJobView, shown: &ClJobView)
 fn update_memory(
     all: Query<
         (Entity, Option<&ClBuffer>, Option<&ClImage>, Option<&ClMemoryView>),
-        (Or<(With<ClBuffer>, With<ClImage>, With<ClMemoryView>)>, Allow<Disabled>),
+        (Or<(With<ClBuffer>, With<ClImage>, With<ClMemoryView>)>, EvenDisabled),
     >,
     mut commands: Commands,
 ) {

@@ -2,7 +2,6 @@
 
 mod events;
 mod inspect;
-mod match_len;
 mod mirror;
 mod snapshots;
 
@@ -11,12 +10,11 @@ use bevy::prelude::*;
 pub use self::{
     events::{ClEvents, ClEventsReceived},
     inspect::{ClArgView, ClInspectorPlugin, ClJobView, ClMemoryView},
-    match_len::ClMatchLen,
     mirror::{ClMirror, ClMirrorPlugin},
     snapshots::ClSnapshots,
 };
-use crate::schedule::{self, Role, Stage};
+use crate::schedule::{self, Place, Stage};
 
 pub(crate) fn plugin(app: &mut App) {
-    schedule::register::<ClEvents>(app, Role { stage: Stage::Compute, follows: true });
+    schedule::register::<ClEvents>(app, Stage::Compute, Place::Collects);
 }

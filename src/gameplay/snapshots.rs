@@ -1,24 +1,23 @@
 //! Saving device state, and going back to it.
 
-use std::{collections::VecDeque, fmt, sync::Arc};
+use std::{collections::VecDeque, fmt};
 
 use bevy::{
-    ecs::{
-        entity::MapEntities, entity_disabling::Disabled, lifecycle::HookContext, query::Allow, world::DeferredWorld,
-    },
+    ecs::{entity::MapEntities, lifecycle::HookContext, world::DeferredWorld},
     prelude::*,
 };
 
 use super::mirror::Mirrored;
 use crate::{
+    disabling::EvenDisabled,
     driver::{ClError, Result, fail},
-    memory::{ClBuffer, ClImage, Load, Moment, Save, clone_with_references},
+    memory::{ClBuffer, ClImage, Inbox, Moment, Save, Size, SizeHandle, clone_with_references},
     schedule::{self, Preparation},
 };
 
 /// A ring of saves of some buffers and images, on the device, with their sizes.
 ///
-/// Saves, restores, writes and ticks take effect in the order of the calls. A clone starts with no saves.
+/// Saves, restores, writes, requests and ticks take effect in the order of the calls. A clone starts with no saves.
 /// Saves outlast a [`ClRestart`](crate::ClRestart), but not a lost device.
 ///
 /// ```
@@ -29,7 +28,7 @@ use crate::{
 /// }
 /// ```
 #[derive(Component, MapEntities)]
-#[component(on_add = start_saving, clone_behavior = Custom(clone_with_references::<Self>))]
+#[component(on_insert = start_saving, on_discard = stop_saving, clone_behavior = Custom(clone_with_references::<Self>))]
 pub struct ClSnapshots {
     #[entities]
     sources: Vec<Entity>,
@@ -38,8 +37,10 @@ pub struct ClSnapshots {
     keys: VecDeque<(u64, usize)>,
     /// A copy of each source in each place. The memory of a save serves the one that replaces it.
     saves: Vec<Vec<Saved>>,
-    /// What has not been passed on to the sources yet, with the place that it is about.
-    calls: Vec<(Moment, Call, usize)>,
+    /// What has not become a command yet, with a save for each source.
+    calls: Vec<(Moment, Call, Vec<Save>)>,
+    /// The size that each source shows the game, as of the last `Prepare`.
+    sizes: Vec<SizeHandle>,
     /// Why the last calls could not be made.
     failure: Option<ClError>,
 }
@@ -53,16 +54,16 @@ enum Call {
 #[derive(Default)]
 struct Saved {
     save: Save,
-    len: usize,
-    size: UVec3,
+    /// The size that the game saw when it saved, for as long as the save is not made.
+    size: Option<Size>,
 }
 
 impl ClSnapshots {
     /// Keeps the last `capacity` saves of `memory`, which are entities with a [`ClBuffer`] or a [`ClImage`].
     /// A mirror's buffers cannot be saved, since its entities would not follow.
     pub fn of(memory: impl IntoIterator<Item = Entity>, capacity: usize) -> Self {
-        let (keys, saves, calls) = default();
-        Self { sources: memory.into_iter().collect(), capacity, keys, saves, calls, failure: None }
+        let (keys, saves, calls, sizes) = default();
+        Self { sources: memory.into_iter().collect(), capacity, keys, saves, calls, sizes, failure: None }
     }
 
     /// Saves the memory under `key`, as the newest save. It replaces the one that has this key, or else, if
@@ -75,24 +76,46 @@ impl ClSnapshots {
         let replaced = self.keys.iter().position(|(known, _)| *known == key).or(is_full.then_some(0));
         let place = replaced.and_then(|index| self.keys.remove(index)).map_or(self.keys.len(), |(_, place)| place);
         self.keys.push_back((key, place));
-        self.calls.push((Moment::capture(), Call::Save, place));
+        self.saves.resize_with(self.saves.len().max(place + 1), || self.sources.iter().map(|_| default()).collect());
+        for (index, saved) in self.saves[place].iter_mut().enumerate() {
+            *saved = Saved { save: saved.save.next(), size: self.sizes.get(index).and_then(SizeHandle::get) };
+        }
+        self.call(Call::Save, place);
     }
 
-    /// Puts back what was saved under `key`, and discards no save. The sources' `len` and `size` follow in the
-    /// next [`ClSystems::Prepare`](crate::ClSystems::Prepare).
+    fn call(&mut self, call: Call, place: usize) {
+        self.calls.push((Moment::unique(), call, self.saves[place].iter().map(|saved| saved.save.clone()).collect()));
+    }
+
+    /// Puts back what was saved under `key`, with its sizes, and discards no save.
     pub fn restore(&mut self, key: u64) -> Result<(), ClError> {
         self.failure.clone().map_or(Ok(()), Err)?;
         let Some(&(_, place)) = self.keys.iter().find(|(known, _)| *known == key) else {
             let (kept, capacity) = (Vec::from_iter(self.keys()), self.capacity);
             return Err(fail!(Invalid, "there is no save {key}; the ring keeps the last {capacity}, and has {kept:?}"));
         };
-        self.calls.push((Moment::capture(), Call::Restore, place));
+        for (saved, shown) in self.saves[place].iter().zip(&self.sizes) {
+            if let Some(size) = saved.save.size().or(saved.size) {
+                shown.set(size);
+            }
+        }
+        self.call(Call::Restore, place);
         Ok(())
     }
 
     /// The keys that can be restored, oldest first.
     pub fn keys(&self) -> impl Iterator<Item = u64> {
         self.keys.iter().map(|(key, _)| *key)
+    }
+
+    fn send(sources: &[Entity], calls: Vec<(Moment, Call, Vec<Save>)>, inbox: &mut Inbox) {
+        for (moment, call, saves) in calls {
+            let saves = sources.iter().copied().zip(saves).collect();
+            match call {
+                Call::Save => inbox.save(moment, saves),
+                Call::Restore => inbox.restore(moment, saves),
+            }
+        }
     }
 }
 
@@ -108,22 +131,59 @@ impl fmt::Debug for ClSnapshots {
     }
 }
 
-fn start_saving(mut world: DeferredWorld, _: HookContext) {
+/// Present once the game has had a ring, and so may roll back.
+#[derive(Resource, Default)]
+pub(super) struct HasSnapshots;
+
+fn start_saving(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
     schedule::prepare_with(&mut world, Preparation::Snapshots, pass_calls_on);
+    world.commands().init_resource::<HasSnapshots>();
+    let Some(ring) = world.get::<ClSnapshots>(entity) else { return };
+    let sizes = ring.sources.iter().map(|source| size_handle(world.get(*source), world.get(*source))).collect();
+    if let Some(mut ring) = world.get_mut::<ClSnapshots>(entity) {
+        ring.sizes = sizes;
+        // Earlier calls count as made now.
+        for (moment, ..) in &mut ring.calls {
+            *moment = Moment::unique();
+        }
+    }
 }
 
-type Sources<'w, 's> =
-    Query<'w, 's, (AnyOf<(&'static mut ClBuffer, &'static mut ClImage)>, Has<Mirrored>), Allow<Disabled>>;
+/// A call that was made is carried out, whatever becomes of the ring.
+fn stop_saving(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+    let Some(mut ring) = world.get_mut::<ClSnapshots>(entity) else { return };
+    let (sources, calls) = (ring.sources.clone(), std::mem::take(&mut ring.calls));
+    if sources.iter().all(|source| world.get::<Mirrored>(*source).is_none())
+        && let Some(mut inbox) = world.get_resource_mut::<Inbox>()
+    {
+        ClSnapshots::send(&sources, calls, &mut inbox);
+    }
+}
 
-/// Puts each save and restore among the writes of each source.
+fn size_handle(buffer: Option<&ClBuffer>, image: Option<&ClImage>) -> SizeHandle {
+    buffer.map(ClBuffer::size_handle).or(image.map(ClImage::size_handle)).unwrap_or_default()
+}
+
+type Sources<'w, 's> = Query<'w, 's, (AnyOf<(&'static ClBuffer, &'static ClImage)>, Has<Mirrored>), EvenDisabled>;
+
+/// Makes commands of the saves and restores.
 fn pass_calls_on(
-    mut rings: Query<(Entity, &mut ClSnapshots), (Changed<ClSnapshots>, Allow<Disabled>)>,
-    mut sources: Sources,
+    mut rings: Query<(Entity, &mut ClSnapshots), EvenDisabled>,
+    sources: Sources,
+    mut inbox: ResMut<Inbox>,
     mut commands: Commands,
 ) {
-    let mut calls = Vec::new();
     for (entity, mut ring) in &mut rings {
-        let ring = ring.bypass_change_detection();
+        let (is_changed, ring) = (ring.is_changed(), ring.bypass_change_detection());
+        let handle = |source: &Entity| sources.get(*source).map(|((buffer, image), _)| size_handle(buffer, image));
+        ring.sizes.clear();
+        ring.sizes.extend(ring.sources.iter().map(|source| handle(source).unwrap_or_default()));
+        if !is_changed {
+            continue;
+        }
+        if !ring.sources.iter().any(|source| matches!(sources.get(*source), Ok((_, true)))) {
+            ClSnapshots::send(&ring.sources, std::mem::take(&mut ring.calls), &mut inbox);
+        }
         let failure = check(&ring.sources, &sources).err().map(|error| error.about("`ClSnapshots`"));
         if let Some(error) = &failure {
             (ring.keys, ring.saves, ring.calls) = default();
@@ -132,36 +192,13 @@ fn pass_calls_on(
             }
         }
         ring.failure = failure;
-        calls.extend(ring.calls.drain(..).map(|call| (call, entity)));
-    }
-    // Two rings may share a source, whose size one of them restores before the other saves.
-    calls.sort_by_key(|((moment, ..), _)| *moment);
-    for ((moment, call, place), entity) in calls {
-        let Ok((_, mut ring)) = rings.get_mut(entity) else { continue };
-        let ClSnapshots { sources: entities, saves, .. } = ring.bypass_change_detection();
-        saves.resize_with(saves.len().max(place + 1), || entities.iter().map(|_| default()).collect());
-        for (source, saved) in entities.iter().zip(&mut saves[place]) {
-            if matches!(call, Call::Save) {
-                saved.save = saved.save.next();
-            }
-            let (save, load) = (saved.save.clone(), Load { save: saved.save.clone(), after: default() });
-            match (sources.get_mut(*source).map(|(memory, _)| memory), call) {
-                (Ok((Some(mut buffer), _)), Call::Save) => saved.len = buffer.insert(moment, None, Arc::new(save)),
-                (Ok((Some(mut buffer), _)), Call::Restore) => {
-                    _ = buffer.insert(moment, Some(saved.len), Arc::new(load))
-                }
-                (Ok((_, Some(mut image))), Call::Save) => saved.size = image.insert(moment, None, Arc::new(save)),
-                (Ok((_, Some(mut image))), Call::Restore) => _ = image.insert(moment, Some(saved.size), Arc::new(load)),
-                _ => {}
-            }
-        }
     }
 }
 
 fn check(entities: &[Entity], sources: &Sources) -> Result<()> {
     entities.iter().try_for_each(|&entity| match sources.get(entity) {
         Ok((_, false)) => Ok(()),
-        Ok(_) => Err(fail!(Invalid, "{entity} is a mirror's buffer, whose entities would not follow; keep state that is rolled back in a plain `ClBuffer`")),
+        Ok(_) => Err(fail!(Invalid, "{entity} is a mirror's buffer, whose entities would not follow; roll back the components of an exact mirror, or keep the state in a plain `ClBuffer`")),
         Err(_) => Err(fail!(Invalid, "{entity} was despawned, or has no `ClBuffer` or `ClImage`")),
     })
 }

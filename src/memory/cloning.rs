@@ -1,54 +1,54 @@
 //! Cloning entities: a clone gets a copy of the memory, and references among the clones follow.
 
-use std::sync::Arc;
+use std::any::TypeId;
 
 use bevy::{
     ecs::entity::{ComponentCloneCtx, EntityHashMap, SourceComponent},
     prelude::*,
 };
 
-use super::{
-    copies::{Load, Save},
-    operation::SharedOperation,
-};
+use super::{inbox::Inbox, shared::Owner};
 
-/// A component that stands for memory.
-pub(super) trait Owner: Component<Mutability = bevy::ecs::component::Mutable> {
-    /// The same memory and edits, for a component that moves to another entity.
-    fn moved(&self) -> Self;
-    /// Zeroed, and of the same type and size.
-    fn blank(&self) -> Self;
-    fn push(&mut self, operation: SharedOperation);
+/// Triggered when a component that names memory has been cloned, and again when it is given the clones of that.
+#[derive(Event, Clone, Copy)]
+pub(crate) struct Cloned {
+    pub source: Entity,
+    pub clone: Entity,
+    pub component: TypeId,
 }
 
-/// Triggered when an entity's memory has been asked for a copy. The sooner that is made the better,
-/// since the entity may be despawned next.
-#[derive(Event)]
-pub(crate) struct MemoryCloned(pub Entity);
-
 pub(super) fn clone_memory<C: Owner>(source: &SourceComponent, ctx: &mut ComponentCloneCtx) {
-    let Some(memory) = source.read::<C>() else { return };
+    let Some(owner) = source.read::<C>() else { return };
     if ctx.moving() {
-        return ctx.write_target_component(memory.moved());
+        return ctx.write_target_component(owner.moved());
     }
-    let (save, source, target) = (Arc::new(Save::default()), ctx.source(), ctx.target());
-    let load = Arc::new(Load { save: Save::clone(&save), after: Arc::downgrade(&save) });
+    let (blank, source, target) = (owner.blank(), ctx.source(), ctx.target());
+    let memory = blank.memory().clone();
+    ctx.write_target_component(blank);
     ctx.queue_deferred(move |world, mapper| {
-        world.get_mut::<C>(source).into_iter().for_each(|mut memory| memory.push(save.clone()));
-        drop(save);
-        world.trigger(MemoryCloned(source));
-        world.flush();
-        // A snapshot that was restored before the clone has only now given the source its size.
-        if let Some(mut copy) = world.get::<C>(source).map(C::blank) {
-            copy.push(load);
-            world.entity_mut(target).insert(copy);
+        if let Some(mut inbox) = world.get_resource_mut::<Inbox>() {
+            inbox.copy(source, target, memory);
         }
-        let waiting = References::of(world, source, mapper).waiting.remove(&source);
-        waiting.into_iter().flatten().for_each(|(clone, remap)| remap(world, clone, mapper));
+        let waiting = References::of(world, source, mapper).waiting.remove(&source).unwrap_or_default();
+        for Reference { cloned, remap } in waiting {
+            world.resource_mut::<References>().is_remapping = true;
+            remap(world, cloned.clone, mapper);
+            world.resource_mut::<References>().is_remapping = false;
+            world.trigger(cloned);
+        }
     });
 }
 
-type Remap = fn(&mut World, Entity, &mut dyn EntityMapper);
+/// Whether a component is being inserted again only to make it name clones. That is no call of the game's.
+pub(crate) fn is_remapping(world: &World) -> bool {
+    world.get_resource::<References>().is_some_and(|references| references.is_remapping)
+}
+
+/// A component that names memory.
+struct Reference {
+    cloned: Cloned,
+    remap: fn(&mut World, Entity, &mut dyn EntityMapper),
+}
 
 /// The references of the latest tree of clones. Bevy maps each entity's as it clones that one, when the
 /// memory further down the tree has no clone yet.
@@ -57,14 +57,15 @@ struct References {
     /// An original and its clone, by which the tree is told from the next.
     witness: Option<(Entity, Entity)>,
     /// By the entity that they refer to.
-    waiting: EntityHashMap<Vec<(Entity, Remap)>>,
+    waiting: EntityHashMap<Vec<Reference>>,
+    is_remapping: bool,
 }
 
 impl References {
     fn of<'w>(world: &'w mut World, source: Entity, mapper: &mut dyn EntityMapper) -> Mut<'w, Self> {
         let mut references = world.get_resource_or_init::<Self>();
         if references.witness.is_none_or(|(original, clone)| mapper.get_mapped(original) != clone) {
-            *references = Self { witness: Some((source, mapper.get_mapped(source))), waiting: default() };
+            *references = Self { witness: Some((source, mapper.get_mapped(source))), ..default() };
         }
         references
     }
@@ -102,10 +103,12 @@ pub fn clone_with_references<C: Component + Clone>(source: &SourceComponent, ctx
     let (mut named, source, clone) = (Lister(Vec::new()), ctx.source(), ctx.target());
     C::map_entities(&mut component, &mut named);
     ctx.write_target_component(component);
+    let cloned = Cloned { source, clone, component: TypeId::of::<C>() };
     ctx.queue_deferred(move |world, mapper| {
         let mut references = References::of(world, source, mapper);
         for entity in named.0 {
-            references.waiting.entry(entity).or_default().push((clone, remap::<C>));
+            references.waiting.entry(entity).or_default().push(Reference { cloned, remap: remap::<C> });
         }
+        world.trigger(cloned);
     });
 }

@@ -1,24 +1,40 @@
 //! Copying all of a buffer or image to a backup and back, for snapshots and clones.
 
-use std::sync::{
-    Arc, Weak,
-    atomic::{AtomicBool, Ordering::Relaxed},
-};
+use std::sync::{Arc, OnceLock};
 
-use super::{allocator::Allocator, backup::Backup, operation::Operation, view::MemoryRef};
+use super::{
+    allocator::Allocator,
+    backup::Backup,
+    edit::{Edit, Operation, Size},
+    view::MemoryRef,
+};
 use crate::driver::{Result, fail};
 
-/// One use of a backup. It may never be applied, and the backup then still holds what an earlier one saved.
+/// One use of a backup. It may fail, and the backup then still holds what an earlier one saved.
 #[derive(Clone, Default)]
 pub(crate) struct Save {
     backup: Arc<Backup>,
-    is_made: Arc<AtomicBool>,
+    /// The size of what it holds, once it is made.
+    size: Arc<OnceLock<Size>>,
 }
 
 impl Save {
     /// Another save, which takes this one's memory.
     pub fn next(&self) -> Self {
-        Self { backup: self.backup.clone(), is_made: Arc::default() }
+        Self { backup: self.backup.clone(), size: Arc::default() }
+    }
+
+    /// The size of what it holds, once it is made.
+    pub fn size(&self) -> Option<Size> {
+        self.size.get().copied()
+    }
+
+    /// The edits that put it back.
+    pub(super) fn restore(&self) -> Result<Vec<Edit>> {
+        match self.size.get() {
+            Some(size) => Ok(vec![Edit::Resize(*size), Edit::Operation(Arc::new(Load(self.backup.clone())))]),
+            None => Err(fail!(Invalid, "the copy to restore it from was never made; it had no memory then")),
+        }
     }
 }
 
@@ -29,30 +45,19 @@ impl Operation for Save {
             MemoryRef::Buffer(buffer) => queue.copy(buffer.whole, backup).enqueue(),
             MemoryRef::Image(image, _) => queue.copy(&**image, backup).enqueue(),
         })?;
-        self.is_made.store(true, Relaxed);
+        self.size.get_or_init(|| match &memory {
+            MemoryRef::Buffer(buffer) => [buffer.len(), 1, 1],
+            MemoryRef::Image(image, _) => image.size(),
+        });
         Ok(())
     }
 }
 
-pub(crate) struct Load {
-    pub save: Save,
-    /// A save in another entity's edits that has to come first. It is dropped once it is applied.
-    pub after: Weak<Save>,
-}
+struct Load(Arc<Backup>);
 
 impl Operation for Load {
-    fn is_ready(&self) -> bool {
-        self.after.strong_count() == 0
-    }
-
     fn apply(&self, memory: MemoryRef, allocator: &Allocator) -> Result<()> {
-        if !self.save.is_made.load(Relaxed) {
-            return Err(fail!(
-                Invalid,
-                "the copy to restore it from was never made; it had no memory, or was replaced"
-            ));
-        }
-        let (backup, queue) = (self.save.backup.load(allocator.for_backups())?, &allocator.queue);
+        let (backup, queue) = (self.0.load(allocator.for_backups())?, &allocator.queue);
         match &memory {
             _ if memory.bytes() != backup.len() => {
                 Err(fail!(Invalid, "it has {} bytes, and the copy to restore it from {}", memory.bytes(), backup.len()))

@@ -1,15 +1,19 @@
 //! The image component.
 
-use std::{collections::VecDeque, sync::Arc};
+use std::sync::Arc;
 
 use bevy::prelude::*;
 use bytemuck::Pod;
 use wgpu_types::TextureFormat;
 
 use super::{
-    cloning::{Owner, clone_memory},
+    cloning::clone_memory,
+    edit::Edit,
+    image_storage::{ImageStorage, extent, pixels_of},
+    inbox::{memory_discarded, memory_inserted, memory_removed},
     moment::Moment,
-    operation::SharedOperation,
+    shared::{Memory, Owner, SizeHandle},
+    storage::Contents,
 };
 use crate::driver::{self, ClError, ImageType, Result, fail};
 
@@ -21,45 +25,16 @@ use crate::driver::{self, ClError, ImageType, Result, fail};
 /// A clone of its entity gets a copy, which is made on the device.
 #[derive(Component, Debug)]
 #[component(clone_behavior = Custom(clone_memory::<Self>))]
+#[component(on_insert = memory_inserted::<Self>, on_discard = memory_discarded::<Self>, on_remove = memory_removed::<Self>)]
 pub struct ClImage {
     pub(crate) image_type: ImageType,
     format: TextureFormat,
-    pub(super) size: UVec3,
-    /// What has not reached the device yet, in order.
-    pub(super) edits: VecDeque<(Moment, Edit)>,
-    pub(super) memory: Option<driver::Image>,
-    pub(super) failure: Option<ClError>,
-}
-
-#[derive(Clone, Debug)]
-pub(super) enum Edit {
-    /// To `size`, with the pixels within `kept` left as they are.
-    Resize {
-        size: UVec3,
-        kept: UVec3,
-    },
-    /// A region of an image whose size is `of`.
-    Write {
-        origin: UVec3,
-        size: UVec3,
-        of: UVec3,
-        pixels: Arc<Vec<u8>>,
-    },
-    Operation(SharedOperation),
-}
-
-pub(super) fn size_of_image(image: &driver::Image) -> UVec3 {
-    UVec3::from_array(image.size().map(|extent| extent as u32))
-}
-
-pub(super) fn extent(size: UVec3) -> [usize; 3] {
-    size.as_usizevec3().to_array()
+    memory: Memory,
 }
 
 impl ClImage {
     pub(crate) fn new(image_type: ImageType, size: UVec3, format: TextureFormat) -> Self {
-        let edits = [(Moment::now(), Edit::Resize { size, kept: UVec3::ZERO })].into();
-        Self { image_type, format, size, edits, memory: None, failure: None }
+        Self { image_type, format, memory: Memory::new(ImageStorage::new(image_type, format, size)) }
     }
 
     /// A zeroed `image2d_t`.
@@ -110,7 +85,13 @@ impl ClImage {
 
     /// Its width, its height, and its depth or layers.
     pub fn size(&self) -> UVec3 {
-        self.size
+        pixels_of(self.memory.lock().size)
+    }
+
+    /// Its size as far as the log has come.
+    #[cfg(feature = "render")]
+    pub(crate) fn size_on_device(&self) -> UVec3 {
+        pixels_of(self.memory.lock().storage.size())
     }
 
     /// The format of its pixels.
@@ -120,18 +101,16 @@ impl ClImage {
 
     /// The memory behind it, as [`ClBuffer::native`](crate::ClBuffer::native) gives a buffer's.
     pub fn native(&self) -> Option<driver::Image> {
-        self.memory.clone()
+        match self.memory.lock().storage.contents() {
+            Contents::Image(image, _) => Some(image),
+            _ => None,
+        }
     }
 
     /// Changes the size, keeping the pixels that both sizes have and zeroing the rest. If the device
     /// refuses the size, the image stays as it was and gets a [`ClFailed`](crate::ClFailed).
     pub fn resize(&mut self, size: UVec3) {
-        let now = Moment::now();
-        match self.edits.back_mut() {
-            Some((at, Edit::Resize { size: last, kept })) if *at == now => (*last, *kept) = (size, kept.min(size)),
-            _ => self.edits.push_back((now, Edit::Resize { size, kept: size })),
-        }
-        (self.size, self.failure) = (size, None);
+        self.memory.lock().call(Edit::Resize(extent(size)));
     }
 
     fn byte_size(&self, size: UVec3) -> Result<usize> {
@@ -144,66 +123,52 @@ impl ClImage {
 
     /// Overwrites all pixels, given row after row.
     pub fn write<T: Pod>(&mut self, pixels: &[T]) -> Result<(), ClError> {
-        self.write_region(UVec3::ZERO, self.size, pixels)
+        self.write_region(UVec3::ZERO, self.size(), pixels)
     }
 
     /// Overwrites a box of pixels, given row after row. In a 2D image `size.z` is 1.
     pub fn write_region<T: Pod>(&mut self, origin: UVec3, size: UVec3, pixels: &[T]) -> Result<(), ClError> {
-        if origin.as_u64vec3().saturating_add(size.as_u64vec3()).cmpgt(self.size.as_u64vec3()).any() {
-            return Err(fail!(Invalid, "{size} pixels at {origin} do not lie within the image's {}", self.size));
+        let whole = self.size();
+        if origin.as_u64vec3().saturating_add(size.as_u64vec3()).cmpgt(whole.as_u64vec3()).any() {
+            return Err(fail!(Invalid, "{size} pixels at {origin} do not lie within the image's {whole}"));
         }
         let (bytes, wanted) = (bytemuck::cast_slice::<T, u8>(pixels), self.byte_size(size)?);
         if bytes.len() != wanted {
             return Err(fail!(Invalid, "{size} of {:?} take {wanted} bytes, not {}", self.format, bytes.len()));
         }
-        let (now, is_whole) = (Moment::now(), size == self.size);
-        // Unless a run may still see them, the last writes are of no more use.
-        while self
-            .edits
-            .pop_back_if(|(at, edit)| is_whole && *at == now && matches!(edit, Edit::Write { .. }))
-            .is_some()
-        {}
-        self.edits.push_back((now, Edit::Write { origin, size, of: self.size, pixels: Arc::new(bytes.to_vec()) }));
+        let mut memory = self.memory.lock();
+        // No run can have seen the writes of this same moment.
+        let is_overwritten = |(at, edit): &mut (Moment, Edit)| {
+            size == whole && *at == Moment::now() && matches!(edit, Edit::WritePixels { .. })
+        };
+        while memory.calls.pop_if(is_overwritten).is_some() {}
+        memory.call(Edit::WritePixels { origin, size, of: whole, pixels: Arc::new(bytes.to_vec()) });
         Ok(())
     }
 
-    /// The size that it had, or will have, after the first `count` edits.
-    fn size_after(&self, count: usize) -> UVec3 {
-        let resize = |(_, edit): &(_, Edit)| if let Edit::Resize { size, .. } = edit { Some(*size) } else { None };
-        self.edits
-            .range(..count)
-            .rev()
-            .find_map(resize)
-            .or(self.memory.as_ref().map(size_of_image))
-            .unwrap_or(self.size)
+    /// Puts `operation` after the writes and resizes so far.
+    #[cfg(feature = "render")]
+    pub(crate) fn push_operation(&mut self, operation: Arc<dyn super::Operation>) {
+        self.memory.push_operation(operation);
     }
 
-    /// As `ClBuffer::insert`.
-    pub(crate) fn insert(&mut self, moment: Moment, size: Option<UVec3>, operation: SharedOperation) -> UVec3 {
-        let at = self.edits.partition_point(|(at, _)| *at <= moment);
-        let found = size.unwrap_or_else(|| self.size_after(at));
-        if at == 0 && self.memory.is_none() {
-            return found;
-        }
-        self.edits.insert(at, (moment, Edit::Operation(operation)));
-        if let Some(size) = size {
-            self.edits.insert(at, (moment, Edit::Resize { size, kept: size }));
-            self.size = self.size_after(self.edits.len());
-        }
-        found
+    pub(crate) fn size_handle(&self) -> SizeHandle {
+        self.memory.size_handle()
     }
 }
 
 impl Owner for ClImage {
+    const KIND: usize = 1;
+
+    fn memory(&self) -> &Memory {
+        &self.memory
+    }
+
     fn moved(&self) -> Self {
-        Self { edits: self.edits.clone(), memory: self.memory.clone(), failure: self.failure.clone(), ..*self }
+        Self { memory: self.memory.clone(), ..*self }
     }
 
     fn blank(&self) -> Self {
-        Self::new(self.image_type, self.size, self.format)
-    }
-
-    fn push(&mut self, operation: SharedOperation) {
-        self.insert(Moment::now(), None, operation);
+        Self::new(self.image_type, self.size(), self.format)
     }
 }

@@ -1,85 +1,91 @@
-//! The table of the memory that each entity stands for, and of the jobs that depend on it.
+//! The table of the memory that each entity stands for, as far as the log has come.
 
 use std::borrow::Cow;
 
-use bevy::{ecs::entity::EntityHashMap, platform::collections::HashSet, prelude::*};
-use wgpu_types::TextureFormat;
+use bevy::{ecs::entity::EntityHashMap, prelude::*};
 
 use super::{
     allocator::Allocation,
-    buffer::ClBuffer,
-    image::ClImage,
+    shared::Memory,
     slice::{ClSlice, Part},
+    storage::Contents,
     view::{BufferRef, MemoryRef},
 };
-use crate::{
-    driver::{self, ClError, Result, fail, within},
-    program::ElementType,
-};
-
-/// A job's place in the scheduler's table.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct JobId(pub u32);
-
-#[derive(Clone, Default)]
-enum Contents {
-    #[default]
-    Missing,
-    Failed(ClError),
-    Buffer(Allocation, ElementType),
-    Image(driver::Image, TextureFormat),
-}
-
-impl Contents {
-    fn of(world: &World, entity: Entity) -> Self {
-        if let Some(buffer) = world.get::<ClBuffer>(entity) {
-            let memory = buffer.memory.clone().map(|memory| Self::Buffer(memory, buffer.element));
-            buffer.failure.clone().map(Self::Failed).or(memory).unwrap_or_default()
-        } else if let Some(image) = world.get::<ClImage>(entity) {
-            let memory = image.memory.clone().map(|memory| Self::Image(memory, image.format()));
-            image.failure.clone().map(Self::Failed).or(memory).unwrap_or_default()
-        } else {
-            Self::Missing
-        }
-    }
-
-    fn is(&self, other: &Self) -> bool {
-        match (self, other) {
-            (Self::Missing, Self::Missing) => true,
-            (Self::Failed(a), Self::Failed(b)) => a == b,
-            (Self::Buffer(a, of_a), Self::Buffer(b, of_b)) => a.data == b.data && of_a == of_b,
-            (Self::Image(a, of_a), Self::Image(b, of_b)) => a == b && of_a == of_b,
-            _ => false,
-        }
-    }
-}
+use crate::driver::{ClError, Result, fail, within};
 
 #[derive(Default)]
 struct Slot {
+    /// A copy of what its memory has, which passes look up with no lock.
     contents: Contents,
-    dependants: HashSet<JobId>,
-    name: Option<Name>,
+    /// Its buffer and its image. Passes find the first that it has.
+    memories: [Option<Memory>; 2],
+    /// The epoch in which it last got other memory.
+    moved: u64,
 }
 
-/// A slot for each entity that has memory, or that a job expects to have it.
+impl Slot {
+    fn memory(&self) -> Option<&Memory> {
+        self.memories.iter().flatten().next()
+    }
+
+    /// Gives its memory the contents that were put here.
+    fn pass_on(&mut self, epoch: u64) {
+        self.moved = epoch;
+        if let Some(memory) = self.memory() {
+            memory.lock().storage.replace(&self.contents);
+        }
+    }
+}
+
 #[derive(Default)]
-pub(crate) struct Slots(EntityHashMap<Slot>);
+pub(crate) struct Slots {
+    slots: EntityHashMap<Slot>,
+    /// Errors use them after a despawn too.
+    names: EntityHashMap<Name>,
+    /// Counts the times that a slot got other memory.
+    epoch: u64,
+    /// The entities that were reshaped since the scheduler last took them.
+    pub reshaped: Vec<Entity>,
+}
 
 impl Slots {
     fn contents(&self, entity: Entity) -> &Contents {
-        self.0.get(&entity).map_or(&Contents::Missing, |slot| &slot.contents)
+        self.slots.get(&entity).map_or(&Contents::Missing, |slot| &slot.contents)
+    }
+
+    pub(super) fn memory(&self, entity: Entity) -> Option<&Memory> {
+        self.slots.get(&entity)?.memory()
+    }
+
+    pub(super) fn all(&self) -> impl Iterator<Item = (Entity, &Memory)> {
+        self.slots.iter().flat_map(|(entity, slot)| slot.memories.iter().flatten().map(|memory| (*entity, memory)))
+    }
+
+    pub fn is_missing(&self, entity: Entity) -> bool {
+        matches!(self.contents(entity), Contents::Missing)
     }
 
     /// The entity as errors name it.
     pub fn label(&self, entity: Entity) -> String {
-        label(entity, self.0.get(&entity).and_then(|slot| slot.name.as_ref()))
+        label(entity, self.names.get(&entity))
     }
 
     /// Puts the `Name` of the memory, if it has one, in front of an error about it.
     #[cold]
     pub fn named(&self, entity: Entity, error: ClError) -> ClError {
-        let name = self.0.get(&entity).and_then(|slot| slot.name.as_ref());
-        name.into_iter().fold(error, |error, name| error.about(label(entity, Some(name))))
+        if self.names.contains_key(&entity) { error.about(self.label(entity)) } else { error }
+    }
+
+    pub fn learn_name(&mut self, world: &World, entity: Entity) {
+        match world.get_entity(entity).map(|entity| entity.get::<Name>()) {
+            Ok(Some(name)) if self.names.get(&entity) != Some(name) => _ = self.names.insert(entity, name.clone()),
+            Ok(None) => self.forget_name(entity),
+            _ => {}
+        }
+    }
+
+    pub fn forget_name(&mut self, entity: Entity) {
+        self.names.remove(&entity);
     }
 
     pub fn get(&self, ClSlice { entity, part }: ClSlice) -> Result<MemoryRef<'_>> {
@@ -120,59 +126,32 @@ impl Slots {
         }
     }
 
-    /// Notes the entity's `Name`, which errors still use once it is despawned.
-    pub fn learn_name(&mut self, world: &World, entity: Entity) {
-        if let (Some(slot), Ok(entity)) = (self.0.get_mut(&entity), world.get_entity(entity))
-            && slot.name.as_ref() != entity.get()
-        {
-            slot.name = entity.get().cloned();
+    pub fn epoch(&self) -> u64 {
+        self.epoch
+    }
+
+    /// Whether the entity may have other memory than in `epoch`, as after a swap.
+    pub fn has_moved_since(&self, entity: Entity, epoch: u64) -> bool {
+        self.slots.get(&entity).is_none_or(|slot| slot.moved > epoch)
+    }
+
+    /// Makes `memory` the entity's buffer or image, by `kind`.
+    pub(super) fn attach(&mut self, entity: Entity, kind: usize, memory: Option<Memory>) {
+        self.slots.entry(entity).or_default().memories[kind] = memory;
+        self.refresh(entity);
+    }
+
+    /// Takes over what the entity's memory now has.
+    pub(super) fn refresh(&mut self, entity: Entity) {
+        let Some(slot) = self.slots.get_mut(&entity) else { return };
+        let contents = slot.memory().map(|memory| memory.lock().storage.contents()).unwrap_or_default();
+        if !contents.is(&slot.contents) {
+            self.epoch += 1;
+            (slot.contents, slot.moved) = (contents, self.epoch);
+            self.reshaped.push(entity);
         }
-    }
-
-    /// Whether `entity` has a buffer or image that `Prepare` has yet to give memory.
-    pub fn is_coming(&self, world: &World, entity: Entity) -> bool {
-        matches!(self.contents(entity), Contents::Missing)
-            && (world.get::<ClBuffer>(entity).is_some() || world.get::<ClImage>(entity).is_some())
-    }
-
-    /// Takes over what the entity's component now has. Returns whether that is other memory.
-    pub fn refresh(&mut self, world: &World, entity: Entity) -> bool {
-        let contents = Contents::of(world, entity);
-        let is_new = !contents.is(self.contents(entity));
-        if is_new {
-            self.0.entry(entity).or_default().contents = contents;
-            self.drop_if_unused(entity);
-        }
-        is_new
-    }
-
-    /// Lets go of all device memory.
-    pub fn release(&mut self) {
-        self.0.retain(|_, slot| {
-            slot.contents = Contents::Missing;
-            !slot.dependants.is_empty()
-        });
-    }
-
-    pub fn dependants(&self, entity: Entity) -> impl Iterator<Item = JobId> {
-        self.0.get(&entity).into_iter().flat_map(|slot| &slot.dependants).copied()
-    }
-
-    pub fn add_dependant(&mut self, entity: Entity, job: JobId) {
-        self.0.entry(entity).or_default().dependants.insert(job);
-    }
-
-    pub fn remove_dependant(&mut self, entity: Entity, job: JobId) {
-        if let Some(slot) = self.0.get_mut(&entity) {
-            slot.dependants.remove(&job);
-        }
-        self.drop_if_unused(entity);
-    }
-
-    fn drop_if_unused(&mut self, entity: Entity) {
-        let is_unused = |slot: &Slot| matches!(slot.contents, Contents::Missing) && slot.dependants.is_empty();
-        if self.0.get(&entity).is_some_and(is_unused) {
-            self.0.remove(&entity);
+        if slot.memory().is_none() {
+            self.slots.remove(&entity);
         }
     }
 
@@ -194,35 +173,25 @@ impl Slots {
     }
 
     /// Trades the memory of a pair that has passed [`Self::check_swap`].
-    pub fn swap(&mut self, world: &mut World, [a, b]: [Entity; 2]) {
-        let [of_a, of_b] = [a, b].map(|entity| self.contents(entity).clone());
-        self.replace(world, a, of_b);
-        self.replace(world, b, of_a);
-    }
-
-    /// Gives a buffer other memory of the same size.
-    pub fn replace_buffer(&mut self, world: &mut World, entity: Entity, memory: Allocation) {
-        if let Contents::Buffer(_, element) = *self.contents(entity) {
-            self.replace(world, entity, Contents::Buffer(memory, element));
+    pub fn swap(&mut self, [a, b]: [Entity; 2]) {
+        if a != b
+            && let [Some(a), Some(b)] = self.slots.get_disjoint_mut([&a, &b])
+        {
+            self.epoch += 1;
+            std::mem::swap(&mut a.contents, &mut b.contents);
+            a.pass_on(self.epoch);
+            b.pass_on(self.epoch);
         }
     }
 
-    /// Here and in the component, unless that was inserted since `Prepare`.
-    fn replace(&mut self, world: &mut World, entity: Entity, with: Contents) {
-        match (self.0.get_mut(&entity).map(|slot| &mut slot.contents), with) {
-            (Some(Contents::Buffer(old, _)), Contents::Buffer(new, _)) => {
-                let buffer = world
-                    .get_mut::<ClBuffer>(entity)
-                    .filter(|it| it.memory.as_ref().is_some_and(|it| it.data == old.data));
-                buffer.into_iter().for_each(|mut buffer| buffer.bypass_change_detection().memory = Some(new.clone()));
-                *old = new;
-            }
-            (Some(Contents::Image(old, _)), Contents::Image(new, _)) => {
-                let image = world.get_mut::<ClImage>(entity).filter(|image| image.memory.as_ref() == Some(old));
-                image.into_iter().for_each(|mut image| image.bypass_change_detection().memory = Some(new.clone()));
-                *old = new;
-            }
-            _ => {}
+    /// Gives a buffer other memory of the same size.
+    pub fn replace_buffer(&mut self, entity: Entity, memory: Allocation) {
+        if let Some(slot) = self.slots.get_mut(&entity)
+            && let Contents::Buffer(old, _) = &mut slot.contents
+        {
+            self.epoch += 1;
+            *old = memory;
+            slot.pass_on(self.epoch);
         }
     }
 }

@@ -11,11 +11,11 @@ use super::{
     definition::{ClKernelState, ClPass, Readiness},
     prepare::Prepare,
     record::Record,
-    uses::Uses,
 };
 use crate::{
     driver::{ClError, lock},
     memory::ClSlice,
+    memory::Uses,
 };
 
 /// A pass that calls a closure for each run. The closure can look up the memory that is named with
@@ -57,6 +57,10 @@ impl ClClosure {
 
 impl ClPass for ClClosure {
     type State = ();
+
+    fn copy(&self) -> Option<Self> {
+        Some(self.clone())
+    }
 
     fn uses(&self, uses: &mut Uses) {
         uses.extend(&self.uses);

@@ -6,10 +6,10 @@ use super::{
     definition::{ClKernelState, ClPass, Readiness},
     prepare::Prepare,
     record::Record,
-    uses::Uses,
 };
 use crate::{
     driver::{Result, fail},
+    memory::Uses,
     memory::{ClSlice, MemoryRef, Slots, clone_with_references},
 };
 
@@ -56,6 +56,10 @@ impl ClCopy {
 
 impl ClPass for ClCopy {
     type State = ();
+
+    fn copy(&self) -> Option<Self> {
+        Some(self.clone())
+    }
 
     fn uses(&self, uses: &mut Uses) {
         uses.read(self.source).write(self.target);

@@ -2,18 +2,29 @@
 
 use bevy::prelude::*;
 
-use super::{prepare::Prepare, record::Record, uses::Uses};
-use crate::driver::ClError;
+use super::{history::History, prepare::Prepare, record::Record};
+use crate::{driver::ClError, memory::Uses};
 
 /// A component that enqueues work. [`ClPassPlugin`](crate::ClPassPlugin) makes a type known, and
 /// [the module](crate::pass) has an example.
 ///
 /// A pass runs every frame, or as a [`ClDispatch`](crate::ClDispatch) on its entity says. Several
 /// on one entity run in the order in which they were inserted.
-pub trait ClPass: Component {
+pub trait ClPass: Component + Sized {
     /// What it keeps between runs, such as kernels and scratch memory. Each entity has its own, which
     /// outlives changes of the component and is made anew for each context.
     type State: Default + Send + Sync + 'static;
+
+    /// A copy for a run that is requested or has to wait, which so keeps its settings whatever becomes of the
+    /// component. Return a clone. With none, such a run looks at the component when its turn comes.
+    fn copy(&self) -> Option<Self> {
+        None
+    }
+
+    /// For a pass with setters: its earlier values, so that several requests in one frame each have their own.
+    fn history(&self) -> Option<&History<Self>> {
+        None
+    }
 
     /// Names the buffers and images that it reads and writes. It can look up no others.
     fn uses(&self, uses: &mut Uses);
@@ -22,7 +33,7 @@ pub trait ClPass: Component {
     ///
     /// It is called before the first run, and again when the component, its `ClDispatch`, the size or
     /// type of its memory, or a program that it asked for has changed. While it is `Pending`, it is
-    /// called every frame and tick.
+    /// called every frame and tick. It is also called for each run that was requested or has waited.
     fn prepare(&self, state: &mut Self::State, cx: &mut Prepare) -> Result<Readiness, ClError>;
 
     /// Enqueues one run, without waiting for it. The last `prepare` was `Ready`. Look memory up each

@@ -2,10 +2,10 @@
 
 use bevy::{ecs::entity::MapEntities, prelude::*};
 
-use super::uses::{Access, Uses};
+use super::history::History;
 use crate::{
-    driver::{Result, WorkSize},
-    memory::{Birth, ClSlice, MemoryRef, Moment, Part, Slots, Versioned, clone_with_references},
+    driver::{Result, WorkSize, fail},
+    memory::{Access, ClSlice, MemoryRef, Moment, Part, Slots, Uses, clone_with_references},
 };
 
 impl From<UVec2> for WorkSize {
@@ -42,6 +42,24 @@ pub(crate) struct Shape {
 }
 
 impl Extent {
+    pub fn uses(&self, uses: &mut Uses) {
+        if let Items::Over(slice) = self.items {
+            uses.add(slice.entity, Access::Measure);
+        }
+    }
+
+    /// The buffer of a `ClEvents` is made of headers, whose number is not that of its events.
+    pub fn check(&self, slots: &Slots) -> Result<()> {
+        match self.items {
+            Items::Over(slice) if slots.buffer(slice).is_ok_and(|buffer| buffer.element.is_events()) => Err(fail!(
+                Invalid,
+                "`ClDispatch::over`: {} is a `ClEvents`, whose count only the device knows; use `ClDispatch::grid`",
+                slots.label(slice.entity)
+            )),
+            _ => Ok(()),
+        }
+    }
+
     pub fn resolve(&self, slots: &Slots) -> Result<WorkSize> {
         let size = match self.items {
             Items::Grid(size) => size,
@@ -84,24 +102,24 @@ impl Extent {
 #[derive(Component, Clone, Debug)]
 #[component(map_entities, clone_behavior = Custom(clone_with_references::<Self>))]
 pub struct ClDispatch {
-    pub(crate) shape: Versioned<Shape>,
+    pub(crate) shape: Shape,
+    pub(crate) history: History<Shape>,
     pub(crate) regular: bool,
-    /// Whether its `once` run is yet to be started.
-    pub(crate) once: bool,
-    /// The requests that are yet to be started, oldest first.
+    /// The moment of a `once` run that is yet to become a command. It is `END` if the job could not start then.
+    pub(crate) once: Option<Moment>,
+    /// The requests that are yet to become commands, oldest first.
     pub(crate) requests: Vec<Moment>,
     paused: bool,
     pub(crate) swaps: Vec<[Entity; 2]>,
-    pub(crate) birth: Birth,
+    /// Earlier calls count as made then. It also tells this dispatch from one that replaces it.
+    pub(crate) inserted: Moment,
 }
 
 impl MapEntities for ClDispatch {
     fn map_entities<E: EntityMapper>(&mut self, mapper: &mut E) {
         self.swaps.as_flattened_mut().iter_mut().for_each(|entity| entity.map_entities(mapper));
-        for shape in self.shape.all_mut() {
-            if let Items::Over(slice) = &mut shape.extent.items {
-                slice.map_entities(mapper);
-            }
+        if let Items::Over(slice) = &mut self.shape.extent.items {
+            slice.map_entities(mapper);
         }
     }
 }
@@ -114,22 +132,25 @@ impl Default for ClDispatch {
 
 impl ClDispatch {
     fn new(items: Items) -> Self {
-        let shape = Versioned::new(Shape { extent: Extent { items, group: None, offset: None }, repeat: 1 });
-        let (requests, swaps, birth) = default();
-        Self { shape, regular: true, once: false, requests, paused: false, swaps, birth }
+        let shape = Shape { extent: Extent { items, group: None, offset: None }, repeat: 1 };
+        let (history, requests, swaps) = default();
+        Self { shape, history, regular: true, once: None, requests, paused: false, swaps, inserted: Moment::now() }
+    }
+
+    /// Makes its calls so far count as made now.
+    pub(crate) fn restamp(&mut self) {
+        self.inserted = Moment::unique();
+        self.once = self.once.map(|_| self.inserted);
     }
 
     fn reshape(&mut self, change: impl FnOnce(&mut Shape)) {
-        let mut shape = *self.shape.get();
-        change(&mut shape);
-        self.shape.set(shape);
+        self.history.keep(&self.shape);
+        change(&mut self.shape);
     }
 
-    /// For the builders, which unlike the setters leave no earlier shape behind.
-    fn with_shape(self, change: impl FnOnce(&mut Shape)) -> Self {
-        let mut shape = *self.shape.get();
-        change(&mut shape);
-        Self { shape: Versioned::new(shape), ..self }
+    fn with_shape(mut self, change: impl FnOnce(&mut Shape)) -> Self {
+        change(&mut self.shape);
+        self
     }
 
     /// One work-item for each element of a buffer or range, or each pixel of an image or region. It follows
@@ -154,14 +175,16 @@ impl ClDispatch {
         self.with_shape(|shape| shape.extent.offset = Some(offset.into()))
     }
 
-    /// Runs once, as soon as it can.
+    /// Runs once, as a [`request`](Self::request) that is made when it is inserted would. If the job has failed, it
+    /// runs when that is fixed.
     pub fn once(self) -> Self {
-        Self { regular: false, once: true, ..self }
+        let now = Moment::unique();
+        Self { regular: false, once: Some(now), inserted: now, ..self }
     }
 
     /// Runs only on [`request`](Self::request).
     pub fn on_request(self) -> Self {
-        Self { regular: false, once: false, ..self }
+        Self { regular: false, once: None, ..self }
     }
 
     /// Makes each run this many launches.
@@ -176,11 +199,11 @@ impl ClDispatch {
         self
     }
 
-    /// Asks for one more run, with the arguments, sizes and repeats that every `ClKernel` and `ClDispatch`
-    /// in it has at this moment. Requests wait while the job is `Pending` or paused, and are dropped
+    /// Asks for one more run, with the arguments, sizes, repeats and memory that the job and its passes
+    /// have at this moment. Requests wait while the job is `Pending` or paused, and are dropped
     /// while it is `Failed`.
     pub fn request(&mut self) {
-        self.requests.push(Moment::capture());
+        self.requests.push(Moment::unique());
     }
 
     /// Changes the size, as [`over`](Self::over) sets it.
@@ -206,24 +229,5 @@ impl ClDispatch {
     /// Whether it is paused.
     pub fn is_paused(&self) -> bool {
         self.paused
-    }
-
-    /// Whether a `once` run or a request is yet to be started.
-    pub(crate) fn has_requests(&self) -> bool {
-        self.once || !self.requests.is_empty()
-    }
-
-    /// Whether one of those was asked for later than `moment`.
-    pub(crate) fn has_requests_after(&self, moment: Moment) -> bool {
-        self.once && self.birth.0 > moment || self.requests.last().is_some_and(|last| *last > moment)
-    }
-
-    pub(crate) fn uses(&self, uses: &mut Uses) {
-        for shape in self.shape.all() {
-            if let Items::Over(slice) = shape.extent.items {
-                uses.add(slice.entity, Access::Measure);
-            }
-        }
-        self.swaps.as_flattened().iter().for_each(|entity| _ = uses.write(*entity));
     }
 }

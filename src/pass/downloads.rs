@@ -8,7 +8,6 @@ use bevy::{
     prelude::*,
 };
 
-use super::inputs::Inputs;
 use crate::driver::{Pending, Result, Staging};
 
 /// Reads that have finished, and when they were enqueued.
@@ -18,6 +17,29 @@ pub(crate) struct Arrival {
     pub tick: u64,
 }
 
+/// The run that a download belongs to.
+#[derive(Clone, Copy)]
+pub(crate) struct Origin {
+    pub entity: Entity,
+    /// The address of its queue.
+    pub queue: usize,
+    pub frame: u64,
+    pub tick: u64,
+}
+
+/// When the game gets a download.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Delivery {
+    /// In the first frame that starts after it has finished.
+    Later,
+    /// At the end of its `Enqueue`, which waits for it.
+    Blocking,
+    /// The same, and it brings the events of the main queue along.
+    Mirror,
+    /// With a mirror, or else later.
+    Events,
+}
+
 type Deliver = Box<dyn FnOnce(&mut World, Arrival) + Send + Sync>;
 type FollowUp = Box<dyn FnOnce(&[Staging]) -> Result<Option<Pending<Staging>>> + Send + Sync>;
 
@@ -25,23 +47,36 @@ type FollowUp = Box<dyn FnOnce(&[Staging]) -> Result<Option<Pending<Staging>>> +
 pub(crate) struct Download {
     /// The entity and the type of the pass.
     owner: (Entity, TypeId),
+    arrival: Arrival,
     pending: Vec<Pending<Staging>>,
     /// The address of their queue, if they are in order there with those of the other downloads.
     queue: Option<usize>,
     follow_up: Option<FollowUp>,
     deliver: Deliver,
-    pub is_blocking: bool,
+    delivery: Delivery,
 }
 
 impl Download {
     /// `deliver` is called once `reads` are over, if the entity still has its pass `P`.
     pub fn new<P: Component>(
-        cx: &Inputs,
+        Origin { entity, queue, frame, tick }: Origin,
         reads: Vec<Pending<Staging>>,
+        delivery: Delivery,
         deliver: impl FnOnce(&mut World, Arrival) + Send + Sync + 'static,
     ) -> Self {
-        let (owner, queue) = ((cx.entity, TypeId::of::<P>()), Some(cx.queue.as_raw().addr()));
-        Self { owner, pending: reads, queue, follow_up: None, deliver: Box::new(deliver), is_blocking: false }
+        Self {
+            owner: (entity, TypeId::of::<P>()),
+            arrival: Arrival { reads: Vec::new(), frame, tick },
+            pending: reads,
+            queue: Some(queue),
+            follow_up: None,
+            deliver: Box::new(deliver),
+            delivery,
+        }
+    }
+
+    pub fn is_blocking(&self) -> bool {
+        matches!(self.delivery, Delivery::Blocking | Delivery::Mirror)
     }
 
     /// Once the reads are over, `follow_up` may start and flush one more, which is delivered with them.
@@ -57,7 +92,6 @@ struct InFlight {
     download: Download,
     /// How many were started before it.
     number: u64,
-    arrival: Arrival,
 }
 
 impl InFlight {
@@ -67,11 +101,13 @@ impl InFlight {
 
     /// Waits for the reads, and starts any that follows. Returns whether none does.
     fn advance(&mut self) -> Result<bool> {
-        let Self { download, arrival, .. } = self;
+        let download = &mut self.download;
         for read in download.pending.drain(..) {
-            arrival.reads.push(read.wait()?);
+            download.arrival.reads.push(read.wait()?);
         }
-        download.pending.extend(download.follow_up.take().map_or(Ok(None), |follow_up| follow_up(&arrival.reads))?);
+        if let Some(follow_up) = download.follow_up.take() {
+            download.pending.extend(follow_up(&download.arrival.reads)?);
+        }
         download.queue = None;
         Ok(download.pending.is_empty())
     }
@@ -96,9 +132,8 @@ pub(crate) struct Downloads {
 }
 
 impl Downloads {
-    pub fn add(&mut self, download: Download, frame: u64, tick: u64) {
-        let arrival = Arrival { reads: Vec::new(), frame, tick };
-        self.in_flight.push_back(InFlight { download, number: self.started, arrival });
+    pub fn add(&mut self, download: Download) {
+        self.in_flight.push_back(InFlight { download, number: self.started });
         self.started += 1;
     }
 
@@ -127,11 +162,24 @@ impl Downloads {
         })
     }
 
-    /// Waits for the blocking ones, and for the earlier ones of the same passes.
-    pub fn take_blocking(&mut self, frame: u64) -> Vec<Finished> {
-        let all = self.in_flight.iter().map(|in_flight| &in_flight.download);
-        let awaited: HashSet<_> = all.filter(|it| it.is_blocking).map(|download| download.owner).collect();
-        self.take(frame, |it| if awaited.contains(&it.download.owner) { it.advance() } else { Ok(false) })
+    /// Waits for the blocking ones, and for the earlier ones of the same passes. `takes_events` says whose events may
+    /// come with a mirror.
+    pub fn take_blocking(&mut self, frame: u64, takes_events: impl Fn(Entity) -> bool) -> Vec<Finished> {
+        let all = || self.in_flight.iter().map(|in_flight| &in_flight.download);
+        let mut awaited = Vec::new();
+        awaited.push(HashSet::<_>::from_iter(all().filter(|it| it.is_blocking()).map(|it| it.owner)));
+        // They come second, so that their observers find the components current.
+        if all().any(|it| it.delivery == Delivery::Mirror) {
+            let events = all().filter(|it| it.delivery == Delivery::Events && takes_events(it.owner.0));
+            awaited.push(events.map(|it| it.owner).collect());
+        }
+        let mut finished = Vec::new();
+        for owners in awaited {
+            finished.extend(
+                self.take(frame, |it| Ok(owners.contains(&it.download.owner) && (it.advance()? || it.advance()?))),
+            );
+        }
+        finished
     }
 
     fn take(&mut self, now: u64, mut is_over: impl FnMut(&mut InFlight) -> Result<bool>) -> Vec<Finished> {
@@ -144,7 +192,7 @@ impl Downloads {
             match is_over(&mut in_flight) {
                 Ok(false) => self.in_flight.push_back(in_flight),
                 result => {
-                    let InFlight { download: Download { owner, deliver, .. }, arrival, .. } = in_flight;
+                    let Download { owner, deliver, arrival, .. } = in_flight.download;
                     self.delay = Some(now - arrival.frame);
                     finished.push(Finished { owner, result: result.map(|_| arrival), deliver });
                 }

@@ -7,10 +7,10 @@ use super::{
     definition::{ClKernelState, ClPass, Readiness},
     prepare::Prepare,
     record::Record,
-    uses::Uses,
 };
 use crate::{
     driver::{Result, fail},
+    memory::Uses,
     memory::{ClSlice, MemoryRef, Slots, clone_with_references},
 };
 
@@ -55,6 +55,10 @@ impl ClFill {
 
 impl ClPass for ClFill {
     type State = ();
+
+    fn copy(&self) -> Option<Self> {
+        Some(self.clone())
+    }
 
     fn uses(&self, uses: &mut Uses) {
         uses.write(self.target);

@@ -3,10 +3,10 @@
 use bevy::prelude::*;
 use bytemuck::Pod;
 
-use super::{dispatch::Extent, uses::Uses};
+use super::dispatch::Extent;
 use crate::{
     driver::{Buffer, ClError, Context, Image, Queue, Result, WorkSize, fail},
-    memory::{ClSlice, MemoryRef, Moment, Slots},
+    memory::{ClSlice, MemoryRef, Slots, Uses},
     program::ElementType,
 };
 
@@ -21,8 +21,6 @@ pub struct Inputs<'a> {
     pub(crate) uses: &'a Uses,
     /// None if the entity has no `ClDispatch`.
     pub(crate) extent: Option<&'a Extent>,
-    /// For a run that was asked for earlier, when that was.
-    pub(crate) moment: Option<Moment>,
 }
 
 impl<'a> Inputs<'a> {

@@ -10,11 +10,15 @@
 //! use bevy_opencl::{driver::Kernel, pass::*, prelude::*};
 //!
 //! /// Doubles each `f32` of a buffer.
-//! #[derive(Component)]
+//! #[derive(Component, Clone)]
 //! struct Double(Entity);
 //!
 //! impl ClPass for Double {
 //!     type State = Option<Kernel>;
+//!
+//!     fn copy(&self) -> Option<Self> {
+//!         Some(self.clone())
+//!     }
 //!
 //!     fn uses(&self, uses: &mut Uses) {
 //!         uses.write(self.0);
@@ -51,6 +55,7 @@ mod definition;
 mod dispatch;
 mod downloads;
 mod fill;
+mod history;
 mod inputs;
 mod kernel;
 #[cfg(feature = "ocl")]
@@ -60,7 +65,6 @@ mod prepare;
 mod readback;
 mod record;
 mod results;
-mod uses;
 
 pub use self::{
     closure::ClClosure,
@@ -68,6 +72,7 @@ pub use self::{
     definition::{ClKernelState, ClPass, Readiness},
     dispatch::ClDispatch,
     fill::ClFill,
+    history::History,
     inputs::Inputs,
     kernel::{ClArg, ClKernel},
     pipeline::{ClOrder, ClPassOf, ClPasses, ClPipeline},
@@ -75,13 +80,14 @@ pub use self::{
     readback::ClReadback,
     record::Record,
     results::{ClReadbackComplete, ClReadbackData},
-    uses::Uses,
 };
 pub(crate) use self::{
     dispatch::Shape,
-    downloads::{Arrival, Download, Downloads, Finished},
+    downloads::{Arrival, Delivery, Download, Downloads, Finished},
     prepare::Dependencies,
     record::{Clock, Outputs, TimedLaunch},
-    uses::Access,
 };
-pub use crate::{memory::clone_with_references, program::ElementType};
+pub use crate::{
+    memory::{Uses, clone_with_references},
+    program::ElementType,
+};

@@ -6,9 +6,8 @@ use super::{
     definition::{ClKernelState, ClPass, Readiness},
     prepare::Prepare,
     record::Record,
-    uses::Uses,
 };
-use crate::driver::Result;
+use crate::{driver::Result, memory::Uses};
 
 /// Runs its [`ClPasses`] in order: all of them, or none while any is not ready.
 ///
@@ -41,8 +40,8 @@ impl ClPipeline {
         Self::default()
     }
 
-    /// Runs once a fixed tick, with that tick's arguments and time. Ticks that pass while it is not
-    /// ready are skipped.
+    /// Runs once a fixed tick, with that tick's arguments and time. Ticks that pass while it is
+    /// `Pending` wait for it.
     pub fn fixed() -> Self {
         Self { fixed: true, paused: false }
     }
@@ -61,6 +60,10 @@ impl ClPipeline {
 /// It has no work of its own.
 impl ClPass for ClPipeline {
     type State = ();
+
+    fn copy(&self) -> Option<Self> {
+        Some(self.clone())
+    }
 
     fn uses(&self, _: &mut Uses) {}
 

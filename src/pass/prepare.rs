@@ -16,6 +16,8 @@ pub(crate) struct Dependencies {
     /// A build goes on only while something holds it.
     builds: Vec<Arc<Build>>,
     pub programs: Vec<AssetId<ClProgram>>,
+    /// Whether one of those has not loaded yet.
+    pub is_loading: bool,
     /// Set by a pass that can run, but waits for a newer build.
     pub is_rebuilding: bool,
     /// An error to report that does not stop the pass.
@@ -43,6 +45,9 @@ impl<'a> Prepare<'a> {
     /// Until then return `Pending`, and ask again each time: a build that no pass asks for is cancelled.
     pub fn build(&mut self, program: &ClProgram, options: &ClBuildOptions) -> Result<Option<Program>, ClError> {
         let build = self.request(program, options)?;
+        if self.found.programs.is_empty() {
+            self.builder.keep_without_asset(&build);
+        }
         Ok(build.result().and_then(|result| Some(result.as_ref().ok()?.program.clone())))
     }
 
@@ -55,7 +60,10 @@ impl<'a> Prepare<'a> {
         match self.world.resource::<AssetServer>().load_state(handle) {
             LoadState::Failed(error) => Err(fail!(Build, "the program could not be loaded: {error}")),
             LoadState::NotLoaded => Err(fail!(Build, "its handle names no `ClProgram`; load or add one")),
-            _ => Ok(None),
+            _ => {
+                self.found.is_loading = true;
+                Ok(None)
+            }
         }
     }
 

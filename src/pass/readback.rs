@@ -9,14 +9,14 @@ use bevy::{ecs::entity::MapEntities, prelude::*};
 
 use super::{
     definition::{ClPass, Readiness},
-    downloads::{Arrival, Download},
+    downloads::{Arrival, Delivery, Download},
     prepare::Prepare,
     record::Record,
     results::{ClReadbackComplete, ClReadbackData, Elements},
-    uses::Uses,
 };
 use crate::{
     driver::{Result, Sealed},
+    memory::Uses,
     memory::{ClSlice, MemoryRef, clone_with_references},
 };
 
@@ -41,8 +41,8 @@ use crate::{
 pub struct ClReadback {
     sources: Arc<[ClSlice]>,
     pub(crate) once: bool,
-    /// It is here, and not in the pass's state, so that it outlasts a restart.
-    spent: AtomicBool,
+    /// It is here, and not in the pass's state, so that it outlasts a restart. Waiting runs share it.
+    spent: Arc<AtomicBool>,
     blocking: bool,
     pub(crate) despawns: bool,
 }
@@ -50,7 +50,7 @@ pub struct ClReadback {
 impl ClReadback {
     /// Reads a buffer or an image, or a [`ClSlice`] of one.
     pub fn of(source: impl Into<ClSlice>) -> Self {
-        Self { sources: [source.into()].into(), once: false, spent: false.into(), blocking: false, despawns: false }
+        Self { sources: [source.into()].into(), once: false, spent: default(), blocking: false, despawns: false }
     }
 
     /// Reads another source at the same point, and delivers all together.
@@ -92,15 +92,23 @@ impl MapEntities for ClReadback {
 
 impl Clone for ClReadback {
     fn clone(&self) -> Self {
-        Self { sources: self.sources.clone(), spent: self.is_spent().into(), ..*self }
+        // One that despawns after its result would never go, if it had no result to wait for.
+        let spent = self.is_spent() && !self.despawns;
+        Self { sources: self.sources.clone(), spent: Arc::new(spent.into()), ..*self }
     }
 }
 
 impl ClPass for ClReadback {
     type State = ();
 
+    fn copy(&self) -> Option<Self> {
+        Some(Self { sources: self.sources.clone(), spent: self.spent.clone(), ..*self })
+    }
+
     fn uses(&self, uses: &mut Uses) {
-        self.wanted().iter().for_each(|source| _ = uses.read(*source));
+        for source in self.wanted() {
+            uses.read(*source);
+        }
     }
 
     fn prepare(&self, _: &mut (), cx: &mut Prepare) -> Result<Readiness> {
@@ -132,11 +140,13 @@ impl ClPass for ClReadback {
                 world.commands().entity(entity).try_despawn();
             }
         };
-        let mut download = Download::new::<Self>(cx, reads, deliver);
-        download.is_blocking = self.blocking;
+        let delivery = if self.blocking { Delivery::Blocking } else { Delivery::Later };
+        let download = Download::new::<Self>(cx.origin(), reads, delivery, deliver);
         cx.outputs.downloads.push(download);
         self.spent.store(self.once, Relaxed);
-        cx.outputs.is_changed = self.once;
+        if self.once {
+            cx.outputs.changed.push(entity);
+        }
         Ok(())
     }
 }

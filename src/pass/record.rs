@@ -5,10 +5,13 @@ use std::{borrow::Cow, ops::Deref};
 use bevy::prelude::*;
 use smallvec::SmallVec;
 
-use super::{downloads::Download, inputs::Inputs, uses::Access};
+use super::{
+    downloads::{Download, Origin},
+    inputs::Inputs,
+};
 use crate::{
     driver::{ClError, Event, MemoryUse, Queue},
-    memory::{Allocation, Allocator, MemoryRef},
+    memory::{Access, Allocation, Allocator, MemoryRef},
 };
 
 /// The time that a run stands for.
@@ -38,8 +41,8 @@ pub(crate) struct Outputs {
     /// Failures of other entities' passes, whose work this one did.
     #[cfg(feature = "render")]
     pub blamed: Vec<(Entity, ClError)>,
-    /// Set by a pass that its run has changed, so that it is prepared again.
-    pub is_changed: bool,
+    /// The entities whose passes their run has changed, so that they are prepared again.
+    pub changed: Vec<Entity>,
 }
 
 /// What [`ClPass::record`](crate::ClPass::record) works with.
@@ -91,6 +94,10 @@ impl<'a> Record<'a> {
     /// As [`ClArg::repeat_index`](crate::ClArg::repeat_index).
     pub fn repeat_index(&self) -> u32 {
         self.clock.repeat
+    }
+
+    pub(crate) fn origin(&self) -> Origin {
+        Origin { entity: self.entity, queue: self.queue.as_raw().addr(), frame: self.frame(), tick: self.tick() }
     }
 
     /// Lets `enqueue` put another library's commands on [`queue`](Self::queue), in order with all other

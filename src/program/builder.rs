@@ -66,6 +66,8 @@ struct Order {
 struct Known {
     sources: Weak<Sources>,
     build: Weak<Build>,
+    /// Whether a pass wrote its source, and so may write the same again.
+    is_generated: bool,
 }
 
 pub(crate) struct Builder {
@@ -96,11 +98,18 @@ impl Builder {
             return build;
         }
         let build = Arc::new(Build { key: key.clone(), result: OnceLock::new(), launches: Mutex::default() });
-        self.known.insert(key, Known { sources, build: Arc::downgrade(&build) });
+        self.known.insert(key, Known { sources, build: Arc::downgrade(&build), is_generated: false });
         if let Err(error) = self.start(Order { sources: program.0.clone(), build: Arc::downgrade(&build) }) {
             build.result.get_or_init(|| Err(fail!(OutOfMemory, "no thread could be started for the build: {error}")));
         }
         build
+    }
+
+    /// Keeps a build that has no asset as if it had one.
+    pub fn keep_without_asset(&mut self, build: &Build) {
+        if let Some(known) = self.known.get_mut(&build.key) {
+            known.is_generated = true;
+        }
     }
 
     /// Lets go of the builds that nothing uses or is likely to.
@@ -110,7 +119,9 @@ impl Builder {
         }
         let is_unused = |build: &Arc<Build>| Arc::strong_count(build) == 1;
         let mut excess = self.kept.iter().filter(|build| is_unused(build)).count().saturating_sub(MAX_UNUSED);
-        let has_asset = |build: &Build| self.known.get(&build.key).is_some_and(|it| it.sources.strong_count() > 0);
+        let has_asset = |build: &Build| {
+            self.known.get(&build.key).is_some_and(|it| it.is_generated || it.sources.strong_count() > 0)
+        };
         // The oldest go first.
         self.kept.retain(|build| {
             let goes = is_unused(build) && (excess > 0 || !has_asset(build));

@@ -57,6 +57,11 @@ impl ElementType {
         self.name == type_name::<T>()
     }
 
+    /// Whether it is that of the buffer of a `ClEvents`.
+    pub(crate) fn is_events(self) -> bool {
+        self.name.ends_with("::bcl_events")
+    }
+
     /// Its size in bytes.
     pub fn size(self) -> usize {
         self.layout.size

@@ -54,6 +54,12 @@ pub trait ClType: Pod + Send + Sync {
     #[doc(hidden)]
     fn declare(_declarations: &mut Vec<String>) {}
 
+    /// Adds the bytes of each field of a value at `offset`. A number, a vector, a matrix or an array is one field.
+    #[doc(hidden)]
+    fn list_fields(offset: usize, fields: &mut Vec<std::ops::Range<usize>>) {
+        fields.push(offset..offset + size_of::<Self>());
+    }
+
     /// OpenCL C that declares this type and those of its fields. It is empty for built-in types.
     fn declaration() -> String {
         let mut declarations = Vec::new();

@@ -1,153 +1,195 @@
-//! Finds out what the game has changed: observers tell of components that come and go, and scans of
+//! Tells the graph what the game has changed: observers tell of components that come and go, and scans of
 //! those that were written.
 
-use std::any::TypeId;
+use std::{any::TypeId, sync::Arc};
 
 use bevy::{
-    ecs::{
-        change_detection::Tick,
-        component::ComponentMutability,
-        entity::EntityHashSet,
-        entity_disabling::Disabled,
-        query::{Allow, QueryFilter},
-    },
+    ecs::{change_detection::Tick, component::ComponentMutability, world::DeferredWorld},
     prelude::*,
 };
 
 use super::{
-    job::{Pass, Role},
+    context::ClContext,
+    graph::Graph,
+    pass_type::{PassType, Place, Stage},
     queues::ClQueue,
+    scheduler::{Scheduler, Shared, observe},
+    step::MAX_DEPTH,
 };
 use crate::{
-    memory::{ClBuffer, ClImage, Moment},
-    pass::{ClDispatch, ClKernel, ClOrder, ClPass, ClPassOf, ClPasses},
-    program::ClProgram,
+    disabling::{EvenDisabled, Toggled},
+    memory::{Cloned, Moment, is_remapping},
+    pass::{ClDispatch, ClKernel, ClKernelState, ClOrder, ClPass, ClPassOf, ClPasses},
 };
 
-/// What the observers have seen since the scheduler last looked, in order.
-#[derive(Resource, Default)]
-pub(super) struct Inbox(pub Vec<Change>);
+type Scan = Box<dyn FnMut(&mut World, &mut Graph) + Send + Sync>;
+type NewScan = fn(&mut World) -> Scan;
 
-pub(super) enum Change {
-    PassInserted(Entity, PassType),
-    PassRemoved(Entity, PassType),
-    /// A component that bears on its jobs came or went.
-    Settings(Entity),
-    MemoryRemoved(Entity),
-    Program(AssetId<ClProgram>),
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct PassType {
-    pub id: TypeId,
-    pub role: Role,
-    pub new: fn(Role) -> Pass,
-    pub scan: fn(&mut World) -> Option<Scan>,
-}
-
-/// The types of pass that have observers.
-#[derive(Resource, Default)]
-struct Registered(Vec<TypeId>);
-
-/// Makes the scheduler run the components `P`, those that exist too.
-pub(crate) fn register<P: ClPass>(app: &mut App, role: Role) {
-    let (id, world) = (TypeId::of::<P>(), app.init_resource::<Inbox>().world_mut());
-    let mut registered = world.get_resource_or_init::<Registered>();
-    if registered.0.contains(&id) {
-        return;
-    }
-    registered.0.push(id);
-    let scan = if id == TypeId::of::<ClKernel>() { scan_kernels } else { scan_passes::<P> };
-    let kind = PassType { id, role, new: Pass::new::<P>, scan };
-    let existing: Vec<_> = world.query_filtered::<Entity, (With<P>, Allow<Disabled>)>().iter(world).collect();
-    world.resource_mut::<Inbox>().0.extend(existing.into_iter().map(|entity| Change::PassInserted(entity, kind)));
-    world.add_observer(move |it: On<Insert, P>, mut inbox: ResMut<Inbox>| {
-        inbox.0.push(Change::PassInserted(it.entity, kind))
-    });
-    world.add_observer(move |it: On<Remove, P>, mut inbox: ResMut<Inbox>| {
-        inbox.0.push(Change::PassRemoved(it.entity, kind))
-    });
-}
-
-pub(super) fn observe_settings(app: &mut App) {
-    type Settings = (ClDispatch, ClQueue, ClOrder, ClPassOf, ClPasses, Disabled);
-    app.init_resource::<Inbox>()
-        .add_observer(|it: On<Remove, Settings>, mut inbox: ResMut<Inbox>| inbox.0.push(Change::Settings(it.entity)))
-        .add_observer(|it: On<Insert, (ClPassOf, Disabled)>, mut inbox: ResMut<Inbox>| {
-            inbox.0.push(Change::Settings(it.entity))
-        })
-        .add_observer(|it: On<Remove, (ClBuffer, ClImage)>, mut inbox: ResMut<Inbox>| {
-            inbox.0.push(Change::MemoryRemoved(it.entity))
-        });
-}
-
-/// What the scans find.
-#[derive(Default)]
-pub(super) struct Findings {
-    pub changed: Vec<Entity>,
-    /// Entities whose kernel or dispatch keeps earlier values.
-    pub with_past: EntityHashSet,
-    /// Entities whose kernel has only new values, if it is still the one that was born at this moment.
-    pub revalued: Vec<(Entity, Moment)>,
-}
-
-pub(super) type Scan = Box<dyn FnMut(&mut World, &mut Findings) + Send + Sync>;
-
-fn scan_for<F: QueryFilter + 'static>(world: &mut World) -> Scan {
-    let mut query = world.query_filtered::<Entity, (F, Allow<Disabled>)>();
-    Box::new(move |world, findings| query.iter(world).for_each(|entity| findings.changed.push(entity)))
-}
-
-fn scan_passes<P: Component>(world: &mut World) -> Option<Scan> {
-    P::Mutability::MUTABLE.then(|| scan_for::<Changed<P>>(world))
-}
-
-/// Passes over kernels that have only new values, of which a game may have thousands in each frame.
-fn scan_kernels(world: &mut World) -> Option<Scan> {
-    let mut query = world.query_filtered::<(Entity, &mut ClKernel), (Changed<ClKernel>, Allow<Disabled>)>();
-    Some(Box::new(move |world, findings| {
-        query.iter_mut(world).for_each(|(entity, mut kernel)| {
-            let kernel = kernel.bypass_change_detection();
-            match std::mem::replace(&mut kernel.is_checked, true) {
-                true => findings.revalued.push((entity, kernel.birth.0)),
-                false => findings.changed.push(entity),
-            }
-            if kernel.has_past {
-                findings.with_past.insert(entity);
-            }
-        });
-    }))
-}
-
-/// Scans that are run together, each time for what has changed since the last.
-#[derive(Default)]
-pub(super) struct Scans {
-    scans: Vec<(TypeId, Option<Scan>)>,
+/// Finds the components that have changed since it last ran.
+pub(super) struct JobScans {
+    settings: Scan,
+    /// The types of pass that have observers. One is scanned for only once the game uses it.
+    known: Vec<(TypeId, Option<NewScan>)>,
+    wanted: Vec<NewScan>,
+    passes: Vec<Scan>,
     last_run: Tick,
+    last_moment: Moment,
 }
 
-impl Scans {
-    pub fn of_settings(world: &mut World) -> Self {
-        type Settings = Or<(Changed<ClDispatch>, Changed<ClQueue>, Changed<ClOrder>, Changed<ClPasses>)>;
-        Self { scans: vec![(TypeId::of::<ClDispatch>(), Some(scan_for::<Settings>(world)))], last_run: default() }
+impl JobScans {
+    pub fn new(world: &mut World) -> Self {
+        let (known, wanted, passes, last_run) = default();
+        Self { settings: scan_settings(world), known, wanted, passes, last_run, last_moment: Moment::START }
     }
 
-    pub fn of_memory(world: &mut World) -> Self {
-        let scan = scan_for::<Or<(Changed<ClBuffer>, Changed<ClImage>)>>(world);
-        Self { scans: vec![(TypeId::of::<ClBuffer>(), Some(scan))], last_run: default() }
+    pub fn may_find_calls(&self) -> bool {
+        self.last_moment != Moment::now()
     }
 
-    /// A type is scanned for only once the game uses it.
-    pub fn include(&mut self, world: &mut World, kind: &PassType) {
-        if self.scans.iter().all(|(id, _)| *id != kind.id) {
-            self.scans.push((kind.id, (kind.scan)(world)));
-        }
-    }
-
-    pub fn run(&mut self, world: &mut World, findings: &mut Findings) {
+    /// The calls are taken first, because they need the passes' earlier values, which are then forgotten.
+    pub fn run(&mut self, world: &mut World, graph: &mut Graph) {
+        self.last_moment = Moment::now();
+        self.passes.extend(self.wanted.drain(..).map(|new_scan| new_scan(world)));
         world.last_change_tick_scope(self.last_run, |world| {
-            self.scans.iter_mut().flat_map(|(_, scan)| scan).for_each(|scan| scan(world, findings));
+            (self.settings)(world, graph);
+            for scan in &mut self.passes {
+                scan(world, graph);
+            }
         });
         self.last_run = world.increment_change_tick();
     }
+}
+
+fn scan_settings(world: &mut World) -> Scan {
+    type Settings = Or<(Changed<ClDispatch>, Changed<ClQueue>, Changed<ClOrder>, Changed<ClPasses>)>;
+    let mut query = world.query_filtered::<Entity, (Settings, EvenDisabled)>();
+    Box::new(move |world, graph| {
+        let mut changed = Vec::new();
+        query.iter(world).for_each(|entity| changed.push(entity));
+        for &entity in &changed {
+            graph.entity_changed(entity);
+            graph.take_calls(&mut world.into(), entity);
+        }
+        for dispatch in changed.into_iter().filter_map(|entity| world.get::<ClDispatch>(entity)) {
+            dispatch.history.clear();
+        }
+    })
+}
+
+fn scan_passes<P: ClPass>(world: &mut World) -> Scan {
+    let mut query = world.query_filtered::<(Entity, &P), (Changed<P>, EvenDisabled)>();
+    Box::new(move |world, graph| {
+        query.iter(world).for_each(|(entity, pass)| {
+            graph.entity_changed(entity);
+            if let Some(history) = pass.history() {
+                history.clear();
+            }
+        });
+    })
+}
+
+/// Passes over kernels that have only new values, of which a game may have thousands in each frame.
+fn scan_kernels(world: &mut World) -> Scan {
+    let mut query = world.query_filtered::<(Entity, &mut ClKernel), (Changed<ClKernel>, EvenDisabled)>();
+    Box::new(move |world, graph| {
+        query.iter_mut(world).for_each(|(entity, mut kernel)| {
+            let kernel = kernel.bypass_change_detection();
+            kernel.history.clear();
+            if std::mem::replace(&mut kernel.is_checked, true) {
+                graph.values_changed(entity, kernel.id);
+            } else {
+                graph.entity_changed(entity);
+            }
+        });
+    })
+}
+
+/// Makes the scheduler run the components `P`, those that exist too.
+pub(crate) fn register<P: ClPass>(app: &mut App, stage: Stage, place: Place) {
+    let (kind, world) = (Arc::new(PassType::of::<P>(stage, place)), app.init_resource::<Shared>().world_mut());
+    let Some(scheduler) = world.resource_mut::<Shared>().into_inner().get() else { return };
+    if scheduler.job_scans.known.iter().any(|(id, _)| *id == kind.id) {
+        return;
+    }
+    let new_scan = if kind.id == TypeId::of::<ClKernel>() { scan_kernels } else { scan_passes::<P> };
+    scheduler.job_scans.known.push((kind.id, P::Mutability::MUTABLE.then_some(new_scan)));
+    for entity in Vec::from_iter(world.query_filtered::<Entity, (With<P>, EvenDisabled)>().iter(world)) {
+        observe(world.into(), |scheduler, world| insert_pass(scheduler, world, entity, &kind));
+    }
+    world.add_observer(move |it: On<Insert, P>, world: DeferredWorld| {
+        observe(world, |scheduler, world| insert_pass(scheduler, world, it.entity, &kind));
+    });
+    world.add_observer(take_calls_before::<P>);
+    world.add_observer(move |it: On<Remove, P>, mut shared: ResMut<Shared>| {
+        if let Some(scheduler) = shared.get() {
+            scheduler.downloads.cancel((it.entity, TypeId::of::<P>()));
+            scheduler.graph.remove_pass(it.entity, stage, TypeId::of::<P>());
+        }
+    });
+}
+
+fn insert_pass(scheduler: &mut Scheduler, world: &mut DeferredWorld, entity: Entity, kind: &Arc<PassType>) {
+    scheduler.graph.insert_pass(entity, kind);
+    let scans = &mut scheduler.job_scans;
+    scans.wanted.extend(scans.known.iter_mut().find(|(id, _)| *id == kind.id).and_then(|(_, scan)| scan.take()));
+    if world.get::<ClKernelState>(entity) == Some(&ClKernelState::Pending)
+        && let Some(mut context) = world.get_resource_mut::<ClContext>()
+    {
+        context.bypass_change_detection().set_ready(false);
+    }
+}
+
+/// The calls so far have seen the component that is about to go.
+fn take_calls_before<C: Component>(it: On<Discard, C>, world: DeferredWorld) {
+    if !is_remapping(&world) {
+        observe(world, |scheduler, world| scheduler.graph.take_calls_around(world, it.entity));
+    }
+}
+
+pub(super) fn observe_settings(app: &mut App) {
+    fn changed(entity: Entity, shared: &mut Shared) {
+        if let Some(scheduler) = shared.get() {
+            scheduler.graph.entity_changed(entity);
+        }
+    }
+    type Settings = (ClDispatch, ClQueue, ClOrder, ClPassOf, ClPasses);
+    app.add_observer(|it: On<Remove, Settings>, mut shared: ResMut<Shared>| changed(it.entity, &mut shared))
+        .add_observer(|it: On<Insert, ClPassOf>, mut shared: ResMut<Shared>| changed(it.entity, &mut shared))
+        .add_observer(|it: On<Toggled>, mut shared: ResMut<Shared>| changed(it.0, &mut shared))
+        .add_observer(take_calls_before::<ClDispatch>)
+        .add_observer(dispatch_inserted)
+        .add_observer(job_cloned);
+}
+
+fn dispatch_inserted(it: On<Insert, ClDispatch>, mut world: DeferredWorld) {
+    if !is_remapping(&world)
+        && let Some(mut dispatch) = world.get_mut::<ClDispatch>(it.entity)
+    {
+        dispatch.restamp();
+    }
+}
+
+/// A clone does not repeat its original's calls, and its own `once` run comes after the copies of its memory.
+fn job_cloned(it: On<Cloned>, world: DeferredWorld) {
+    let Cloned { source, clone, component } = *it;
+    observe(world, |scheduler, world| {
+        scheduler.graph.order_passes_like(clone, source);
+        let is_once_over = scheduler.graph.can_start(world, source);
+        if let (true, Some(mut dispatch)) =
+            (component == TypeId::of::<ClDispatch>(), world.get_mut::<ClDispatch>(clone))
+        {
+            dispatch.requests.clear();
+            if is_once_over {
+                dispatch.once = None;
+            }
+        }
+        let mut job = Some(clone);
+        for _ in 0..=MAX_DEPTH {
+            let Some(entity) = job else { break };
+            if let Some(mut dispatch) = world.get_mut::<ClDispatch>(entity).filter(|it| it.once.is_some()) {
+                dispatch.restamp();
+            }
+            job = world.get::<ClPassOf>(entity).map(|pipeline| pipeline.0);
+        }
+    });
 }

@@ -26,16 +26,15 @@ pub fn opencl_available(context: Option<Res<ClContext>>) -> bool {
     context.is_some()
 }
 
-/// A run condition that turns true once all jobs that have been spawned so far are built or have failed,
-/// and then stays true until [`ClRestart`](crate::ClRestart) or a loss takes the context away.
+/// A run condition: whether there is a context, and no job is `Pending`. It turns false again when a job is spawned
+/// or has to be built anew. A disabled job does not count, and nor does one that has failed.
 ///
-/// A `Pending` job skips its regular runs. So a system that feeds one, by spawning things or by setting an
-/// argument for a single tick, should wait for this, or a cold cache costs it what it does meanwhile.
+/// No call needs it to be right, since ticks, requests and writes wait for a build. It is for ending a loading screen.
 ///
 /// ```
 /// # use {bevy::prelude::*, bevy_opencl::prelude::*};
-/// # fn spawn_enemies() {}
-/// App::new().add_systems(FixedUpdate, spawn_enemies.run_if(opencl_ready));
+/// # fn hide_loading_screen() {}
+/// App::new().add_systems(Update, hide_loading_screen.run_if(opencl_ready));
 /// ```
 pub fn opencl_ready(context: Option<Res<ClContext>>) -> bool {
     context.is_some_and(|context| context.is_ready)
@@ -60,10 +59,25 @@ pub(crate) struct Settings {
 #[derive(Resource)]
 pub struct ClContext {
     pub(crate) main: Queue,
-    /// Whether there has been a frame at whose end no job was `Pending`.
-    pub(super) is_ready: bool,
+    /// Whether no job is `Pending`.
+    is_ready: bool,
+    has_been_ready: bool,
     /// The same for contexts that have handed their memory on to each other.
     pub(crate) lineage: u64,
+}
+
+impl ClContext {
+    pub(super) fn new(context: &Context, lineage: u64) -> Self {
+        Self { main: context.queue(), is_ready: false, has_been_ready: false, lineage }
+    }
+
+    pub(super) fn set_ready(&mut self, is_ready: bool) {
+        if is_ready && !self.has_been_ready {
+            tracing::debug!("the jobs so far are built");
+        }
+        self.is_ready = is_ready;
+        self.has_been_ready |= is_ready;
+    }
 }
 
 impl Deref for ClContext {

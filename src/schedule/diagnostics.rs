@@ -9,7 +9,7 @@ use bevy::{
     prelude::*,
 };
 
-use super::{context::ClContext, job::Stage, scheduler::Shared, sets::ClSystems};
+use super::{context::ClContext, pass_type::Stage, scheduler::Shared, sets::ClSystems};
 use crate::{driver::Stats, pass::TimedLaunch};
 
 /// Adds OpenCL's figures to Bevy's `DiagnosticsStore`.
@@ -105,10 +105,9 @@ fn measure(
             }
         }
         for (entity, milliseconds) in by_entity {
-            scheduler
-                .jobs
-                .find(entity, Stage::Compute)
-                .inspect(|id| scheduler.jobs[*id].device_ms = Some(milliseconds));
+            if let Some(id) = scheduler.graph.find(entity, Stage::Compute) {
+                scheduler.graph[id].device_ms = Some(milliseconds);
+            }
         }
         for (kernel, milliseconds) in sums {
             add(ClDiagnosticsPlugin::kernel_time(&kernel), milliseconds);

@@ -1,73 +1,145 @@
-//! Decides what runs now, and in which order: first the backlog, and then what is due by its rank.
+//! Drives the graph, the log and the runner through `Prepare` and `Enqueue`.
 
 use bevy::prelude::*;
 
 use super::{
-    backlog::{Cause, Deferred, Run},
-    context::ClTick,
-    job::Cadence,
+    context::{ClContext, ClTick},
+    graph::{Cadence, JobId},
+    log::Command,
+    pass_type::Stage,
+    queues::ClQueue,
     scheduler::Scheduler,
+    skipped::Skipped,
+    stall::Awaited,
+    step::Run,
 };
 use crate::{
-    driver::Queue,
-    memory::{self, JobId, Moment},
-    pass::{Access, ClKernelState, Clock},
+    disabling::is_disabled,
+    memory::{Access, ClImage, Inbox, Moment, label},
+    pass::{ClKernelState, Clock},
 };
 
-/// One call of [`Scheduler::enqueue`].
-struct Round {
-    cadence: Cadence,
-    /// The main one.
-    queue: Queue,
-    /// For jobs that are not fixed, and for those that are.
-    clocks: [Clock; 2],
+/// The time for jobs that are not fixed, and for those that are.
+struct Clocks([Clock; 2]);
+
+impl Clocks {
+    fn of(&self, is_fixed: bool) -> &Clock {
+        &self.0[usize::from(is_fixed)]
+    }
+
+    fn stamp(&self, run: Run) -> Run {
+        Run { clock: *self.of(run.is_fixed), ..run }
+    }
 }
 
 impl Scheduler {
-    /// Runs all that is due in a frame or in a tick.
-    pub fn enqueue(&mut self, world: &mut World, cadence: Cadence) {
-        self.find_changed_jobs(world);
-        self.validate(world);
-        let waiting = self.backlog.take();
-        self.plan.compile(&self.jobs);
-        if !(waiting.is_empty() && self.requested.is_empty() && self.plan.of(cadence).is_empty()) {
-            let round = self.begin(world, cadence);
-            waiting.into_iter().for_each(|deferred| self.resume(world, round.as_ref(), deferred));
-            round.inspect(|round| self.run_due(world, round));
-            self.validate(world);
-            self.start_downloads(world.resource::<ClTick>().0);
+    /// Makes commands of the game's calls so far, and submits them in order. The last runs stay in the batch.
+    pub fn prepare(&mut self, world: &mut World) {
+        self.runner.restore_memory();
+        if self.job_scans.may_find_calls() {
+            self.job_scans.run(world, &mut self.graph);
         }
-        self.trim_pasts(world);
-        self.publish(world);
-    }
-
-    /// Runs the passes that serve the renderer. They show memory as it is, so they wait for nothing, and
-    /// they try again every frame. `only` narrows them down to some entities.
-    #[cfg(feature = "render")]
-    pub fn run_stage(&mut self, world: &mut World, stage: super::Stage, only: Option<&[Entity]>) {
-        let cadence = if stage == super::Stage::HandOver { Cadence::HandOver } else { Cadence::Particles };
-        let refused = self.refused.iter().copied().filter(|id| self.jobs[*id].stage == stage);
-        Vec::from_iter(refused).into_iter().for_each(|id| self.mark_dirty(id));
-        self.read_inbox(world);
-        self.validate(world);
-        self.plan.compile(&self.jobs);
-        if let Some(Round { queue, clocks: [clock, _], .. }) = self.begin(world, cadence) {
-            for index in 0..self.plan.of(cadence).len() {
-                let (_, id) = self.plan.of(cadence)[index];
-                let job = &self.jobs[id];
-                if job.state == ClKernelState::Ready && only.is_none_or(|only| only.contains(&job.entity)) {
-                    let _ = self.execute(world, id, &queue, &Run::new(Cause::Regular, None, clock));
+        let (clocks, mut runs) = (self.clocks(world), self.graph.drain_calls().into_iter().peekable());
+        let edits = self.memory_scan.take_commands(world).into_iter().map(|(moment, edit)| (moment, Some(edit)));
+        for (moment, edit) in edits.chain([(Moment::END, None)]) {
+            while let Some((called, run)) = runs.next_if(|(called, _)| *called < moment) {
+                self.batch.push(called, clocks.stamp(run));
+            }
+            let Some(edit) = edit.map(Command::memory) else { break };
+            if self.batch.comes_before(moment, &edit.uses) {
+                for (_, run) in self.batch.take() {
+                    self.submit(world, run);
                 }
             }
+            self.submit(world, edit);
         }
-        for (entity, error) in std::mem::take(&mut self.outputs.blamed) {
-            self.jobs.find(entity, stage).map(|id| self.refuse(world, id, error));
-        }
-        self.validate(world);
-        self.publish(world);
+        self.show_memory(world);
     }
 
-    fn begin(&self, world: &World, cadence: Cadence) -> Option<Round> {
+    /// Looks for changed jobs, and says whether there are calls that the last `Prepare` has not seen.
+    pub fn find_late_calls(&mut self, world: &mut World) -> bool {
+        self.job_scans.run(world, &mut self.graph);
+        self.graph.has_calls() || !world.resource::<Inbox>().is_empty()
+    }
+
+    /// Runs all that is due in a frame or in a tick.
+    pub fn enqueue(&mut self, world: &mut World, cadence: Cadence) {
+        let (clocks, mut skipped) = (self.clocks(world), Skipped::default());
+        self.catch_up(world);
+        for run in self.graph.release_calls(cadence == Cadence::Tick) {
+            self.batch.push(Moment::END, clocks.stamp(run));
+        }
+        let mut calls = self.batch.take().into_iter().peekable();
+        for index in 0..self.graph.compile(cadence) {
+            let (rank, id) = self.graph.planned(cadence, index);
+            while let Some((_, call)) = calls.next_if(|(other, _)| *other <= rank) {
+                self.submit_after_skipped(world, call, &clocks, &mut skipped);
+            }
+            self.run_regular(world, id, cadence, &clocks, &mut skipped);
+        }
+        for (_, call) in calls {
+            self.submit_after_skipped(world, call, &clocks, &mut skipped);
+        }
+        for index in 0..self.graph.compile(Cadence::Collect) {
+            let (_, id) = self.graph.planned(Cadence::Collect, index);
+            self.run_regular(world, id, Cadence::Collect, &clocks, &mut Skipped::default());
+        }
+        self.finish(world);
+    }
+
+    /// Goes on with what has waited.
+    pub fn catch_up(&mut self, world: &mut World) {
+        self.runner.restore_memory();
+        self.graph.poll();
+        self.resume(world);
+        self.show_memory(world);
+        self.validate(world);
+    }
+
+    /// Takes over the downloads that were enqueued, waits for the blocking ones, and shows the game where things stand.
+    pub fn finish(&mut self, world: &mut World) {
+        for entity in self.runner.outputs.changed.drain(..) {
+            self.graph.entity_changed(entity);
+        }
+        self.validate(world);
+        let is_awaited = self.runner.outputs.downloads.iter().any(|download| download.is_blocking());
+        for download in self.runner.outputs.downloads.drain(..) {
+            self.downloads.add(download);
+        }
+        if let (true, Some(connection)) = (is_awaited, self.runner.connection()) {
+            self.failures.note(connection.allocator.queue.flush());
+            let takes_events = |entity| world.get::<ClQueue>(entity).is_none() && !is_disabled(world, entity);
+            self.arrivals.extend(self.downloads.take_blocking(self.frame, takes_events));
+        }
+        self.graph.publish(world, &mut self.failures);
+
+        let is_ready = !self.graph.has_pending() && !self.log.waits_for_build();
+        if let Some(mut context) = world.get_resource_mut::<ClContext>() {
+            context.bypass_change_detection().set_ready(is_ready);
+        }
+        world.resource_mut::<Awaited>().update(&self.graph, &self.log);
+    }
+
+    #[inline]
+    fn validate(&mut self, world: &mut World) {
+        if !self.graph.is_valid() {
+            self.graph.validate(world, &mut self.runner, &self.log);
+        }
+    }
+
+    /// Tells the graph and the game what commands have done to memory.
+    fn show_memory(&mut self, world: &World) {
+        for entity in std::mem::take(&mut self.runner.slots.reshaped) {
+            self.graph.memory_changed(entity);
+        }
+        self.runner.applied.show(|entity| self.log.holds(entity, Access::Measure));
+        for (entity, error) in self.runner.applied.failures.drain(..) {
+            let kind = if world.get::<ClImage>(entity).is_some() { "image" } else { "buffer" };
+            self.failures.report(entity, error.about(format_args!("{kind} {}", label(entity, world.get(entity)))));
+        }
+    }
+
+    fn clocks(&self, world: &World) -> Clocks {
         let ClTick(tick) = *world.resource();
         let clock = |time: Option<(f32, f64)>| {
             let (delta_secs, elapsed_secs) = time.unwrap_or_default();
@@ -77,175 +149,86 @@ impl Scheduler {
         // A step that is requested between ticks is as long as any other.
         let fixed =
             || world.get_resource::<Time<Fixed>>().map(|it| (it.timestep().as_secs_f32(), it.elapsed_secs_f64()));
-        let tick = self.tick_time.or_else(fixed);
-        let queue = self.connection.as_ref().ok()?.allocator.queue.clone();
-        Some(Round { cadence, queue, clocks: [clock(frame), clock(tick.or(frame))] })
+        Clocks([clock(frame), clock(self.tick_time.or_else(fixed).or(frame))])
     }
 
-    /// Goes through the plan, and through the jobs that have requests, as one list.
-    fn run_due(&mut self, world: &mut World, round: &Round) {
+    /// Makes a job's regular run now, or else makes a command of it or skips it.
+    #[inline]
+    fn run_regular(&mut self, world: &mut World, id: JobId, cadence: Cadence, clocks: &Clocks, skipped: &mut Skipped) {
         self.validate(world);
-        self.plan.compile(&self.jobs);
-        let mut requested: Vec<_> = self.requested.drain(..).map(|id| (self.jobs[id].rank, id)).collect();
-        requested.sort_unstable_by(|a, b| b.cmp(a));
-        for index in 0..self.plan.of(round.cadence).len() {
-            let (rank, id) = self.plan.of(round.cadence)[index];
-            while let Some((_, id)) = requested.pop_if(|(other, _)| *other <= rank) {
-                self.start_requests(world, round, id);
-            }
-            self.start_regular(world, round, id);
-        }
-        requested.into_iter().rev().for_each(|(_, id)| self.start_requests(world, round, id));
-    }
-
-    fn start_requests(&mut self, world: &mut World, round: &Round, id: JobId) {
-        let job = &self.jobs[id];
-        // It may have changed since it was listed.
-        if !job.timing.has_requests || job.timing.is_stopped() || job.pass_of.is_some() || job.state.error().is_some() {
+        let job = &self.graph[id];
+        let has_run = cadence == Cadence::Frame && job.ran_in == Some(self.frame) && !job.has_calls_below;
+        if has_run || job.state.error().is_some() || job.timing.is_stopped() {
             return;
         }
-        // A readback of its own follows the frame's work.
-        if job.rank.follows && round.cadence == Cadence::Tick {
-            return self.requested.push(id);
-        }
-        for run in self.take_requests(world, id, Moment::END, round.clocks[usize::from(job.timing.is_fixed)]) {
-            if !self.jobs[id].deferred.is_empty() || !self.try_run(world, round, id, run) {
-                self.defer(world, id, run);
-            }
-        }
-    }
-
-    fn start_regular(&mut self, world: &mut World, round: &Round, id: JobId) {
-        let job = &self.jobs[id];
-        if job.ran_in == Some(self.frame) && round.cadence == Cadence::Frame && !job.has_requests_below {
-            return;
-        }
-        let run = Run::new(Cause::Regular, None, round.clocks[usize::from(job.timing.is_fixed)]);
-        if job.state == ClKernelState::Ready && job.deferred.is_empty() && !self.would_overtake(world, id) {
-            let job = &self.jobs[id];
-            if job.queue.is_none() || job.running.as_ref().is_none_or(|run| run.is_over()) {
-                self.launch(world, round, id, &run);
+        let is_ready = job.state == ClKernelState::Ready && !job.has_calls_below;
+        if is_ready && job.queue.is_none() && self.log.is_empty() && skipped.is_empty() {
+            if let Err(fault) = self.runner.run(world, &job.step, None, clocks.of(job.timing.is_fixed)) {
+                self.graph.refuse(world, fault.entity, Stage::Compute, fault.error);
             }
             return;
         }
-        if self.carries_one_off(world, id) {
-            self.defer(world, id, run);
-        } else if self.jobs[id].deferred.is_empty() {
-            self.find_footprint(world, id);
-            self.backlog.skip(id, run);
+
+        let (entity, uses) = (job.entity(), job.step.uses());
+        let must_run = cadence == Cadence::Tick || job.has_calls_below || job.timing.reads_once && !job.is_sent;
+        if is_ready && self.log.obstacle(&uses, Some(entity)).is_none() && !skipped.shares(&uses) {
+            let (step, queue, clock) = (job.step.clone(), job.queue.clone(), clocks.of(job.timing.is_fixed));
+            if queue.is_none() || job.running.as_ref().is_none_or(|run| run.is_over()) {
+                return self.launch(world, &step, Stage::Compute, queue.as_deref(), clock);
+            }
+            if !must_run {
+                return;
+            }
+        }
+        if must_run || cadence == Cadence::Collect && !self.log.ends_with(&uses, entity) {
+            let command = self.copy_regular_run(world, id, clocks);
+            self.submit_after_skipped(world, command, clocks, skipped);
+        } else if !self.log.has_run_of(entity) {
+            skipped.add(id, uses);
         }
     }
 
-    /// Goes on with something in the backlog, or puts it back.
-    fn resume(&mut self, world: &mut World, round: Option<&Round>, deferred: Deferred) {
-        let (id, generation, run) = match deferred {
-            Deferred::Edits(entity, until) if self.backlog.holds(entity, Access::Edit) => {
-                return self.backlog.defer_edits(entity, until);
-            }
-            Deferred::Edits(entity, until) => {
-                self.apply_edits(world, entity, until);
-                // An operation among them may not be ready.
-                if self.connection.is_ok() && memory::has_edits(world, entity, until) {
-                    self.backlog.defer_edits(entity, until);
-                }
-                return self.validate(world);
-            }
-            Deferred::Run { job, generation, run } => (job, generation, run),
-        };
-        let job = &mut self.jobs[id];
-        if job.generation != generation {
-            return;
-        }
-        // A paused job holds nothing up, and a job's runs keep their order.
-        let is_next = job.deferred.front().copied() == run.moment;
-        let is_over = match round.filter(|_| job.state.error().is_none() || job.timing.is_disabled) {
-            _ if !is_next => false,
-            None => {
-                self.give_back(world, id, &run);
-                true
-            }
-            Some(_) if job.pass_of.is_some() || job.timing.is_stopped() && run.cause != Cause::Regular => {
-                self.return_to_dispatch(world, id, &run);
-                true
-            }
-            Some(_) if job.timing.is_stopped() => false,
-            Some(round) => {
-                self.try_run(world, round, id, run) || {
-                    self.find_footprint(world, id);
-                    self.backlog.hold_footprint(id);
-                    false
-                }
-            }
-        };
-        let job = &mut self.jobs[id];
-        if is_over {
-            job.deferred.pop_front();
-            job.late_since.take_if(|since| Some(*since) == run.moment);
-        } else {
-            self.backlog.waiting.push_back(deferred);
-        }
+    fn copy_regular_run(&mut self, world: &mut World, id: JobId, clocks: &Clocks) -> Command {
+        self.graph[id].is_sent = true;
+        Command::run(clocks.stamp(self.graph.copy_regular_run(world, id)))
     }
 
-    /// Makes a run that must not be skipped, or drops it if it cannot be made. Returns false if it has to wait.
-    fn try_run(&mut self, world: &mut World, round: &Round, id: JobId, mut run: Run) -> bool {
-        if self.would_overtake(world, id) {
-            return false;
+    /// Submits a run that must not be skipped, behind the skipped runs that it would have followed.
+    fn submit_after_skipped(&mut self, world: &mut World, command: Command, clocks: &Clocks, skipped: &mut Skipped) {
+        for id in skipped.take_before(&command.uses) {
+            let earlier = self.copy_regular_run(world, id, clocks);
+            self.submit(world, earlier);
         }
-        if let (Some(queue), Ok(connection)) = (&self.jobs[id].queue, &mut self.connection)
-            && !connection.queues.has_room(queue, run.clock.frame, connection.frames_in_flight)
-            && !self.is_awaited_by_frames(world, id)
-        {
-            return false;
-        }
-        let mut checked = self.check_at(world, id, run.moment);
-        // Only a request is bound to its moment. The others take what the game has mended since.
-        if checked.0.error().is_some() && run.cause != Cause::Request && run.moment.take().is_some() {
-            checked = self.check_at(world, id, None);
-        }
-        match checked {
-            (ClKernelState::Pending, _) => return false,
-            (ClKernelState::Ready, _) => self.launch(world, round, id, &run),
-            (ClKernelState::Failed(error), culprit) => {
-                match self.jobs[culprit].own_state {
-                    ClKernelState::Ready => self.reject(world, culprit, error),
-                    ClKernelState::Pending => _ = self.refuse(world, culprit, error),
-                    ClKernelState::Failed(_) => {}
-                }
-                self.give_back(world, id, &run);
+        self.submit(world, command);
+    }
+
+    /// Runs the passes that serve the renderer, or `only` those of some entities. They try again every frame.
+    #[cfg(feature = "render")]
+    pub fn run_stage(&mut self, world: &mut World, stage: Stage, only: Option<&[Entity]>) {
+        let cadence = if stage == Stage::HandOver { Cadence::HandOver } else { Cadence::Particles };
+        self.runner.restore_memory();
+        self.show_memory(world);
+        self.graph.retry_refused(|job| job.stage == stage);
+        self.validate(world);
+        let clock = *self.clocks(world).of(false);
+        for index in 0..self.graph.compile(cadence) {
+            let job = &self.graph[self.graph.planned(cadence, index).1];
+            if job.state != ClKernelState::Ready || only.is_some_and(|only| !only.contains(&job.entity())) {
+                continue;
+            }
+            // Memory is not shown before its initialiser, and an asset keeps what it has until the next state is whole.
+            if (job.runs() == 0 || stage == Stage::HandOver)
+                && job.step.work.uses.entities().any(|entity| self.log.awaits_write(entity))
+            {
+                continue;
+            }
+            if let Err(fault) = self.runner.run(world, &job.step, None, &clock) {
+                self.graph.refuse(world, fault.entity, stage, fault.error);
             }
         }
-        if run.cause == Cause::Regular {
-            self.jobs[id].ran_in = Some(self.frame);
+        for (entity, error) in std::mem::take(&mut self.runner.outputs.blamed) {
+            self.graph.refuse(world, entity, stage, error);
         }
-        true
-    }
-
-    fn launch(&mut self, world: &mut World, round: &Round, id: JobId, run: &Run) {
-        let named = self.jobs[id].queue.clone();
-        if self.execute(world, id, named.as_deref().unwrap_or(&round.queue), run).is_err() {
-            self.give_back(world, id, run);
-            // So that none of its other runs follows.
-            self.jobs[id].state = self
-                .jobs
-                .tree(id)
-                .into_iter()
-                .map(|id| self.jobs[id].own_state.clone())
-                .fold(ClKernelState::Ready, ClKernelState::worst);
-            self.unpublished.push(id);
-        }
-        if let (Some(queue), Ok(connection)) = (named, &mut self.connection) {
-            let fence = connection.queues.fence(&queue, run.clock.frame);
-            self.failures.note(fence.map(|fence| self.jobs[id].running = Some(fence)));
-        }
-    }
-
-    /// Takes over the readbacks that were enqueued, and waits for the blocking ones.
-    fn start_downloads(&mut self, tick: u64) {
-        let is_awaited = self.outputs.downloads.iter().any(|download| download.is_blocking);
-        self.outputs.downloads.drain(..).for_each(|download| self.downloads.add(download, self.frame, tick));
-        if let (true, Ok(connection)) = (is_awaited, &self.connection) {
-            self.failures.note(connection.allocator.queue.flush());
-            self.arrivals.extend(self.downloads.take_blocking(self.frame));
-        }
+        self.finish(world);
     }
 }

@@ -2,7 +2,7 @@
 
 use bevy::prelude::*;
 
-use super::{job::Stage, scheduler::Shared};
+use super::{pass_type::Stage, scheduler::Shared};
 use crate::{driver::WorkSize, pass::ClKernelState};
 
 pub(crate) struct JobFacts {
@@ -21,14 +21,15 @@ pub(crate) fn job_facts(world: &mut World) -> Vec<JobFacts> {
     let Some(scheduler) = world.get_resource_mut::<Shared>().and_then(|it| it.into_inner().get()) else {
         return Vec::new();
     };
-    let jobs = scheduler.jobs.all().into_iter().map(|id| &scheduler.jobs[id]).filter(|job| job.stage == Stage::Compute);
+    let jobs =
+        scheduler.graph.all().into_iter().map(|id| &scheduler.graph[id]).filter(|job| job.stage == Stage::Compute);
     jobs.map(|job| JobFacts {
-        entity: job.entity,
-        passes: job.passes.iter().map(|pass| pass.state.name()).collect(),
+        entity: job.entity(),
+        passes: job.pass_names(),
         state: job.state.clone(),
         is_regular: job.timing.is_regular,
-        size: job.shape.and_then(|shape| shape.extent.resolve(&scheduler.slots).ok()),
-        runs: job.runs,
+        size: job.step.work.shape.and_then(|shape| shape.extent.resolve(&scheduler.runner.slots).ok()),
+        runs: job.runs(),
         device_ms: job.device_ms,
     })
     .collect()

@@ -1,28 +1,31 @@
-//! Turns passes into each frame's commands.
+//! Turns passes and the game's calls into the device's commands.
 //!
-//! An entity with passes is a job. At each `Enqueue`, `sync` finds the jobs that have changed or whose
-//! memory has, `validate` prepares those alone and keeps the `plan` up to date, `enqueue` goes through
-//! the `backlog` and the plan, and `execute` makes each run.
+//! An entity with passes is a job, and the `graph` has the jobs as the world has them now. A call becomes a command
+//! that owns all it needs. The `runner` gives a command to the device; one that cannot go yet, or would overtake one
+//! that cannot, waits in the `log`. `enqueue` drives the three, and `submit` takes each command through them.
 
 // What is kept.
-mod backlog;
-mod changes;
+mod batch;
+mod connection;
 mod context;
 mod failure;
-mod job;
-mod plan;
+mod graph;
+mod log;
+mod pass_type;
 mod preparations;
 mod queues;
+mod runner;
 mod scheduler;
+mod skipped;
+mod step;
 
 // What is done with it.
+mod changes;
 mod connect;
-mod defer;
 mod enqueue;
-mod execute;
 mod facts;
-mod sync;
-mod validate;
+mod stall;
+mod submit;
 
 // When.
 mod diagnostics;
@@ -36,10 +39,11 @@ pub(crate) use self::{
     context::Settings,
     diagnostics::KernelTimes,
     facts::{JobFacts, job_facts},
-    job::{Role, Stage},
+    pass_type::{Place, Stage},
     plugin::plugin,
     preparations::{Preparation, Preparations, prepare_with},
     scheduler::report,
+    stall::{Awaited, OwnTicks},
 };
 pub use self::{
     context::{ClContext, ClStatus, ClTick, opencl_available, opencl_ready},
@@ -50,4 +54,4 @@ pub use self::{
     sets::ClSystems,
 };
 #[cfg(feature = "render")]
-pub(crate) use self::{plugin::run_stage, sets::Submit};
+pub(crate) use self::{frame::prepare_some, plugin::run_stage, scheduler::Backlog, sets::Submit};

@@ -12,10 +12,11 @@ use super::{
     changes::{observe_settings, register},
     context::ClTick,
     frame,
-    job::{Role, Stage},
+    pass_type::{Place, Stage},
     preparations::Preparations,
     scheduler::Shared,
     sets::{ClSystems, Submit},
+    stall::{Awaited, OwnTicks, fixed_clock_runs},
 };
 use crate::pass::{ClClosure, ClCopy, ClFill, ClKernel, ClKernelState, ClPass, ClPipeline, ClReadback};
 
@@ -33,7 +34,7 @@ impl<P: ClPass> Plugin for ClPassPlugin<P> {
     fn build(&self, app: &mut App) {
         // It fails if `P` requires the state already, or has been spawned without it.
         let _ = app.try_register_required_components::<P, ClKernelState>();
-        register::<P>(app, Role { stage: Stage::Compute, follows: false });
+        register::<P>(app, Stage::Compute, Place::Works);
     }
 
     fn is_unique(&self) -> bool {
@@ -45,7 +46,7 @@ pub(crate) fn plugin(app: &mut App, tick_schedule: InternedScheduleLabel) {
     app.init_resource::<Shared>()
         .init_resource::<ClTick>()
         .init_resource::<Preparations>()
-        .add_observer(frame::copy_for_clone)
+        .init_resource::<Awaited>()
         .add_plugins((
             ClPassPlugin::<ClKernel>::default(),
             ClPassPlugin::<ClFill>::default(),
@@ -53,19 +54,24 @@ pub(crate) fn plugin(app: &mut App, tick_schedule: InternedScheduleLabel) {
             ClPassPlugin::<ClClosure>::default(),
             ClPassPlugin::<ClPipeline>::default(),
         ));
-    register::<ClReadback>(app, Role { stage: Stage::Compute, follows: true });
+    register::<ClReadback>(app, Stage::Compute, Place::Follows);
     observe_settings(app);
 
     // A pass can be any component and look at any other, so these take the whole world. The sets are
     // what a game orders its own systems by.
     for schedule in [tick_schedule, PostUpdate.intern()] {
-        app.configure_sets(schedule, (ClSystems::Prepare, ClSystems::Enqueue).chain_ignore_deferred())
-            .add_systems(schedule, frame::prepare_memory.in_set(ClSystems::Prepare).ambiguous_with_all());
+        app.configure_sets(schedule, (ClSystems::Prepare, ClSystems::Enqueue).chain_ignore_deferred());
     }
-    let is_fixed = tick_schedule == FixedPostUpdate.intern();
-    let enqueue_tick = move |world: &mut World| frame::enqueue_tick(world, is_fixed);
+    if tick_schedule == FixedPostUpdate.intern() {
+        app.add_systems(tick_schedule, frame::enqueue_fixed_tick.in_set(ClSystems::Enqueue).ambiguous_with_all())
+            .configure_sets(RunFixedMainLoop, RunFixedMainLoopSystems::FixedMainLoop.run_if(fixed_clock_runs));
+    } else {
+        app.init_resource::<OwnTicks>()
+            .add_systems(tick_schedule, frame::enqueue_own_tick.in_set(ClSystems::Enqueue).ambiguous_with_all());
+    }
     app.add_systems(PreUpdate, frame::collect.in_set(ClSystems::Collect).after(bevy::asset::AssetTrackingSystems))
-        .add_systems(tick_schedule, enqueue_tick.in_set(ClSystems::Enqueue).ambiguous_with_all())
+        .add_systems(tick_schedule, frame::prepare_tick.in_set(ClSystems::Prepare).ambiguous_with_all())
+        .add_systems(PostUpdate, frame::prepare.in_set(ClSystems::Prepare).ambiguous_with_all())
         .add_systems(PostUpdate, frame::enqueue_frame.in_set(ClSystems::Enqueue).ambiguous_with_all())
         .add_systems(PostUpdate, frame::submit.in_set(Submit))
         .configure_sets(PostUpdate, Submit.after_ignore_deferred(ClSystems::Enqueue))

@@ -14,7 +14,6 @@ pub(crate) enum Preparation {
     Events,
     Mirrors,
     Snapshots,
-    Lengths,
     #[cfg(feature = "render")]
     Canvases,
 }

@@ -16,7 +16,7 @@ const GRACE_FRAMES: u32 = 8;
 /// Puts a kernel or pipeline on a queue other than the frame's, so that a long job can run over
 /// many frames. Work that shares memory with it waits for it, and so holds up its own queue.
 ///
-/// A job that runs every frame or tick skips those in which its last run is not over. Requests wait on
+/// A job that runs every frame skips those in which its last run is not over. Ticks and requests wait on
 /// the host while the queue has as many unfinished frames of work as the main one may. A pass runs on its
 /// pipeline's queue. A queue goes soon after the last job that names it.
 #[derive(Component, Clone, Debug, PartialEq, Eq, Hash)]

@@ -1,111 +1,89 @@
-//! All that is kept between frames. The files that follow this one in `mod.rs` give it its methods.
+//! The graph, the log and the runner together, as a resource.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::VecDeque;
 
-use bevy::prelude::*;
+use bevy::{ecs::world::DeferredWorld, prelude::*};
 
 use super::{
-    backlog::Backlog,
-    changes::{Findings, Scans},
+    batch::Batch,
+    changes::JobScans,
     failure::{Failures, named},
-    job::Jobs,
-    plan::Plan,
-    queues::NamedQueues,
+    graph::Graph,
+    log::Log,
+    runner::Runner,
 };
 use crate::{
-    driver::{ClError, Event, fail},
-    memory::{Allocator, JobId, Slots},
-    pass::{ClReadback, Downloads, Finished, Outputs, TimedLaunch},
-    program::Builder,
+    driver::ClError,
+    memory::MemoryScan,
+    pass::{ClReadback, Downloads, Finished, TimedLaunch},
 };
 
-/// What comes and goes with a context.
-pub(super) struct Connection {
-    /// The end of each frame in flight, with the main queue's count of commands at that point. They are dropped
-    /// before the queue, which may take a GL context with it.
-    pub fences: VecDeque<(Event, u64)>,
-    /// It has the main queue.
-    pub allocator: Allocator,
-    pub queues: NamedQueues,
-    pub builder: Builder,
-    pub frames_in_flight: usize,
-    pub pool_budget: u64,
-    pub submitted: u64,
-    pub done: u64,
-    pub is_ready: bool,
-}
-
 pub(super) struct Scheduler {
+    pub graph: Graph,
+    pub log: Log,
+    pub runner: Runner,
+    pub batch: Batch,
+    pub job_scans: JobScans,
+    pub memory_scan: MemoryScan,
     /// Frames that have ended.
     pub frame: u64,
     /// The length and the time of the last tick.
     pub tick_time: Option<(f32, f64)>,
-    pub jobs: Jobs,
-    pub slots: Slots,
-    pub plan: Plan,
-    pub backlog: Backlog,
-
-    pub job_scans: Scans,
-    pub memory_scans: Scans,
-    pub findings: Findings,
-    /// Jobs to prepare again.
-    pub dirty: VecDeque<JobId>,
-    /// Jobs that wait for something, and so are prepared again at each `Enqueue`.
-    pub polled: Vec<JobId>,
-    /// Jobs whose last run failed. Even a new value makes them try again.
-    pub refused: BTreeSet<JobId>,
-    /// Jobs whose state has to be worked out from their passes', with their depth.
-    pub unsettled: BTreeSet<(u8, JobId)>,
-    /// Jobs whose state has to be shown to the game.
-    pub unpublished: Vec<JobId>,
-    /// Jobs that are no passes, and may have requests to start.
-    pub requested: Vec<JobId>,
-
-    pub outputs: Outputs,
     pub downloads: Downloads,
     pub arrivals: Vec<Finished>,
     /// The timed launches of earlier frames.
     pub timed_frames: VecDeque<Vec<TimedLaunch>>,
     pub failures: Failures,
-    /// Or why there is none.
-    pub connection: Result<Connection, ClError>,
 }
 
 /// The scheduler as a resource. It is taken out while it works on the world.
 #[derive(Resource)]
-pub(super) struct Shared(Option<Box<Scheduler>>);
+pub(crate) struct Shared(Option<Box<Scheduler>>);
 
 impl FromWorld for Shared {
     fn from_world(world: &mut World) -> Self {
         Self(Some(Box::new(Scheduler {
+            graph: default(),
+            log: default(),
+            runner: default(),
+            batch: default(),
+            job_scans: JobScans::new(world),
+            memory_scan: MemoryScan::new(world),
             frame: 0,
             tick_time: None,
-            jobs: default(),
-            slots: default(),
-            plan: default(),
-            backlog: default(),
-            job_scans: Scans::of_settings(world),
-            memory_scans: Scans::of_memory(world),
-            findings: default(),
-            dirty: default(),
-            polled: default(),
-            refused: default(),
-            unsettled: default(),
-            unpublished: default(),
-            requested: default(),
-            outputs: default(),
             downloads: default(),
             arrivals: default(),
             timed_frames: default(),
             failures: default(),
-            connection: Err(fail!(Unavailable, "there is no OpenCL context")),
         })))
     }
 }
 
 impl Shared {
-    pub fn get(&mut self) -> Option<&mut Scheduler> {
+    pub(super) fn get(&mut self) -> Option<&mut Scheduler> {
         self.0.as_deref_mut()
+    }
+}
+
+/// Tells a system which memory has commands that wait for a build.
+#[cfg(feature = "render")]
+#[derive(bevy::ecs::system::SystemParam)]
+pub(crate) struct Backlog<'w> {
+    shared: Res<'w, Shared>,
+}
+
+#[cfg(feature = "render")]
+impl Backlog<'_> {
+    pub fn awaits_write(&self, entity: Entity) -> bool {
+        self.shared.0.as_ref().is_some_and(|scheduler| scheduler.log.awaits_write(entity))
+    }
+}
+
+/// For observers. The scheduler's own work adds and removes no components, so they always find it.
+pub(super) fn observe(mut world: DeferredWorld, work: impl FnOnce(&mut Scheduler, &mut DeferredWorld)) {
+    if let Some(mut scheduler) = world.get_resource_mut::<Shared>().and_then(|mut shared| shared.0.take()) {
+        work(&mut scheduler, &mut world);
+        world.resource_mut::<Shared>().0 = Some(scheduler);
     }
 }
 
@@ -144,20 +122,4 @@ pub(super) fn deliver(world: &mut World, arrivals: Vec<Finished>) {
 /// A command that tells the game of a failure from outside a pass.
 pub(crate) fn report(entity: Entity, error: ClError) -> impl Command<Out = ()> {
     move |world: &mut World| with_scheduler(world, |it, world| it.failures.report(entity, named(world, entity, error)))
-}
-
-impl Scheduler {
-    pub fn mark_dirty(&mut self, id: JobId) {
-        if !std::mem::replace(&mut self.jobs[id].is_dirty, true) {
-            self.dirty.push_back(id);
-        }
-    }
-
-    pub fn mark_entity_dirty(&mut self, entity: Entity) {
-        self.jobs.of(entity).into_iter().for_each(|id| self.mark_dirty(id));
-    }
-
-    pub fn mark_unsettled(&mut self, id: JobId) {
-        self.unsettled.insert((self.jobs[id].depth, id));
-    }
 }

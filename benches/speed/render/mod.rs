@@ -8,7 +8,7 @@ mod particles;
 #[path = "../../../examples/common/renderer.rs"]
 #[allow(dead_code, reason = "the examples use the rest")]
 pub mod renderer;
-mod screen;
+pub mod screen;
 mod sharing;
 mod wgsl;
 

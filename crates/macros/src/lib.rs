@@ -26,7 +26,7 @@ fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
         _ => return Err(Error::new(name.span(), "`ClType` needs a struct with named fields and no generics")),
     };
     let cl_type = quote!(::bevy_opencl::ClType);
-    let (mut labels, mut types, mut checks) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut idents, mut labels, mut types, mut checks) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for field in fields {
         let (Some(ident), ty) = (&field.ident, &field.ty) else { continue };
         let label = ident.unraw().to_string();
@@ -46,6 +46,7 @@ fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
             assert!(::core::mem::offset_of!(#name, #ident) == end.next_multiple_of(<#ty as #cl_type>::ALIGN), #misplaced);
             end = ::core::mem::offset_of!(#name, #ident) + <#ty as #cl_type>::SIZE;
         });
+        idents.push(ident);
         labels.push(label);
         types.push(ty);
     }
@@ -65,6 +66,10 @@ fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
                 #(if <#types as #cl_type>::ALIGN > align { align = <#types as #cl_type>::ALIGN; })*
                 align
             };
+
+            fn list_fields(offset: usize, fields: &mut ::std::vec::Vec<::core::ops::Range<usize>>) {
+                #(<#types as #cl_type>::list_fields(offset + ::core::mem::offset_of!(#name, #idents), fields);)*
+            }
 
             fn declare(declarations: &mut ::std::vec::Vec<::std::string::String>) {
                 #(<#types as #cl_type>::declare(declarations);)*

@@ -82,6 +82,10 @@ impl ClFft {
 impl ClPass for ClFft {
     type State = PassState;
 
+    fn copy(&self) -> Option<Self> {
+        Some(self.clone())
+    }
+
     fn uses(&self, uses: &mut Uses) {
         match (self.samples, self.is_inverse) {
             (None, _) => uses.write(self.spectrum),

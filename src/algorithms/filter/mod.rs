@@ -7,7 +7,7 @@ use bevy::prelude::*;
 use bevy_opencl::{
     ClKernelState,
     driver::Addressing,
-    pass::{ClPass, Prepare, Readiness, Record, Uses, clone_with_references},
+    pass::{ClPass, History, Prepare, Readiness, Record, Uses, clone_with_references},
 };
 
 pub(super) use self::launch::Filter;
@@ -30,12 +30,13 @@ pub struct ClFilter {
     #[entities]
     output: Entity,
     filter: ImageFilter,
+    history: History<Self>,
 }
 
 impl ClFilter {
     /// Applies any filter.
     pub fn new(input: Entity, output: Entity, filter: ImageFilter) -> Self {
-        Self { input, output, filter }
+        Self { input, output, filter, history: default() }
     }
 
     /// Applies [`ImageFilter::gaussian`].
@@ -75,6 +76,7 @@ impl ClFilter {
 
     /// Replaces the filter, and with it the edges.
     pub fn set_filter(&mut self, filter: ImageFilter) {
+        self.history.keep(self);
         self.filter = filter;
     }
 
@@ -86,6 +88,14 @@ impl ClFilter {
 
 impl ClPass for ClFilter {
     type State = PassState;
+
+    fn copy(&self) -> Option<Self> {
+        Some(self.clone())
+    }
+
+    fn history(&self) -> Option<&History<Self>> {
+        Some(&self.history)
+    }
 
     fn uses(&self, uses: &mut Uses) {
         uses.read(self.input).write(self.output);

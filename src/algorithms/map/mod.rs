@@ -8,7 +8,7 @@ use std::sync::Arc;
 use bevy::{ecs::entity::MapEntities, prelude::*};
 use bevy_opencl::{
     ClArg, ClBuildOptions, ClKernelState, ClType,
-    pass::{ClPass, Prepare, Readiness, Record, Uses, clone_with_references},
+    pass::{ClPass, History, Prepare, Readiness, Record, Uses, clone_with_references},
 };
 use smallvec::SmallVec;
 
@@ -44,6 +44,7 @@ pub struct ClMap {
     #[entities]
     args: Vec<NamedArg>,
     options: ClBuildOptions,
+    history: History<Self>,
 }
 
 #[derive(Clone, Debug, MapEntities)]
@@ -57,23 +58,28 @@ struct NamedArg {
 impl ClMap {
     /// `statement` may be several, and needs no last semicolon.
     pub fn new(statement: impl AsRef<str>) -> Self {
-        Self { statement: statement.as_ref().into(), args: Vec::new(), options: ClBuildOptions::default() }
+        Self { statement: statement.as_ref().into(), args: Vec::new(), options: default(), history: default() }
     }
 
     /// Names a buffer, a range, a value, or one of [`ClArg`]'s times and counts of frames, ticks and repeats.
     /// It has the type that it is given; a time is a `float`, and a count a `uint`.
     pub fn arg(mut self, name: &str, arg: impl Into<ClArg>) -> Self {
-        self.set_arg(name, arg);
+        self.set(name, arg.into());
         self
     }
 
     /// Adds or replaces an argument. One of the same type needs no new build.
     pub fn set_arg(&mut self, name: &str, arg: impl Into<ClArg>) {
+        self.history.keep(self);
+        self.set(name, arg.into());
+    }
+
+    fn set(&mut self, name: &str, arg: ClArg) {
         match self.args.iter_mut().find(|known| *known.name == *name) {
-            Some(known) => known.arg = arg.into(),
+            Some(known) => known.arg = arg,
             None => {
                 let is_assigned = assigns_to(&tokens(&self.statement), name);
-                self.args.push(NamedArg { name: name.into(), arg: arg.into(), is_assigned });
+                self.args.push(NamedArg { name: name.into(), arg, is_assigned });
             }
         }
     }
@@ -106,6 +112,14 @@ impl ClMap {
 
 impl ClPass for ClMap {
     type State = PassState;
+
+    fn copy(&self) -> Option<Self> {
+        Some(self.clone())
+    }
+
+    fn history(&self) -> Option<&History<Self>> {
+        Some(&self.history)
+    }
 
     fn uses(&self, uses: &mut Uses) {
         for NamedArg { arg, is_assigned, .. } in &self.args {

@@ -1,13 +1,16 @@
 //! A component's values as a dense device buffer, kept in step both ways.
 //!
-//! `table` is the host's picture of the buffer, and `sync` turns the game's changes into edits of it
+//! `table` is the host's picture of the buffer. `watch` finds the game's changes, and `sync` turns them into edits
 //! before each `Prepare`. `patch` makes those that need a kernel, and `reader` brings the values back.
 
+mod edits;
+mod parking;
 mod patch;
 mod plugin;
 mod reader;
 mod sync;
 mod table;
+mod watch;
 
 pub(super) use plugin::Mirrored;
 pub use plugin::{ClMirror, ClMirrorPlugin};

@@ -18,14 +18,18 @@ pub(super) struct Patcher(Arc<Mutex<Option<Result<Kernels>>>>);
 struct Kernels {
     copy_elements: Kernel,
     write_words: Kernel,
+    edit_words: Kernel,
     group: usize,
 }
 
 impl Kernels {
     fn new(program: &Program, queue: &Queue) -> Result<Self> {
         let (copy_elements, write_words) = (program.kernel("copy_elements")?, program.kernel("write_words")?);
-        let limits = [copy_elements.group_info(queue.device())?, write_words.group_info(queue.device())?];
-        Ok(Self { copy_elements, write_words, group: limits.iter().fold(64, |most, it| it.max_size.clamp(1, most)) })
+        let (edit_words, mut group) = (program.kernel("edit_words")?, 64);
+        for kernel in [&copy_elements, &write_words, &edit_words] {
+            group = kernel.group_info(queue.device())?.max_size.clamp(1, group);
+        }
+        Ok(Self { copy_elements, write_words, edit_words, group })
     }
 }
 
@@ -35,7 +39,9 @@ pub(super) struct Loaded(Option<Patcher>);
 
 impl Drop for Loaded {
     fn drop(&mut self) {
-        self.0.iter().for_each(|patcher| *lock(&patcher.0) = None);
+        if let Some(patcher) = &self.0 {
+            *lock(&patcher.0) = None;
+        }
     }
 }
 
@@ -64,7 +70,7 @@ impl ClPass for Patcher {
     }
 }
 
-pub(super) enum Kind {
+pub(super) enum PatchKind {
     /// Copies elements within the buffer, by pairs of indices.
     Move,
     /// Copies them to a backup, which is then as long as the list.
@@ -73,12 +79,14 @@ pub(super) enum Kind {
     Unpark(Arc<Backup>),
     /// Writes words, by pairs of an index and a value.
     Write,
+    /// Makes `WordEdit`s, which are sorted by their element.
+    Edit,
 }
 
 pub(super) struct Patch {
     pub patcher: Patcher,
-    pub kind: Kind,
-    pub pairs: Vec<[u32; 2]>,
+    pub kind: PatchKind,
+    pub data: Vec<u32>,
 }
 
 impl Operation for Patch {
@@ -90,13 +98,15 @@ impl Operation for Patch {
         let (MemoryRef::Buffer(buffer), Some(kernels)) = (memory, &mut *lock(&self.patcher.0)) else {
             return Err(fail!(Invalid, "a mirror's buffer was replaced"));
         };
-        let Kernels { copy_elements, write_words, group } = kernels.as_mut().map_err(|error| error.clone())?;
-        let (queue, data, count) = (&allocator.queue, buffer.whole, self.pairs.len() as u32);
-        let pairs = Buffer::from_slice(queue.context(), &self.pairs)?;
+        let Kernels { copy_elements, write_words, edit_words, group } =
+            kernels.as_mut().map_err(|error| error.clone())?;
+        let len = self.data.len() / if matches!(self.kind, PatchKind::Edit) { 4 } else { 2 };
+        let (queue, data, count) = (&allocator.queue, buffer.whole, len as u32);
+        let list = Buffer::from_slice(queue.context(), &self.data)?;
         let launch = |kernel: &mut Kernel, items: usize, rest: &[Arg]| {
-            let mut args = [(&pairs).into(), Arg::value(&count)].into_iter().chain(rest.iter().copied()).enumerate();
+            let mut args = [(&list).into(), Arg::value(&count)].into_iter().chain(rest.iter().copied()).enumerate();
             let size = WorkSize::new(items.next_multiple_of(*group)).with_group(*group);
-            // SAFETY: both kernels check each index against the lengths, which are those of their buffers.
+            // SAFETY: the kernels check each index against the lengths, which are those of their buffers.
             let launched = args
                 .try_for_each(|(index, arg)| kernel.set_arg(index, arg))
                 .and_then(|()| unsafe { queue.launch(kernel, size) }.enqueue());
@@ -108,15 +118,18 @@ impl Operation for Patch {
         let mut copy = |source: &Buffer<u8>, target: &Buffer<u8>| {
             let [from, to] = [source, target].map(words_of);
             let args = [Arg::value(&element_words), source.into(), Arg::value(&from), target.into(), Arg::value(&to)];
-            launch(copy_elements, self.pairs.len() * element_words as usize, &args)
+            launch(copy_elements, len * element_words as usize, &args)
         };
         match &self.kind {
-            Kind::Move => copy(data, data),
-            Kind::Park(backup) => {
-                backup.store(allocator.for_backups(), self.pairs.len() * buffer.element.size(), |to| copy(data, to))
+            PatchKind::Move => copy(data, data),
+            PatchKind::Park(backup) => {
+                backup.store(allocator.for_backups(), len * buffer.element.size(), |to| copy(data, to))
             }
-            Kind::Unpark(backup) => copy(&backup.load(allocator.for_backups())?, data),
-            Kind::Write => launch(write_words, self.pairs.len(), &[data.into(), Arg::value(&words_of(data))]),
+            PatchKind::Unpark(backup) => copy(&backup.load(allocator.for_backups())?, data),
+            PatchKind::Write => launch(write_words, len, &[data.into(), Arg::value(&words_of(data))]),
+            PatchKind::Edit => {
+                launch(edit_words, len, &[Arg::value(&element_words), data.into(), Arg::value(&words_of(data))])
+            }
         }
     }
 }

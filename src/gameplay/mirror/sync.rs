@@ -1,213 +1,289 @@
 //! Keeps the table in step with the components, and the buffers with the table.
 
 use std::{
-    marker::PhantomData,
+    ops::Range,
     sync::{Arc, Mutex},
 };
 
-use bevy::{
-    ecs::{
-        change_detection::Tick, component::Mutable, entity::EntityHashMap, entity_disabling::Disabled, query::Allow,
-    },
-    prelude::*,
-};
+use bevy::{ecs::component::Mutable, prelude::*};
 use bytemuck::Pod;
 
 use super::{
-    patch::{Kind, Patch, Patcher},
-    table::{Batch, Table, Version},
+    edits::WordEdit,
+    patch::{Patch, PatchKind, Patcher},
+    plugin::{ClMirror, Mode},
+    reader::{Bracket, Mark, OnDevice, Reader, Stamp},
+    table::{Batch, Table, Version, differs},
+    watch::{self, ChangeScan, Touched},
 };
 use crate::{
-    driver::{Result, fail, lock},
-    memory::{Allocator, ClBuffer, MemoryRef, Moment, Operation},
-    schedule::{self, ClContext, Preparation, Role, Stage},
+    disabling::is_disabled,
+    gameplay::snapshots::HasSnapshots,
+    memory::ClBuffer,
+    schedule::{self, Awaited, ClContext, OwnTicks, Place, Preparation, Stage},
 };
-
-/// The entities that have gained or lost `T` or `Disabled`, and whether it was `T`.
-#[derive(Resource)]
-struct Touched<T>(EntityHashMap<bool>, PhantomData<fn(T)>);
-
-fn note_toggle<E: EntityEvent, T: Component>(
-    it: On<E, Disabled>,
-    mirrored: Query<(), (With<T>, Allow<Disabled>)>,
-    mut touched: ResMut<Touched<T>>,
-) {
-    if mirrored.contains(it.event_target()) {
-        touched.0.entry(it.event_target()).or_default();
-    }
-}
-
-/// The table and the version of it that the device has been given.
-pub(super) type OnDevice = Arc<Mutex<Option<(Arc<()>, Version)>>>;
-
-/// Ends a batch.
-struct Mark(OnDevice, Arc<()>, Version);
-
-impl Operation for Mark {
-    fn apply(&self, _: MemoryRef, _: &Allocator) -> Result<()> {
-        *lock(&self.0) = Some((self.1.clone(), self.2));
-        Ok(())
-    }
-}
 
 #[derive(Resource)]
 pub(super) struct Mirror<T: Component<Mutability = Mutable>> {
-    pub buffers: [Entity; 2],
+    buffers: [Entity; 2],
+    mode: Mode,
+    fields: Vec<Range<usize>>,
     table: Table<T>,
+    /// Counts the tables that it has had.
+    table_id: u64,
+    /// The lineage of the context that has the table's rows.
+    lineage: Option<u64>,
+    /// Whether the rows are known to be in the order that a rollback needs.
+    is_sorted: bool,
     patcher: Patcher,
-    pub on_device: OnDevice,
-    /// The lineage of the context that has the table's rows, and what tells this table from earlier ones.
-    lineage: Option<(u64, Arc<()>)>,
-    pub is_read_back: bool,
-    last_scan: Tick,
-    scan: QueryState<(Entity, Ref<'static, T>)>,
+    on_device: Arc<Mutex<OnDevice>>,
+    scan: ChangeScan<T>,
     components: QueryState<(Entity, &'static mut T)>,
 }
 
 fn upload<T: Component<Mutability = Mutable> + Pod>(world: &mut World) {
-    world.try_resource_scope(|world, mut mirror: Mut<Mirror<T>>| mirror.upload(world));
+    world.try_resource_scope(|world, mut mirror: Mut<Mirror<T>>| {
+        mirror.upload(world);
+        if mirror.lineage.is_some() {
+            mirror.compact_parking(world);
+            mirror.sort_rows(world);
+        }
+    });
 }
 
 impl<T: Component<Mutability = Mutable> + Pod> Mirror<T> {
     pub fn start(app: &mut App, buffers: [Entity; 2]) {
-        schedule::register::<Patcher>(app, Role { stage: Stage::Compute, follows: false });
+        schedule::register::<Patcher>(app, Stage::Compute, Place::Works);
+        schedule::register::<Reader<T, true>>(app, Stage::Compute, Place::Collects);
+        schedule::register::<Reader<T, false>>(app, Stage::Compute, Place::Follows);
         let world = app.world_mut();
         let mirror = Mirror::<T> {
             buffers,
-            table: Table::new(),
+            mode: Mode::Exact,
+            fields: Vec::new(),
+            table: Table::new(&[], true),
+            table_id: 0,
+            lineage: None,
+            is_sorted: false,
             patcher: world.get_resource_or_init::<Patcher>().clone(),
             on_device: default(),
-            lineage: None,
-            is_read_back: false,
-            last_scan: default(),
-            scan: world.query(),
+            scan: ChangeScan::new(world),
             components: world.query(),
         };
         world.insert_resource(mirror);
-        world.insert_resource(Touched::<T>(default(), PhantomData));
-        world.add_observer(|it: On<Insert, T>, mut touched: ResMut<Touched<T>>| _ = touched.0.insert(it.entity, true));
-        world.add_observer(|it: On<Remove, T>, mut touched: ResMut<Touched<T>>| _ = touched.0.insert(it.entity, true));
-        world.add_observer(note_toggle::<Add, T>);
-        world.add_observer(note_toggle::<Remove, T>);
-        app.init_resource::<schedule::Preparations>();
-        schedule::prepare_with(&mut app.world_mut().into(), Preparation::Mirrors, upload::<T>);
+        watch::observe::<T>(world);
+        world.init_resource::<schedule::Preparations>();
+        schedule::prepare_with(&mut world.into(), Preparation::Mirrors, upload::<T>);
+        Self::set_mode(app, Mode::Exact, &[]);
+    }
+
+    pub fn set_mode(app: &mut App, mode: Mode, fields: &[Range<usize>]) {
+        let world = app.world_mut();
+        let Some(mut mirror) = world.get_resource_mut::<Self>() else { return };
+        (mirror.mode, mirror.fields, mirror.lineage) = (mode, fields.to_vec(), None);
+        let (buffer, on_device) = (mirror.buffers[0], (mode != Mode::DeviceOnly).then(|| mirror.on_device.clone()));
+        world.get_resource_or_init::<Awaited>().set(buffer, mode == Mode::Exact);
+        world.remove_resource::<Reader<T, true>>();
+        world.remove_resource::<Reader<T, false>>();
+        if mode == Mode::Exact {
+            world.insert_resource(Reader::<T, true>::new(buffer, on_device));
+        } else {
+            world.insert_resource(Reader::<T, false>::new(buffer, on_device));
+        }
     }
 
     /// Turns what the game has changed into edits of the buffers.
     fn upload(&mut self, world: &mut World) {
-        let mut touched = std::mem::take(&mut world.resource_mut::<Touched<T>>().0);
+        let Touched { entities: mut touched, clones, .. } = std::mem::take(&mut *world.resource_mut::<Touched<T>>());
+        let calls = world
+            .get_resource_mut::<ClMirror<T>>()
+            .map(|mut it| std::mem::take(&mut it.bypass_change_detection().calls));
+        let calls = calls.unwrap_or_default();
         let Some(lineage) = world.get_resource::<ClContext>().map(|context| context.lineage) else {
             // The table misses these changes, so a result that is still on its way would undo them.
             self.lineage = None;
             return;
         };
-        let changed = self.changed(world);
-        let has_changes = !(touched.is_empty() && changed.is_empty());
+        let changed = self.scan.changed(world);
+        let has_changes = !(touched.is_empty() && changed.is_empty() && calls.is_empty());
         // After a loss or a refused resize, the components are the best that is left.
         let is_whole =
-            |buffer: &Entity| world.get::<ClBuffer>(*buffer).is_some_and(|it| it.len() == self.table.entities.len());
-        let is_broken = has_changes && (!self.buffers.iter().all(is_whole) || self.table.version == Version::MAX);
-        if is_broken || self.lineage.as_ref().is_none_or(|(known, _)| *known != lineage) {
-            (self.table, self.lineage) = (Table::new(), Some((lineage, default())));
-            touched = self.scan.iter(world).map(|(entity, _)| (entity, true)).collect();
+            |buffer: &Entity| world.get::<ClBuffer>(*buffer).is_none_or(|it| it.len() == self.table.entities.len());
+        let is_broken = has_changes && (!self.buffers.iter().all(is_whole) || self.table.version > Version::MAX / 2);
+        if is_broken || self.lineage != Some(lineage) {
+            (self.table, self.lineage) = (Table::new(&self.fields, self.mode != Mode::DeviceOnly), Some(lineage));
+            self.table_id += 1;
+            touched = self.scan.all(world).into_iter().map(|entity| (entity, true)).collect();
         } else if !has_changes {
             return;
         }
-
+        self.is_sorted = false;
         // A set has no order, and the same game should give the same buffer.
         let mut touched = Vec::from_iter(touched);
         touched.sort_unstable_by_key(|(entity, _)| entity.index_u32());
-        let (table, value_of) = (&mut self.table, |entity| world.get::<T>(entity));
-        let enabled_value_of = |entity| value_of(entity).filter(|_| world.get::<Disabled>(entity).is_none());
+        let batch = self.make_batch(world, &touched, &clones, &changed, calls);
+        self.send(world, batch);
+    }
+
+    fn make_batch(
+        &mut self,
+        world: &World,
+        touched: &[(Entity, bool)],
+        clones: &[[Entity; 2]],
+        changed: &[Entity],
+        calls: Vec<(Entity, WordEdit)>,
+    ) -> Batch<T> {
+        let table = &mut self.table;
         let mut batch = table.begin();
-        for &(entity, is_replaced) in &touched {
+        for &[source, clone] in clones {
+            table.park_copy(&mut batch, source, clone);
+        }
+        let mut present = Vec::with_capacity(touched.len());
+        for &(entity, is_replaced) in touched {
             if is_replaced {
-                table.forget_parked(entity);
+                table.parking.entities.remove(&entity);
             }
-            if enabled_value_of(entity).is_none() {
-                table.leave(&mut batch, entity, !is_replaced);
-            }
-        }
-        let moves = table.moves(&batch, self.is_read_back);
-        for &(entity, is_replaced) in &touched {
-            match (enabled_value_of(entity), table.row(entity)) {
-                (Some(value), None) => table.enter(&mut batch, entity, *value),
-                (Some(value), Some(row)) => table.change(&mut batch, row, value, is_replaced),
-                (None, _) => {}
+            match world.get::<T>(entity).filter(|_| !is_disabled(world, entity)) {
+                Some(value) => present.push((entity, value, is_replaced)),
+                None => table.leave(&mut batch, entity, !is_replaced),
             }
         }
-        for entity in changed {
-            table
-                .row(entity)
-                .zip(value_of(entity))
-                .inspect(|(row, value)| table.change(&mut batch, *row, value, false));
+        table.end_leaving(&mut batch);
+        for (entity, value, is_replaced) in present {
+            match table.row(entity) {
+                None => table.enter(&mut batch, entity, *value),
+                Some(row) => table.change(&mut batch, row, value, is_replaced),
+            }
         }
-        if let Err(error) = self.send(world, batch, moves) {
-            schedule::report(self.buffers[0], error).apply(world);
+        for &entity in changed {
+            if let (Some(row), Some(value)) = (table.row(entity), world.get::<T>(entity)) {
+                table.change(&mut batch, row, value, false);
+            }
         }
+        for (entity, edit) in calls {
+            table.call(&mut batch, entity, edit);
+        }
+        batch
     }
 
-    /// The entities whose component was written since the last call.
-    fn changed(&mut self, world: &mut World) -> Vec<Entity> {
-        let (since, now) = (self.last_scan, world.change_tick());
-        let mut changed = Vec::new();
-        self.last_scan = world.increment_change_tick();
-        let age = now.get().wrapping_sub(since.get());
-        let is_new = |tick: &Tick| now.get().wrapping_sub(tick.get()) < age;
-        match self.scan.contiguous_iter(world) {
-            // Most ticks are old, and a block of them is tested at once.
-            Ok(tables) => tables.for_each(|(entities, values)| {
-                let blocks = entities.chunks(64).zip(values.changed_ticks_slice().chunks(64));
-                for (entities, ticks) in
-                    blocks.filter(|(_, ticks)| ticks.iter().fold(false, |any, it| any | is_new(it)))
-                {
-                    changed
-                        .extend(entities.iter().zip(ticks).filter(|(_, tick)| is_new(tick)).map(|(entity, _)| *entity));
-                }
-            }),
-            // `T` is stored in a sparse set.
-            Err(_) => changed.extend(self.scan.iter(world).filter(|it| is_new(&it.1.last_changed())).map(|it| it.0)),
+    /// Moves the parked elements to one new backup, by way of the buffer, if the old ones are mostly empty.
+    fn compact_parking(&mut self, world: &mut World) {
+        if !self.table.parking.is_wasteful() {
+            return;
         }
-        changed
+        self.table.parking.forget_backups();
+        let mut parked = Vec::from_iter(self.table.parking.entities.iter().map(|(entity, it)| (*entity, it.agreed)));
+        parked.sort_unstable_by_key(|(entity, _)| *entity);
+        let mut batch = self.table.begin();
+        for (entity, value) in &parked {
+            self.table.enter(&mut batch, *entity, *value);
+        }
+        self.send(world, batch);
+        let mut batch = self.table.begin();
+        for (entity, _) in parked.iter().rev() {
+            self.table.leave(&mut batch, *entity, true);
+        }
+        self.table.end_leaving(&mut batch);
+        self.send(world, batch);
     }
 
-    fn send(&self, world: &mut World, batch: Batch<T>, moves: Vec<[u32; 2]>) -> Result<()> {
-        let Batch { parked, backup, kept, added, unparked, words, .. } = batch;
-        let gone = || fail!(Invalid, "the buffer of a `ClMirror` was despawned or removed");
-        let patch = |buffer: &mut ClBuffer, kind, pairs: Vec<_>| {
-            if !pairs.is_empty() {
-                buffer.insert(Moment::now(), None, Arc::new(Patch { patcher: self.patcher.clone(), kind, pairs }));
+    /// In a game with rollback, the order of the rows must not depend on what came before. A rollback library gives
+    /// entities that it brings back new ids, so under one the values decide.
+    fn sort_rows(&mut self, world: &mut World) {
+        let by_value = self.mode == Mode::Exact && world.contains_resource::<OwnTicks>();
+        if !(by_value || world.contains_resource::<HasSnapshots>()) || std::mem::replace(&mut self.is_sorted, true) {
+            return;
+        }
+        let mut rows = Vec::from_iter(self.table.entities.iter().copied().zip(self.table.agreed.iter().copied()));
+        rows.sort_by(|(a, a_value), (b, b_value)| {
+            let [a_key, b_key] = [a_value, b_value].map(|value| if by_value { bytemuck::bytes_of(value) } else { &[] });
+            (a_key, a.index_u32()).cmp(&(b_key, b.index_u32()))
+        });
+        let Some(first) = rows.iter().zip(&self.table.entities).position(|((wanted, _), is)| wanted != is) else {
+            return;
+        };
+        let mut batch = self.table.begin();
+        for row in (first..rows.len()).rev() {
+            self.table.leave(&mut batch, self.table.entities[row], true);
+        }
+        self.table.end_leaving(&mut batch);
+        for (entity, value) in &rows[first..] {
+            self.table.enter(&mut batch, *entity, *value);
+        }
+        self.send(world, batch);
+    }
+
+    /// A buffer that is gone or cannot grow is reported by the reader, or by itself.
+    fn send(&self, world: &mut World, batch: Batch<T>) {
+        let Batch { parked, backup, moves, kept, added, unparked, words, mut edits, .. } = batch;
+        let patch = |buffer: &mut ClBuffer, kind, data: Vec<u32>| {
+            if !data.is_empty() {
+                buffer.push_operation(Arc::new(Patch { patcher: self.patcher.clone(), kind, data }));
             }
         };
-        let (entities, len) = (&self.table.entities, self.table.entities.len());
-        if !(moves.is_empty() && added.is_empty())
-            || world.get::<ClBuffer>(self.buffers[1]).is_none_or(|it| it.len() != len)
+        let (entities, len, moves) = (&self.table.entities, self.table.entities.len(), moves.into_flattened());
+        let mut result = Ok(());
+        if let Some(mut buffer) = world.get_mut::<ClBuffer>(self.buffers[1])
+            && !(moves.is_empty() && added.is_empty() && buffer.len() == len)
         {
-            let mut buffer = world.get_mut::<ClBuffer>(self.buffers[1]).ok_or_else(gone)?;
-            patch(&mut buffer, Kind::Move, moves.clone());
-            buffer.resize(len)?;
-            buffer.write(kept, &Vec::from_iter(entities[kept..].iter().map(|entity| entity.to_bits())))?;
+            patch(&mut buffer, PatchKind::Move, moves.clone());
+            let bits = Vec::from_iter(entities[kept..].iter().map(|entity| entity.to_bits()));
+            result = buffer.resize(len).and_then(|()| buffer.write(kept, &bits));
         }
 
-        let mut buffer = world.get_mut::<ClBuffer>(self.buffers[0]).ok_or_else(gone)?;
-        patch(&mut buffer, Kind::Park(backup), parked);
-        patch(&mut buffer, Kind::Move, moves);
-        buffer.resize(len)?;
-        buffer.write(kept, &added)?;
-        unparked.into_values().for_each(|(backup, pairs)| patch(&mut buffer, Kind::Unpark(backup), pairs));
-        patch(&mut buffer, Kind::Write, words);
-        let mark =
-            self.lineage.as_ref().map(|(_, table)| Mark(self.on_device.clone(), table.clone(), self.table.version));
-        mark.map(|mark| buffer.insert(Moment::now(), None, Arc::new(mark)));
-        Ok(())
+        let Some(mut buffer) = world.get_mut::<ClBuffer>(self.buffers[0]) else { return };
+        let is_plain = self.mode == Mode::Exact && unparked.is_empty() && edits.is_empty();
+        buffer.push_operation(Arc::new(Mark(self.on_device.clone(), Bracket::Begin)));
+        patch(&mut buffer, PatchKind::Park(backup), parked.into_flattened());
+        patch(&mut buffer, PatchKind::Move, moves);
+        result = result.and_then(|()| buffer.resize(len)).and_then(|()| buffer.write(kept, &added));
+        if let Err(error) = result {
+            return schedule::report(self.buffers[0], error).apply(world);
+        }
+        for (backup, pairs) in unparked.into_values() {
+            patch(&mut buffer, PatchKind::Unpark(backup), pairs.into_flattened());
+        }
+        patch(&mut buffer, PatchKind::Write, words.into_flattened());
+        edits.sort_by_key(|edit| edit.word as usize / Table::<T>::WORDS);
+        patch(&mut buffer, PatchKind::Edit, bytemuck::cast_slice(&edits).to_vec());
+        let stamp = Stamp { table: self.table_id, version: self.table.version };
+        buffer.push_operation(Arc::new(Mark(
+            self.on_device.clone(),
+            Bracket::End { stamp, is_plain, is_whole: kept == 0 },
+        )));
     }
 
-    pub fn write_back(&mut self, world: &mut World, result: &[u8], (table, version): (Arc<()>, Version)) {
+    /// Gives the components what the buffer held at `stamp`, but undoes no change of the game's.
+    pub fn write_back(&mut self, world: &mut World, result: &[u8], stamp: Stamp) {
         self.upload(world);
-        if self.lineage.as_ref().is_some_and(|(_, current)| Arc::ptr_eq(current, &table)) {
-            self.table.write_back(result, version, self.components.iter_mut(world));
-            // So that the next scan does not take these changes for the game's.
-            self.last_scan = world.increment_change_tick();
+        if self.lineage.is_none() || stamp.table != self.table_id {
+            return;
         }
+        for (entity, before) in self.table.take_result(result, stamp.version) {
+            if let (Some(mut component), Some(parked)) =
+                (world.get_mut::<T>(entity), self.table.parking.entities.get(&entity))
+            {
+                let mut value = *component;
+                let news = bytemuck::bytes_of(&before).chunks(4).zip(bytemuck::bytes_of(&parked.agreed).chunks(4));
+                for (word, (before, now)) in bytemuck::bytes_of_mut(&mut value).chunks_mut(4).zip(news) {
+                    if word == before {
+                        word.copy_from_slice(now);
+                    }
+                }
+                if differs(&value, &*component) {
+                    *component = value;
+                }
+            }
+        }
+        let table = &self.table;
+        self.components.iter_mut(world).for_each(|(entity, mut component)| {
+            if let Some(value) = table.row(entity).map(|row| &table.agreed[row]).filter(|it| differs(*it, &*component))
+            {
+                *component = *value;
+            }
+        });
+        self.is_sorted &= !world.contains_resource::<OwnTicks>();
+        // So that the next scan does not take these changes for the game's.
+        self.scan.skip(world);
     }
 }

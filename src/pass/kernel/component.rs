@@ -2,15 +2,19 @@
 
 use std::{
     fmt::{self, Display},
-    sync::{Mutex, atomic::AtomicBool},
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
+    },
 };
 
 use bevy::{ecs::entity::MapEntities, prelude::*};
 
 use super::arg::ClArg;
 use crate::{
-    memory::{Birth, Moment, Versioned, clone_with_references},
-    pass::definition::ClKernelState,
+    driver::lock,
+    memory::clone_with_references,
+    pass::{definition::ClKernelState, history::History},
     program::{ClBuildOptions, ClProgram, ClType},
 };
 
@@ -28,11 +32,11 @@ pub struct ClKernel {
     /// Whether only values have changed since it was last checked. They are the commonest change, and
     /// cannot break a kernel that works.
     pub(crate) is_checked: bool,
-    pub(crate) birth: Birth,
-    /// Whether any argument has earlier values.
-    pub(crate) has_past: bool,
+    /// Tells it from a kernel that is assigned over it.
+    pub(crate) id: u64,
+    pub(crate) history: History<Self>,
     program: Handle<ClProgram>,
-    name: String,
+    name: Arc<str>,
     options: ClBuildOptions,
     /// The source that runs. It is here, and not in the pass's state, so that it outlasts a restart.
     pub(super) last_good: Mutex<Option<ClProgram>>,
@@ -40,70 +44,84 @@ pub struct ClKernel {
 
 #[derive(Debug)]
 pub(super) struct Named {
-    pub name: String,
-    pub value: Versioned<ClArg>,
+    pub name: Arc<str>,
+    pub value: ClArg,
     /// Whether the kernel is known to declare it `const`.
     pub is_read_only: AtomicBool,
 }
 
-impl Named {
-    fn new(name: &str, value: ClArg) -> Self {
-        Self { name: name.to_owned(), value: Versioned::new(value), is_read_only: false.into() }
+impl Clone for Named {
+    fn clone(&self) -> Self {
+        let is_read_only = self.is_read_only.load(Relaxed).into();
+        Self { name: self.name.clone(), value: self.value.clone(), is_read_only }
     }
+}
+
+fn new_id() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(0);
+    NEXT.fetch_add(1, Relaxed)
 }
 
 impl ClKernel {
     /// The kernel `name` of `program`.
     pub fn new(program: Handle<ClProgram>, name: impl Into<String>) -> Self {
-        let (args, options, last_good, birth) = default();
-        Self { args, is_checked: false, birth, has_past: false, program, name: name.into(), options, last_good }
+        let (args, options, last_good, history) = default();
+        Self { args, is_checked: false, id: new_id(), history, program, name: name.into().into(), options, last_good }
     }
 
     /// Sets an argument.
     pub fn arg(mut self, name: impl Into<String>, value: impl Into<ClArg>) -> Self {
-        self.set_arg(name.into(), value);
+        self.set(&name.into(), value.into());
         self
     }
 
     /// Defines a macro for its build. Kernels with the same program and options share one build.
     pub fn define(mut self, name: impl Into<String>, value: impl Display) -> Self {
-        self.set_options(self.options.clone().define(name, value));
+        self.replace_options(self.options.clone().define(name, value));
         self
     }
 
     /// Declares the struct `T` for its build.
     pub fn declare<T: ClType>(mut self) -> Self {
-        self.set_options(self.options.clone().declare::<T>());
+        self.replace_options(self.options.clone().declare::<T>());
         self
     }
 
     /// Replaces its macros, compiler flags and declarations.
     pub fn with_options(mut self, options: ClBuildOptions) -> Self {
-        self.set_options(options);
+        self.replace_options(options);
         self
     }
 
     /// Changes an argument for the runs from now on.
     pub fn set_arg(&mut self, name: impl AsRef<str>, value: impl Into<ClArg>) {
+        self.history.keep(self);
         self.set(name.as_ref(), value.into());
     }
 
     fn set(&mut self, name: &str, value: ClArg) {
-        let Some(arg) = self.args.iter_mut().find(|arg| arg.name == name) else {
+        let Some(arg) = self.args.iter_mut().find(|arg| *arg.name == *name) else {
             self.is_checked = false;
-            return self.args.push(Named::new(name, value));
+            return self.args.push(Named { name: name.into(), value, is_read_only: false.into() });
         };
-        if !arg.value.get().is_like(&value) {
+        if !arg.value.is_like(&value) {
             self.is_checked = false;
         }
-        arg.value.set(value);
-        self.has_past |= arg.value.has_past();
+        arg.value = value;
     }
 
     /// Changes its build. It is `Pending` until the new one is done.
     pub fn set_options(&mut self, options: ClBuildOptions) {
+        self.history.keep(self);
+        self.replace_options(options);
+    }
+
+    fn replace_options(&mut self, options: ClBuildOptions) {
         if options != self.options {
             (self.options, self.is_checked, self.last_good) = (options, false, default());
+            for arg in &mut self.args {
+                arg.is_read_only = false.into();
+            }
         }
     }
 
@@ -123,28 +141,31 @@ impl ClKernel {
     }
 
     pub(crate) fn args(&self) -> impl Iterator<Item = (&str, &ClArg)> {
-        self.args.iter().map(|arg| (arg.name.as_str(), arg.value.get()))
-    }
-
-    /// Keeps only the earlier values that are seen at the `needed` moments, which are sorted.
-    pub(crate) fn trim(&mut self, needed: &[Moment]) {
-        self.args.iter_mut().for_each(|arg| arg.value.trim(needed));
-        self.has_past = self.args.iter().any(|arg| arg.value.has_past());
+        self.args.iter().map(|arg| (&*arg.name, &arg.value))
     }
 }
 
 impl MapEntities for ClKernel {
     fn map_entities<E: EntityMapper>(&mut self, mapper: &mut E) {
-        self.args.iter_mut().flat_map(|arg| arg.value.all_mut()).for_each(|arg| arg.map_entities(mapper));
+        for arg in &mut self.args {
+            arg.value.map_entities(mapper);
+        }
         self.is_checked = false;
     }
 }
 
 impl Clone for ClKernel {
     fn clone(&self) -> Self {
-        let copy = |arg: &Named| Named { name: arg.name.clone(), value: arg.value.clone(), is_read_only: false.into() };
-        let (args, options) = (self.args.iter().map(copy).collect(), self.options.clone());
-        Self { args, has_past: self.has_past, options, ..Self::new(self.program.clone(), &self.name) }
+        Self {
+            args: self.args.clone(),
+            is_checked: false,
+            id: new_id(),
+            history: default(),
+            program: self.program.clone(),
+            name: self.name.clone(),
+            options: self.options.clone(),
+            last_good: lock(&self.last_good).clone().into(),
+        }
     }
 }
 

@@ -100,7 +100,7 @@ impl Instance {
         for index in 0..self.parameters.len() {
             let resolved = args
                 .get(self.parameters[index].arg)
-                .map(|arg| Resolved::new(&arg.value.at(cx.moment).0, self.wanted(index), cx, &Clock::default(), items));
+                .map(|arg| Resolved::new(&arg.value.0, self.wanted(index), cx, &Clock::default(), items));
             let bound = &mut self.parameters[index].bound;
             if matches!(bound, Bound::Buffer(..) | Bound::Image(_))
                 && !matches!(&resolved, Some(Ok(it)) if bound.is(it))
@@ -141,12 +141,12 @@ impl Instance {
     fn match_names(&mut self, args: &[Named]) -> Result<()> {
         let params = self.kernel.params();
         for (parameter, param) in self.parameters.iter_mut().zip(params) {
-            parameter.arg = args.iter().position(|arg| arg.name == param.name).unwrap_or(usize::MAX);
+            parameter.arg = args.iter().position(|arg| *arg.name == *param.name).unwrap_or(usize::MAX);
             args.get(parameter.arg).inspect(|arg| arg.is_read_only.store(param.read_only, Relaxed));
         }
         let missing = self.parameters.iter().position(|parameter| parameter.arg == usize::MAX);
         if (missing.is_some() || args.len() > params.len())
-            && let Some(unknown) = args.iter().find(|arg| params.iter().all(|param| param.name != arg.name))
+            && let Some(unknown) = args.iter().find(|arg| params.iter().all(|param| *param.name != *arg.name))
         {
             let signature = self.kernel.signature();
             return Err(fail!(Argument, "there is no argument `{}`; use the names in `{signature}`", unknown.name));
@@ -177,7 +177,7 @@ impl Instance {
         for index in 0..self.parameters.len() {
             let Parameter { bound, arg, .. } = &mut self.parameters[index];
             let arg = args.get(*arg).ok_or_else(|| fail!(Argument, "it was replaced without change detection"))?;
-            match (&arg.value.at(cx.moment).0, bound) {
+            match (&arg.value.0, bound) {
                 (Given::Value(_, bytes), Bound::Value(bound)) if bound.len() == bytes.len() => {
                     if bound != bytes {
                         // SAFETY: the parameter has taken a value of this size before.
@@ -233,7 +233,7 @@ impl Instance {
 
 fn check_bands(args: &[Named], cx: &Inputs) -> Result<()> {
     for Named { name, value, .. } in args {
-        if let Given::Memory(slice) = value.at(cx.moment).0
+        if let Given::Memory(slice) = value.0
             && let MemoryRef::Buffer(BufferRef { bands: Some(bands), .. }) = cx.slots.get(slice)?
         {
             let entity = cx.slots.label(slice.entity);

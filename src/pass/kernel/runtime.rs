@@ -7,11 +7,12 @@ use bevy::prelude::*;
 use super::{arg::Given, component::ClKernel, instance::Instance};
 use crate::{
     driver::{ClError, Result, lock},
+    memory::{Access, Uses},
     pass::{
         definition::{ClPass, Readiness},
+        history::History,
         prepare::Prepare,
         record::Record,
-        uses::{Access, Uses},
     },
     program::{ClBuildOptions, ClProgram},
 };
@@ -56,7 +57,7 @@ impl Runtime {
             self.candidate = Some(instance.into());
             return Err(error);
         }
-        (self.current, *lock(&kernel.last_good)) = (Some(instance), Some(source.clone()));
+        self.current = Some(instance);
         Ok(Readiness::Ready)
     }
 
@@ -69,7 +70,7 @@ impl Runtime {
 
         let newest = self.adopt(&source, kernel, cx);
         if newest == Ok(Readiness::Ready) {
-            self.candidate = None;
+            (self.candidate, *lock(&kernel.last_good)) = (None, Some(source));
             return newest;
         }
         let Some(last_good) = last_good.filter(|last_good| !last_good.is_same(&source)) else { return newest };
@@ -98,17 +99,23 @@ impl Runtime {
 impl ClPass for ClKernel {
     type State = Runtime;
 
+    fn copy(&self) -> Option<Self> {
+        Some(self.clone())
+    }
+
+    fn history(&self) -> Option<&History<Self>> {
+        Some(&self.history)
+    }
+
     fn uses(&self, uses: &mut Uses) {
         for arg in &self.args {
             let access = if arg.is_read_only.load(Relaxed) { Access::Read } else { Access::Write };
-            for value in arg.value.all() {
-                match value.0 {
-                    Given::Memory(slice) => _ = uses.add(slice.entity, access),
-                    Given::Len(slice) => _ = uses.add(slice.entity, Access::Measure),
-                    // It changes with the memory's contents, so it keeps its order with writes.
-                    Given::Camera(entity, _) => _ = uses.add(entity, Access::Read),
-                    _ => {}
-                }
+            match arg.value.0 {
+                Given::Memory(slice) => _ = uses.add(slice.entity, access),
+                Given::Len(slice) => _ = uses.add(slice.entity, Access::Measure),
+                // It changes with the memory's contents, so it keeps its order with writes.
+                Given::Camera(entity, _) => _ = uses.add(entity, Access::Read),
+                _ => {}
             }
         }
     }

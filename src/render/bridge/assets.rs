@@ -2,7 +2,7 @@
 
 use bevy::{
     asset::{AssetMut, RenderAssetUsages},
-    ecs::{entity::EntityHashMap, entity_disabling::Disabled, query::Allow, system::SystemParam},
+    ecs::{entity::EntityHashMap, system::SystemParam},
     prelude::*,
     render::{renderer::RenderDevice, storage::ShaderBuffer},
 };
@@ -16,8 +16,10 @@ use super::{
     sharing::ClSharing,
 };
 use crate::{
+    disabling::EvenDisabled,
     driver::{ImageType, Result, fail},
     memory::{ClBuffer, ClImage, ClSlice, texture_formats},
+    schedule::{self, Backlog, Preparation},
 };
 
 /// For each entity whose asset has loaded: whether that has the memory's shape, or why it cannot.
@@ -40,11 +42,16 @@ pub(super) struct Targets<'w> {
     meshes: ResMut<'w, Assets<Mesh>>,
 }
 
+/// Assets are fitted before `ClSystems::Prepare`, so the calls that change sizes are made here.
+pub(super) fn prepare_sizes(world: &mut World) {
+    schedule::prepare_some(world, |step| step != Preparation::Canvases);
+}
+
 pub(super) fn fit_assets(
     sharing: Option<Res<ClSharing>>,
     renderer: Option<Res<RenderDevice>>,
-    shared: Query<(Entity, &ClShared, Option<&ClBuffer>, Option<&ClImage>), Allow<Disabled>>,
-    all_buffers: Query<&ClBuffer, Allow<Disabled>>,
+    shared: Query<(Entity, &ClShared, Option<&ClBuffer>, Option<&ClImage>), EvenDisabled>,
+    (all_buffers, backlog): (Query<&ClBuffer, EvenDisabled>, Backlog),
     mut mesh_sizes: ResMut<RenderMeshSizes>,
     mut fits: ResMut<Fits>,
     mut targets: Targets,
@@ -58,6 +65,11 @@ pub(super) fn fit_assets(
     let told_sizes = std::mem::take(&mut mesh_sizes.0);
 
     for (entity, shared, buffer, image) in &shared {
+        // The asset keeps what it shows until the hand-over goes on.
+        let mut memory = shared.geometry.buffers().map(|slice| slice.entity).chain([entity]);
+        if fits.by_entity.contains_key(&entity) && memory.any(|entity| backlog.awaits_write(entity)) {
+            continue;
+        }
         // None while the asset is loading; else whether it was changed.
         let changed = match (&shared.asset, buffer, image) {
             _ if shared.bounds.is_some() && !shared.geometry.is_given() => {
@@ -74,7 +86,9 @@ pub(super) fn fit_assets(
             }
             (SharedAsset::Mesh(handle), Some(buffer), _) if shared.geometry.is_given() => {
                 // Indices that are missing are reported when the hand-over is prepared.
-                let len = |slice: ClSlice| all_buffers.get(slice.entity).map_or(0, |all| slice.len_within(all.len()));
+                let len = |slice: ClSlice| {
+                    all_buffers.get(slice.entity).map_or(0, |all| slice.len_within(all.len_on_device()))
+                };
                 let (bytes, indices) = (byte_size(buffer), shared.geometry.indices.map(len));
                 let resize = |mesh| meshes::resize(mesh, bytes, indices, shared.bounds, &renderer.limits());
                 targets.meshes.get_mut(handle).map(resize)
@@ -119,7 +133,7 @@ pub(crate) fn extent(size: UVec3) -> Extent3d {
 /// How `asset` is seen once it has the shape of `image`. A cube stays a cube, because its users could bind nothing else.
 fn view_dimension(asset: &Image, image: &ClImage) -> Result<TextureViewDimension> {
     const FACES: u32 = 6;
-    let size = image.size();
+    let size = image.size_on_device();
     let is_cubes = image.image_type == ImageType::D2Array && size.x == size.y && size.z.is_multiple_of(FACES);
     match (asset.texture_view_descriptor.as_ref().and_then(|view| view.dimension), image.image_type) {
         (Some(TextureViewDimension::Cube), _) if is_cubes && size.z == FACES => Ok(TextureViewDimension::Cube),
@@ -136,7 +150,7 @@ fn view_dimension(asset: &Image, image: &ClImage) -> Result<TextureViewDimension
 }
 
 fn fit_image(mut asset: AssetMut<Image>, image: &ClImage, has_mips: bool, renderer: &wgpu::Device) -> Result<bool> {
-    let (size, format, limits) = (image.size(), image.format(), renderer.limits());
+    let (size, format, limits) = (image.size_on_device(), image.format(), renderer.limits());
     let flat = UVec2::splat(limits.max_texture_dimension_2d);
     let (dimension, limit) = match image.image_type {
         ImageType::D3 => (TextureDimension::D3, UVec3::splat(limits.max_texture_dimension_3d)),
@@ -182,7 +196,7 @@ fn fit_image(mut asset: AssetMut<Image>, image: &ClImage, has_mips: bool, render
 }
 
 fn byte_size(buffer: &ClBuffer) -> u64 {
-    (buffer.len() as u64).saturating_mul(buffer.element.size() as u64)
+    (buffer.len_on_device() as u64).saturating_mul(buffer.element.size() as u64)
 }
 
 fn fit_buffer(mut asset: AssetMut<ShaderBuffer>, buffer: &ClBuffer, renderer: &wgpu::Device) -> Result<bool> {

@@ -51,7 +51,10 @@ impl ClPass for ClShared {
     type State = HandOver;
 
     fn uses(&self, uses: &mut Uses) {
-        self.geometry.buffers().for_each(|buffer| _ = uses.read(buffer));
+        for buffer in self.geometry.buffers() {
+            uses.read(buffer);
+        }
+        uses.read_own();
     }
 
     fn prepare(&self, state: &mut HandOver, cx: &mut Prepare) -> Result<Readiness> {

@@ -44,7 +44,7 @@ pub(crate) use pool::{ROW_ALIGNMENT, SlotPool, WORD};
 pub(crate) use renderer::Renderer;
 pub(crate) use slot::{Slot, Submission};
 
-use crate::schedule::{self, ClSystems, Role, Stage, Submit};
+use crate::schedule::{self, ClSystems, Place, Stage, Submit};
 
 /// In `PostUpdate`, after the frame's work and its shares, and before its flush: for others that post.
 #[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -59,7 +59,7 @@ pub(crate) struct Clearing;
 pub(crate) struct Fitting;
 
 pub(crate) fn plugin(app: &mut App, preferred: Option<ClRoute>) {
-    schedule::register::<ClShared>(app, Role { stage: Stage::HandOver, follows: false });
+    schedule::register::<ClShared>(app, Stage::HandOver, Place::Works);
     app.insert_resource(choice::Preferred::new(preferred))
         .init_resource::<Outbox>()
         .init_resource::<assets::Fits>()
@@ -74,7 +74,11 @@ pub(crate) fn plugin(app: &mut App, preferred: Option<ClRoute>) {
             PostUpdate,
             (
                 // They touch only shared assets and their users, whatever else writes assets here.
-                (assets::fit_assets, materials::refresh_materials.run_if(materials::any_due))
+                (
+                    assets::prepare_sizes.run_if(any_with_component::<ClShared>),
+                    assets::fit_assets,
+                    materials::refresh_materials.run_if(materials::any_due),
+                )
                     .chain_ignore_deferred()
                     .after_ignore_deferred(Fitting)
                     .before_ignore_deferred(CameraUpdateSystems)

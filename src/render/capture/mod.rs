@@ -22,10 +22,10 @@ use bevy::{
 pub use component::ClCapture;
 
 use super::bridge::{Clearing, Fitting};
-use crate::schedule::{self, Role, Stage};
+use crate::schedule::{self, Place, Stage};
 
 pub(crate) fn plugin(app: &mut App) {
-    schedule::register::<ClCapture>(app, Role { stage: Stage::HandOver, follows: false });
+    schedule::register::<ClCapture>(app, Stage::HandOver, Place::Works);
     app.init_resource::<request::Requests>()
         .add_systems(First, request::begin_frame.in_set(Clearing).ambiguous_with_all())
         .add_systems(PostUpdate, usages::add_usages.in_set(Fitting).ambiguous_with_all());

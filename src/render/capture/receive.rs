@@ -14,13 +14,14 @@ use super::{
 };
 use crate::{
     driver::{Buffer, Queue, Result, fail, lock},
-    memory::{Allocator, ClBuffer, ClImage, MemoryRef, Moment, Operation},
+    memory::{Allocator, ClBuffer, ClImage, Derived, MemoryRef, Operation},
     render::bridge::ClSharing,
 };
 
 /// How far a `ClCapture` has come.
 #[derive(Component)]
 #[component(clone_behavior = Ignore)]
+#[require(Derived)]
 pub(super) struct Progress {
     pub source: Source,
     /// What the source is like now. None while it is loading or not drawn.
@@ -90,7 +91,7 @@ pub(super) fn receive(
             (Shape::Buffer { bytes }, _, Some(mut buffer)) => {
                 let len = bytes.checked_div(buffer.element.size()).unwrap_or(0);
                 match if len == buffer.len() { Ok(()) } else { buffer.resize(len) } {
-                    Ok(()) => arrival.into_iter().for_each(|arrival| _ = buffer.insert(Moment::now(), None, arrival)),
+                    Ok(()) => arrival.into_iter().for_each(|arrival| buffer.push_operation(arrival)),
                     Err(error) => progress.shape = Err(error),
                 }
             }
@@ -103,7 +104,7 @@ fn update_image(image: &mut ClImage, size: UVec3, arrival: Option<Arc<Arrival>>)
         image.resize(size);
     }
     if let Some(arrival) = arrival {
-        image.insert(Moment::now(), None, arrival);
+        image.push_operation(arrival);
     }
 }
 

@@ -2,7 +2,7 @@
 
 use bevy::{
     asset::RenderAssetUsages,
-    ecs::{entity_disabling::Disabled, query::Allow, system::SystemParam},
+    ecs::system::SystemParam,
     prelude::*,
     render::{renderer::RenderAdapterInfo, storage::ShaderBuffer},
 };
@@ -10,6 +10,7 @@ use wgpu::{BufferUsages, TextureDimension, TextureFormat, TextureUsages};
 
 use super::request::{Shape, Source};
 use crate::{
+    disabling::{DisabledEntities, EvenDisabled},
     driver::{ClError, ImageType, Result, fail},
     memory::texture_formats,
 };
@@ -17,7 +18,8 @@ use crate::{
 /// All but the cameras are missing in an `App` with no renderer.
 #[derive(SystemParam)]
 pub(super) struct Sources<'w, 's> {
-    cameras: Query<'w, 's, (&'static Camera, Option<&'static Msaa>, Has<Disabled>), (With<Camera3d>, Allow<Disabled>)>,
+    cameras: Query<'w, 's, (&'static Camera, Option<&'static Msaa>), (With<Camera3d>, EvenDisabled)>,
+    disabled: DisabledEntities<'w, 's>,
     images: Option<Res<'w, Assets<Image>>>,
     buffers: Option<Res<'w, Assets<ShaderBuffer>>>,
     adapter: Option<Res<'w, RenderAdapterInfo>>,
@@ -36,7 +38,7 @@ impl Sources<'_, '_> {
     }
 
     fn depth_shape(&self, entity: Entity) -> Result<Option<Shape>> {
-        let (camera, msaa, is_disabled) = self
+        let (camera, msaa) = self
             .cameras
             .get(entity)
             .map_err(|_| fail!(Invalid, "{entity} was despawned, or has no `Camera3d`; name an entity that has one"))?;
@@ -44,7 +46,9 @@ impl Sources<'_, '_> {
             return Err(fail!(Unsupported, "Bevy's GL back end cannot read a multisampled depth; use `Msaa::Off`"));
         }
         let size = camera.physical_viewport_size().filter(|size| size.min_element() > 0);
-        Ok(size.filter(|_| camera.is_active && !is_disabled).map(|size| Shape::flat(size, TextureFormat::R32Float)))
+        Ok(size
+            .filter(|_| camera.is_active && !self.disabled.contains(entity))
+            .map(|size| Shape::flat(size, TextureFormat::R32Float)))
     }
 
     fn is_gl(&self) -> bool {

@@ -33,11 +33,11 @@ pub use component::ClInstances;
 
 use crate::{
     render::bridge::{Clearing, Fitting},
-    schedule::{self, ClSystems, Role, Stage, Submit},
+    schedule::{self, ClSystems, Place, Stage, Submit},
 };
 
 pub(crate) fn plugin(app: &mut App) {
-    schedule::register::<ClInstances>(app, Role { stage: Stage::Particles, follows: false });
+    schedule::register::<ClInstances>(app, Stage::Particles, Place::Works);
     if !app.is_plugin_added::<PbrPlugin>() {
         return;
     }

@@ -2,15 +2,12 @@
 
 use std::sync::{LazyLock, Mutex};
 
-use bevy::{
-    ecs::{entity::EntityHashMap, entity_disabling::Disabled, query::Allow},
-    prelude::*,
-    render::renderer::RenderAdapter,
-};
+use bevy::{ecs::entity::EntityHashMap, prelude::*, render::renderer::RenderAdapter};
 use wgpu::DownlevelFlags;
 
 use super::component::ClInstances;
 use crate::{
+    disabling::EvenDisabled,
     driver::{Arg, Buffer, ClError, Queue, Result, Scalar, fail, lock},
     memory::Slots,
     pass::{ClPass, Prepare, Readiness, Record, Uses},
@@ -231,7 +228,7 @@ fn launch(queue: &Queue, kernels: &mut Kernels, fields: &Fields, slot: &Buffer<u
     unsafe { kernels.launch(queue, "pack_instances", args, size) }
 }
 
-pub(super) fn mark_drawn(packed: Res<Packed>, mut all: Query<(Entity, &mut ClInstances), Allow<Disabled>>) {
+pub(super) fn mark_drawn(packed: Res<Packed>, mut all: Query<(Entity, &mut ClInstances), EvenDisabled>) {
     let packed = lock(&packed.0);
     for (entity, mut instances) in &mut all {
         instances.bypass_change_detection().is_drawn = packed.contains_key(&entity);

@@ -5,12 +5,12 @@ use bevy::{
         primitives::{Aabb, MeshAabb},
         visibility::{NoAutoAabb, NoFrustumCulling},
     },
-    ecs::{entity_disabling::Disabled, query::Allow},
     prelude::*,
     render::batching::NoAutomaticBatching,
 };
 
 use super::component::{AnyMaterial, ClInstances};
+use crate::disabling::EvenDisabled;
 
 /// The material that the entity was last given.
 #[derive(Component, Clone)]
@@ -32,11 +32,7 @@ pub(super) fn attach(all: Query<(Entity, &ClInstances, Option<&Proxy>, Option<&M
     }
 }
 
-pub(super) fn detach(
-    removed: On<Remove, ClInstances>,
-    proxies: Query<&Proxy, Allow<Disabled>>,
-    mut commands: Commands,
-) {
+pub(super) fn detach(removed: On<Remove, ClInstances>, proxies: Query<&Proxy, EvenDisabled>, mut commands: Commands) {
     if let Ok(Proxy(material)) = proxies.get(removed.entity) {
         let mut entity = commands.entity(removed.entity);
         (material.remove)(&mut entity);

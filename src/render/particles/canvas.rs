@@ -13,7 +13,7 @@ use super::{
     visibility::{ActiveCamera, CameraView, Cameras},
 };
 use crate::{
-    memory::ClBuffer,
+    memory::{ClBuffer, Derived},
     schedule::{self, ClContext, Preparation},
 };
 
@@ -75,10 +75,11 @@ pub(super) fn add_canvas(inserted: On<Insert, ClParticles>, mut world: DeferredW
     let is_canvas = entity.get::<ClParticles>().is_some_and(|particles| particles.kind == Kind::Canvas);
     if is_canvas && !entity.contains::<CanvasLayout>() {
         schedule::prepare_with(&mut world, Preparation::Canvases, aim_canvases);
-        world
-            .commands()
-            .entity(inserted.entity)
-            .try_insert((ClBuffer::zeroed::<bcl_canvas>(1), CanvasLayout::new(&[])));
+        world.commands().entity(inserted.entity).try_insert((
+            ClBuffer::zeroed::<bcl_canvas>(1),
+            CanvasLayout::new(&[]),
+            Derived,
+        ));
     }
 }
 
@@ -96,7 +97,7 @@ fn aim_canvases(
     let transform_of = |entity| transforms.compute_global_transform(entity).ok();
     for (entity, particles, mut layout, mut buffer) in &mut canvases {
         let Some((_, visibility)) = particles.filter(|(particles, _)| particles.kind == Kind::Canvas) else {
-            commands.entity(entity).try_remove::<(CanvasLayout, ClBuffer)>();
+            commands.entity(entity).try_remove::<(CanvasLayout, ClBuffer, Derived)>();
             continue;
         };
         let transform = transform_of(entity).filter(|_| visibility != Visibility::Hidden);

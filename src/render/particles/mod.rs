@@ -27,7 +27,7 @@ pub use component::{ClBlend, ClParticles};
 
 use crate::{
     render::bridge::{Fitting, Sending},
-    schedule::{self, Role, Stage},
+    schedule::{self, Place, Stage},
 };
 
 pub(crate) fn plugin(app: &mut App) {
@@ -44,8 +44,8 @@ pub(crate) fn plugin(app: &mut App) {
         .ambiguous_with_all();
     let update_bounds =
         visibility::update_bounds.in_set(Fitting).before(VisibilitySystems::CalculateBounds).ambiguous_with_all();
-    schedule::register::<ClParticles>(app, Role { stage: Stage::Particles, follows: false });
-    schedule::register::<passes::PackParticles>(app, Role { stage: Stage::Particles, follows: true });
+    schedule::register::<ClParticles>(app, Stage::Particles, Place::Works);
+    schedule::register::<passes::PackParticles>(app, Stage::Particles, Place::Follows);
     app.init_resource::<draw::Draws>().init_resource::<passes::Scene>().init_resource::<passes::PackParticles>();
     app.add_systems(PostUpdate, (update_bounds, prepare));
     draw::plugin(app);

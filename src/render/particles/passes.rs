@@ -3,10 +3,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use bevy::{
-    ecs::{entity::EntityHashSet, entity_disabling::Disabled, query::Allow},
-    prelude::*,
-};
+use bevy::{ecs::entity::EntityHashSet, prelude::*};
 
 use super::{
     billboards::Billboards,
@@ -22,6 +19,7 @@ use super::{
 };
 use crate::{
     algorithms::Sorter,
+    disabling::EvenDisabled,
     driver::{Buffer, ClError, Program, Result, lock},
     pass::{ClPass, Prepare, Readiness, Record, Uses},
     render::bridge::{ClSharing, Outbox},
@@ -149,8 +147,8 @@ impl ClPass for PackParticles {
 pub(super) fn prepare_particles(
     world: &mut World,
     cameras: &mut QueryState<(Entity, &Camera, &GlobalTransform), Cameras>,
-    particles: &mut QueryState<(Entity, &mut ClParticles), Allow<Disabled>>,
-    canvases: &mut QueryState<(Entity, &mut CanvasLayout), Allow<Disabled>>,
+    particles: &mut QueryState<(Entity, &mut ClParticles), EvenDisabled>,
+    canvases: &mut QueryState<(Entity, &mut CanvasLayout), EvenDisabled>,
 ) {
     let _span = tracing::debug_span!("OpenCL particles").entered();
     let cameras = cameras.iter(world).filter_map(|(entity, camera, place)| ActiveCamera::new(entity, camera, place));

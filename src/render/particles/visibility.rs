@@ -7,12 +7,13 @@ use bevy::{
         primitives::Aabb,
         visibility::{NoAutoAabb, NoFrustumCulling, VisibilityRange, VisibleEntities},
     },
-    ecs::{entity_disabling::Disabled, query::Allow, world::EntityRef},
+    ecs::world::EntityRef,
     math::Affine3A,
     prelude::*,
 };
 
 use super::component::ClParticles;
+use crate::disabling::EvenDisabled;
 
 /// The cameras that can draw particles.
 pub(super) type Cameras = Or<(With<Camera2d>, With<Camera3d>)>;
@@ -92,7 +93,7 @@ fn fade(range: &VisibilityRange, distance: f32) -> f32 {
 pub(super) fn update_bounds(
     particles: Query<
         (Entity, &ClParticles, Option<&Aabb>, Has<NoFrustumCulling>),
-        (Changed<ClParticles>, Allow<Disabled>),
+        (Changed<ClParticles>, EvenDisabled),
     >,
     mut commands: Commands,
 ) {

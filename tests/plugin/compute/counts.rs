@@ -1,11 +1,6 @@
 //! How a count becomes launches.
 
-use std::{
-    collections::BTreeSet,
-    sync::{Arc, Mutex},
-};
-
-use bevy::log::tracing_subscriber::{Layer, Registry, layer, prelude::*};
+use std::collections::BTreeSet;
 
 use super::support::*;
 
@@ -55,39 +50,25 @@ fn a_prime_count_is_a_body_and_tails_and_a_round_one_is_one_launch() {
     });
 }
 
-#[derive(Clone, Default)]
-struct Warnings(Arc<Mutex<Vec<String>>>);
-
-impl Layer<Registry> for Warnings {
-    fn on_event(&self, event: &tracing::Event, _: layer::Context<Registry>) {
-        if *event.metadata().level() == tracing::Level::WARN {
-            let mut lines = self.0.lock().unwrap();
-            event
-                .record(&mut |_: &tracing::field::Field, value: &dyn std::fmt::Debug| lines.push(format!("{value:?}")));
-        }
-    }
-}
-
 #[test]
 fn a_kernel_that_can_tell_sees_the_launch_that_was_asked_for_and_is_called_slow_once() {
     // The log is the process's own, so this runs in a child.
     doubled(a_kernel_that_can_tell_sees_the_launch_that_was_asked_for_and_is_called_slow_once, |_| {
-        let warnings = Warnings::default();
-        Registry::default().with(warnings.clone()).init();
+        let warnings = record_warnings();
         let mut app = app_with(plugin());
         let (out, program) = (app.spawn(ClBuffer::zeroed::<UVec4>(1)), app.program(SOURCE));
         let kernel = ClKernel::new(program, "describe").arg("out", out);
         let kernel = app.spawn((kernel, ClDispatch::default().on_request()));
         let mut groups = BTreeSet::new();
         for (count, runs) in (1000..1040).chain([100_003, 100_019]).zip(1..) {
-            assert_eq!(warnings.0.lock().unwrap().len(), usize::from(count == 100_019));
+            assert_eq!(warnings.lock().unwrap().len(), usize::from(count == 100_019));
             app.get::<ClDispatch>(kernel).set_grid(count as usize);
             app.get::<ClDispatch>(kernel).request();
             let seen = app.read::<UVec4>(out)[0];
             assert_eq!((seen.x, seen.y, seen.w), (count, 0, runs));
             groups.insert(seen.z);
         }
-        let [warning] = &warnings.0.lock().unwrap()[..] else { panic!("not one warning") };
+        let [warning] = &warnings.lock().unwrap()[..] else { panic!("not one warning") };
         assert!(["`describe`", "100003", "Round the size up"].iter().all(|words| warning.contains(words)), "{warning}");
         // PoCL compiles once for each.
         assert!(groups.len() <= 7 || !app.context().device().platform().name().contains("Portable"), "{groups:?}");

@@ -12,6 +12,7 @@ mod foreign;
 mod frames;
 mod includes;
 mod jobs;
+mod log_model;
 mod memory;
 mod mistakes;
 #[cfg(feature = "ocl")]
@@ -28,3 +29,4 @@ mod sources;
 mod startup;
 pub mod support;
 mod types;
+mod waiting;

@@ -182,34 +182,26 @@ fn a_request_may_name_a_range_that_a_waiting_resize_makes() {
 }
 
 #[test]
-fn opencl_ready_turns_true_once_all_is_built_and_stays_so_for_that_context() {
-    #[derive(Resource, Default)]
-    struct Fed(u32);
-    let mut app = app_with(plugin());
-    let (data, (program, finish)) = (app.buffer(&[0]), app.slow_program());
-    let adder = ClKernel::new(program, "add").arg("data", data).arg("amount", 0u32);
-    let kernel = app.spawn((adder, ClDispatch::over(data)));
+fn opencl_ready_is_false_whenever_a_job_is_pending() {
+    let mut app = ready_app();
+    let is_ready = |app: &mut App| app.world_mut().run_system_cached(opencl_ready).unwrap();
+    let data = app.buffer(&[0]);
     app.spawn(ClKernel::new(default(), "broken"));
-    let feed = move |mut kernels: Query<&mut ClKernel>, mut fed: ResMut<Fed>| {
-        fed.0 += 1;
-        kernels.get_mut(kernel).unwrap().set_arg("amount", 1u32);
-    };
-    app.init_resource::<Fed>().add_systems(Update, feed.run_if(opencl_ready));
-    let fed = |app: &App| app.world().resource::<Fed>().0;
-    app.frames(5);
-    assert_eq!(fed(&app), 0);
+    app.rest();
+
+    let (_, finish) = slow_initialiser(&mut app, data);
+    for _ in 0..3 {
+        assert!(!is_ready(&mut app));
+        app.update();
+    }
     finish();
-    app.until(|world| world.resource::<Fed>().0 == 3);
-    let (never, _never_finished) = app.slow_program();
-    let late = app.spawn(ClKernel::new(never, "add"));
-    app.frames(2);
-    assert_eq!((app.read::<u32>(data), fed(&app)), (vec![6], 6));
+    app.settle();
+    assert!(is_ready(&mut app));
 
     app.restart(default());
-    app.frames(3);
-    assert_eq!(fed(&app), 6);
-    app.despawn([late]);
-    app.until(|world| world.resource::<Fed>().0 == 7);
+    assert!(!is_ready(&mut app));
+    app.settle();
+    assert!(is_ready(&mut app));
 }
 
 /// A `once` run on `data` that waits for its program until the function is called. It appends a 1.

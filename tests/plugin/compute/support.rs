@@ -10,7 +10,10 @@ use std::{
 };
 
 pub use bevy::prelude::*;
-use bevy::time::TimeUpdateStrategy;
+use bevy::{
+    log::tracing_subscriber::{Layer, Registry, layer, prelude::*},
+    time::TimeUpdateStrategy,
+};
 pub use bevy_opencl::{driver::*, prelude::*};
 use tempfile::TempDir;
 
@@ -93,8 +96,12 @@ pub trait ComputeApp: TestApp {
         self.view().resource::<AssetServer>().load(path.to_owned())
     }
 
+    fn common_program(&self) -> Handle<ClProgram> {
+        self.view().resource::<Common>().0.clone()
+    }
+
     fn common(&self, name: &str) -> ClKernel {
-        ClKernel::new(self.view().resource::<Common>().0.clone(), name)
+        ClKernel::new(self.common_program(), name)
     }
 
     fn append(&self, data: impl Into<ClSlice>, digit: u32) -> ClKernel {
@@ -183,20 +190,40 @@ pub trait ComputeApp: TestApp {
 
     /// [`COMMON`] as a program that goes on loading until the function is called.
     fn slow_program(&self) -> (Handle<ClProgram>, impl FnOnce() + use<Self>) {
-        let state = Arc::new(Mutex::new((false, Waker::noop().clone())));
-        let seen = state.clone();
-        let loading = std::future::poll_fn(move |task| {
-            let (done, waker) = &mut *seen.lock().unwrap();
-            waker.clone_from(task.waker());
-            if *done { Poll::Ready(Ok::<_, ClError>(ClProgram::from_source("test.cl", COMMON))) } else { Poll::Pending }
-        });
-        let finish = move || {
-            let (done, waker) = &mut *state.lock().unwrap();
-            *done = true;
-            waker.wake_by_ref();
-        };
-        (self.view().resource::<AssetServer>().add_async(loading), finish)
+        slow_source(self.view(), COMMON)
     }
+
+    /// Runs one frame with so many ticks.
+    fn ticks(&mut self, count: u32) {
+        self.set_frame_time(TICK * count);
+        self.app().update();
+        self.set_frame_time(Duration::ZERO);
+    }
+
+    /// Runs frames until all is built, and all results so far have arrived.
+    fn rest(&mut self) {
+        self.until(|world| world.run_system_cached(opencl_ready).unwrap());
+        for _ in 0..3 {
+            self.finish_frame();
+        }
+    }
+}
+
+/// A program that goes on loading until the function is called.
+pub fn slow_source(world: &World, source: &'static str) -> (Handle<ClProgram>, impl FnOnce() + Send + Sync + use<>) {
+    let state = Arc::new(Mutex::new((false, Waker::noop().clone())));
+    let seen = state.clone();
+    let loading = std::future::poll_fn(move |task| {
+        let (done, waker) = &mut *seen.lock().unwrap();
+        waker.clone_from(task.waker());
+        if *done { Poll::Ready(Ok::<_, ClError>(ClProgram::from_source("test.cl", source))) } else { Poll::Pending }
+    });
+    let finish = move || {
+        let (done, waker) = &mut *state.lock().unwrap();
+        *done = true;
+        waker.wake_by_ref();
+    };
+    (world.resource::<AssetServer>().add_async(loading), finish)
 }
 
 impl ComputeApp for App {
@@ -230,6 +257,25 @@ pub fn doubled(test: impl Fn(), body: impl FnOnce(&Double)) {
         body(double);
         assert_eq!(double.live_objects(), 0);
     });
+}
+
+struct Warnings(Arc<Mutex<Vec<String>>>);
+
+impl Layer<Registry> for Warnings {
+    fn on_event(&self, event: &tracing::Event, _: layer::Context<Registry>) {
+        if *event.metadata().level() == tracing::Level::WARN {
+            let mut lines = self.0.lock().unwrap();
+            event
+                .record(&mut |_: &tracing::field::Field, value: &dyn std::fmt::Debug| lines.push(format!("{value:?}")));
+        }
+    }
+}
+
+/// The warnings from now on. The log is the process's own, so this is for a test that is [`doubled`].
+pub fn record_warnings() -> Arc<Mutex<Vec<String>>> {
+    let lines = Arc::<Mutex<Vec<String>>>::default();
+    Registry::default().with(Warnings(lines.clone())).init();
+    lines
 }
 
 /// Writes past the harness's capture, so that a skip shows in every run.

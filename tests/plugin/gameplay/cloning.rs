@@ -111,3 +111,41 @@ fn memory_that_moves_to_another_entity_keeps_its_contents() {
     assert_eq!(app.read::<u32>(to), [1, 7]);
     app.assert_no_failures();
 }
+
+#[test]
+fn a_clone_has_the_order_of_its_originals_passes() {
+    let mut app = ready_app();
+    let [fills_first, fills_last] = [(); 2].map(|()| app.spawn((ClBuffer::from_slice(&[0u32]), ClDispatch::default())));
+    app.insert(fills_first, ClFill::new(fills_first, 7u32));
+    for job in [fills_first, fills_last] {
+        app.insert(job, app.append(job, 1));
+    }
+    app.insert(fills_last, ClFill::new(fills_last, 7u32));
+    let clones = [fills_first, fills_last].map(|job| clone_tree(&mut app, job));
+    assert_eq!(clones.map(|job| app.read::<u32>(job)[0]), [71, 7]);
+}
+
+#[test]
+fn a_clone_has_the_last_good_build() {
+    let mut app = ready_app();
+    let (prefab, program) = (app.buffer(&[4]), app.common_program());
+    app.insert(prefab, (app.append(prefab, 1), ClDispatch::default().on_request()));
+    app.update();
+    let mut programs = app.world_mut().resource_mut::<Assets<ClProgram>>();
+    programs.insert(&program, ClProgram::from_source("test.cl", "no program")).unwrap();
+    app.until(|world| !world.resource::<crate::app::Failures>().0.is_empty());
+    let clone = clone_tree(&mut app, prefab);
+    app.get::<ClDispatch>(clone).request();
+    assert_eq!(app.read::<u32>(clone), [41]);
+}
+
+#[test]
+fn the_clone_of_a_one_shot_readback_in_flight_is_despawned_too() {
+    let mut app = ready_app();
+    let data = app.buffer(&[1]);
+    let reader = app.spawn(ClReadback::of(data).once_then_despawn());
+    app.update();
+    let clone = clone_tree(&mut app, reader);
+    app.rest();
+    assert!(app.world().get_entity(clone).is_err());
+}

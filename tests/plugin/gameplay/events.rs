@@ -134,3 +134,47 @@ fn a_wrong_size_buffer_or_type_is_an_error() {
     game.app.frames(2);
     game.app.assert_failed(empty, ClErrorKind::Invalid, &["has no size"]);
 }
+
+/// How many events have arrived, and how many were dropped.
+fn totals(app: &mut App) -> (usize, usize) {
+    app.rest();
+    let heard = &app.world().resource::<Heard>().0;
+    (heard.iter().map(|it| it.to_vec::<UVec2>().len()).sum(), heard.iter().map(|it| it.dropped).sum())
+}
+
+#[test]
+fn the_capacity_is_for_one_tick_and_none_is_lost_to_a_build_or_a_larger_buffer() {
+    let mut shouter = Shouter::new(4);
+    shouter.frame(10, 3);
+    let (events, (program, finish)) = (shouter.events, slow_source(shouter.app.world(), SOURCE));
+    let other = ClKernel::new(program, "shout").arg("events", events).arg("size", 8u32).arg("tick", 0u32);
+    shouter.app.spawn((other, ClDispatch::grid(1).once()));
+    for _ in 0..10 {
+        shouter.frame(1, 3);
+    }
+    finish();
+    let grow = move |mut commands: Commands| _ = commands.entity(events).insert(ClEvents::new::<UVec2>(400));
+    shouter.app.add_systems(Update, grow.run_if(run_once));
+    shouter.frame(1, 3);
+    shouter.frame(1, 400);
+    assert_eq!(totals(&mut shouter.app), (464, 0));
+}
+
+#[test]
+fn dropped_events_are_logged_once_with_the_capacity_that_would_have_fitted() {
+    doubled(dropped_events_are_logged_once_with_the_capacity_that_would_have_fitted, |_| {
+        let (warnings, mut shouter) = (record_warnings(), Shouter::new(4));
+        shouter.frame(2, 37);
+        assert_eq!(totals(&mut shouter.app), (8, 66));
+        let [warning] = &warnings.lock().unwrap()[..] else { panic!("not one warning") };
+        assert!(warning.contains("a capacity of 37"), "{warning}");
+    });
+}
+
+#[test]
+fn a_dispatch_over_events_is_refused() {
+    let Shouter { mut app, events, kernel } = Shouter::new(4);
+    app.get::<ClDispatch>(kernel).set_over(events);
+    app.update();
+    app.assert_failed(kernel, ClErrorKind::Invalid, &["`ClEvents`", "`ClDispatch::grid`"]);
+}

@@ -117,7 +117,7 @@ fn check_at_rest(app: &mut App) {
 fn play(seed: u64, burst: usize, rounds: usize, holds_queue: bool) {
     let mut app = App::new();
     app.add_plugins((MinimalPlugins, assets(), plugin().with_frames_in_flight(100)))
-        .add_plugins(ClMirrorPlugin::<Body>::default().with_readback())
+        .add_plugins(ClMirrorPlugin::<Body>::default().with_lag())
         .insert_resource(Model { rng: fastrand::Rng::with_seed(seed), all: default(), epoch: 0, burst })
         .add_systems(Update, change_some)
         .add_systems(FixedUpdate, (change_some, |mut model: ResMut<Model>| model.tick()).chain());

@@ -3,9 +3,12 @@
 mod cloning;
 mod ecs;
 mod events;
+mod exact;
+mod inexact;
 mod inspector;
 mod mirror_model;
 mod mirrors;
 mod reading;
 mod rollback;
+mod sizes;
 mod snapshots;

@@ -10,9 +10,12 @@ use bevy::{
 use bevy_opencl::prelude::*;
 
 use super::stage::{Picture, SIZE, Stage, Way, run, run_with};
-use crate::app::{Failures, TestApp};
+use crate::{
+    app::{Failures, TestApp},
+    compute::support::slow_source,
+};
 
-on_every_route!(a_mesh_follows_its_indices_and_count);
+on_every_route!(a_mesh_follows_its_indices_and_count, a_mesh_shows_only_states_that_its_buffers_have_had);
 
 /// Squares of ten pixels from the top left on, in rows of ten.
 fn tiles(count: u32) -> (Vec<Vec3>, Vec<u32>) {
@@ -181,4 +184,24 @@ fn a_mistake_is_reported_once() {
             stage.refused(entity, expected);
         }
     });
+}
+
+fn a_mesh_shows_only_states_that_its_buffers_have_had(stage: &mut Stage) {
+    let scene = Scene::new(stage, 7);
+    scene.set_count(stage, 6 * 3);
+    let ring = stage.spawn(ClSnapshots::of([scene.vertices], 1));
+    stage.get::<ClSnapshots>(ring).save(0);
+    stage.get::<ClBuffer>(scene.vertices).resize(4).unwrap();
+    stage.shoot().check(0, first_tiles(1));
+    stage.get::<ClSnapshots>(ring).restore(0).unwrap();
+    stage.shoot().check(0, first_tiles(3));
+
+    let (program, finish) = slow_source(stage.world(), "kernel void touch(global void *vertices) {}");
+    stage.spawn((ClKernel::new(program, "touch").arg("vertices", scene.vertices), ClDispatch::default().once()));
+    stage.get::<ClBuffer>(scene.vertices).resize(8).unwrap();
+    stage.frames(3);
+    stage.shoot().check(0, first_tiles(3));
+    finish();
+    stage.settle();
+    stage.shoot().check(0, first_tiles(2));
 }

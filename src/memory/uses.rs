@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use bevy::prelude::*;
 use smallvec::SmallVec;
 
-use crate::memory::ClSlice;
+use super::slice::ClSlice;
 
 /// What is done to memory, from the least to the most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -46,15 +46,27 @@ impl Uses {
         self.add(Entity::PLACEHOLDER, Access::Write);
     }
 
+    /// Declares it as read.
+    #[cfg(feature = "render")]
+    pub(crate) fn read_own(&mut self) {
+        self.add(Entity::PLACEHOLDER, Access::Read);
+    }
+
     /// Says which entity that is.
     pub(crate) fn set_owner(&mut self, owner: Entity) {
         let own = self.0.iter_mut().rev().take_while(|(entity, _)| *entity == Entity::PLACEHOLDER);
-        own.for_each(|(entity, _)| *entity = owner);
+        for (entity, _) in own {
+            *entity = owner;
+        }
     }
 
     pub(crate) fn add(&mut self, entity: Entity, access: Access) -> &mut Self {
         self.0.push((entity, access));
         self
+    }
+
+    pub(crate) fn add_all(&mut self, entities: impl IntoIterator<Item = Entity>, access: Access) {
+        self.0.extend(entities.into_iter().map(|entity| (entity, access)));
     }
 
     pub(crate) fn extend(&mut self, other: &Self) {

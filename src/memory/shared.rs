@@ -1,0 +1,126 @@
+//! What a buffer or image component shares with the commands that name it.
+
+use std::{
+    fmt,
+    sync::{Arc, Mutex, MutexGuard, Weak},
+};
+
+use bevy::prelude::*;
+
+use super::{
+    edit::{Edit, Operation, Size},
+    moment::Moment,
+    storage::{Contents, Storage},
+};
+use crate::driver::{ClError, lock};
+
+/// A command holds one, so the memory outlasts its component for as long as it is needed.
+#[derive(Clone)]
+pub(crate) struct Memory(Arc<Mutex<MemoryState>>);
+
+/// The game's side runs ahead of `storage` by the calls that are yet to be carried out.
+pub(super) struct MemoryState {
+    pub size: Size,
+    pub failure: Option<ClError>,
+    /// The most bytes that the device allows, once that is known.
+    pub limit: u64,
+    /// The calls that no command has taken yet.
+    pub calls: Vec<(Moment, Edit)>,
+    /// When its component was last inserted. Earlier calls count as made then.
+    pub inserted: Moment,
+    /// The moment of its last command.
+    pub last_command: Moment,
+    /// The entity that its last command named.
+    pub holder: Option<Entity>,
+    pub storage: Box<dyn Storage>,
+}
+
+impl MemoryState {
+    pub fn call(&mut self, edit: Edit) {
+        if let Edit::Resize(size) = edit {
+            (self.size, self.failure) = (size, None);
+        }
+        self.calls.push((Moment::now(), edit));
+    }
+
+    /// Shows the game what became of its calls, unless it has made more.
+    pub fn catch_up(&mut self) {
+        if self.calls.is_empty() {
+            self.size = self.storage.size();
+            self.failure = if let Contents::Failed(error) = self.storage.contents() { Some(error) } else { None };
+        }
+    }
+}
+
+impl Memory {
+    pub(super) fn new(storage: impl Storage + 'static) -> Self {
+        Self(Arc::new(Mutex::new(MemoryState {
+            size: storage.size(),
+            failure: None,
+            limit: u64::MAX,
+            calls: Vec::new(),
+            inserted: Moment::now(),
+            last_command: Moment::START,
+            holder: None,
+            storage: Box::new(storage),
+        })))
+    }
+
+    pub(super) fn lock(&self) -> MutexGuard<'_, MemoryState> {
+        lock(&self.0)
+    }
+
+    pub(super) fn push_operation(&self, operation: Arc<dyn Operation>) {
+        self.lock().call(Edit::Operation(operation));
+    }
+
+    pub(super) fn address(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
+    }
+
+    pub(super) fn size_handle(&self) -> SizeHandle {
+        SizeHandle(Arc::downgrade(&self.0))
+    }
+}
+
+impl PartialEq for Memory {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl fmt::Debug for Memory {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}", self.lock().size)
+    }
+}
+
+/// The size that a component shows, for a call that changes it from another component.
+#[derive(Clone, Default)]
+pub(crate) struct SizeHandle(Weak<Mutex<MemoryState>>);
+
+impl SizeHandle {
+    pub fn get(&self) -> Option<Size> {
+        self.0.upgrade().map(|state| lock(&state).size)
+    }
+
+    pub fn set(&self, size: Size) {
+        if let Some(state) = self.0.upgrade() {
+            lock(&state).size = size;
+        }
+    }
+}
+
+/// A component that stands for memory.
+pub(super) trait Owner: Component {
+    /// Tells a buffer from an image on the same entity.
+    const KIND: usize;
+
+    fn memory(&self) -> &Memory;
+
+    /// The same memory, for a component that moves to another entity.
+    fn moved(&self) -> Self;
+
+    /// Zeroed, and of the same type and size.
+    fn blank(&self) -> Self;
+}

@@ -1,0 +1,221 @@
+//! Turns requests, `once` runs and regular runs that have to wait into commands.
+
+use std::sync::Arc;
+
+use bevy::{ecs::world::DeferredWorld, platform::time::Instant, prelude::*};
+
+use super::{
+    Graph,
+    job::{JobId, Timing},
+};
+use crate::{
+    driver::ClError,
+    memory::{Access, Moment, Uses},
+    pass::{ClDispatch, ClPassOf, ClPasses},
+    schedule::{
+        pass_type::{Place, Stage},
+        queues::ClQueue,
+        step::{Cause, MAX_DEPTH, Pass, Run, Step, Work},
+    },
+};
+
+fn new_run(step: Step, timing: Timing) -> Run {
+    Run { step, rank: timing.rank, is_fixed: timing.is_fixed, clock: default(), made: Instant::now() }
+}
+
+impl Graph {
+    /// The job's own work: copies as of a moment, or with none, the components.
+    pub(super) fn read_work(&mut self, world: &World, id: JobId, moment: Option<Moment>, depth: u8) -> Work {
+        let (job, mut uses) = (&self.jobs[id], Uses::default());
+        let entity = job.entity();
+        let passes = job.passes.iter().map(|(kind, state)| {
+            let copy = moment.and_then(|moment| (kind.copy)(world, entity, moment));
+            (kind.uses)(world, entity, copy.as_ref(), &mut uses);
+            Pass { state: state.clone(), copy, kind: kind.clone() }
+        });
+        let mut work = Work { passes: passes.collect(), runs: job.step.work.runs.clone(), ..default() };
+        work.repeated = work.passes.partition_point(|pass| pass.kind.place == Place::Works);
+        work.is_too_deep = depth > MAX_DEPTH;
+        if job.stage == Stage::Compute {
+            work.queue = world.get::<ClQueue>(entity).cloned();
+            if let Some(dispatch) = world.get::<ClDispatch>(entity) {
+                let shape = dispatch.history.at(moment.unwrap_or(Moment::END), &dispatch.shape, |shape| *shape);
+                shape.extent.uses(&mut uses);
+                uses.add_all(dispatch.swaps.as_flattened().iter().copied(), Access::Write);
+                (work.shape, work.swaps) = (Some(shape), dispatch.swaps.clone());
+            }
+        }
+        uses.merge();
+        work.uses = uses;
+        if moment.is_some() {
+            self.serial += 1;
+            work.serial = self.serial;
+        }
+        work
+    }
+
+    /// A run of the job and its passes as they were at `moment`. It takes along the passes' calls until then.
+    fn copy_step(&mut self, world: &mut DeferredWorld, id: JobId, cause: Cause, moment: Moment, depth: u8) -> Step {
+        let entity = self.jobs[id].entity();
+        let work = Arc::new(self.read_work(world, id, Some(moment), depth));
+        let passes = world.get::<ClPasses>(entity).filter(|_| !work.is_too_deep).map(|passes| passes.to_vec());
+        let mut children = Vec::new();
+        for pass in passes.unwrap_or_default() {
+            let Some(pass) = self.jobs.find(pass, Stage::Compute) else { continue };
+            let timing = self.jobs[pass].read_timing(world);
+            if timing.is_disabled {
+                continue;
+            }
+            let is_reached = cause != Cause::Idle && !timing.is_paused;
+            if is_reached {
+                self.take_calls_at(world, pass, depth + 1);
+                while let Some((_, step)) = self.jobs[pass].asked.pop_front_if(|(at, _)| *at <= moment) {
+                    children.push(step);
+                    self.mark_unsettled(pass);
+                }
+            }
+            let cause = if is_reached { timing.cause() } else { Cause::Idle };
+            children.push(self.copy_step(world, pass, cause, moment, depth + 1));
+        }
+        let mut step = Step { entity, cause, work, children: None };
+        step.set_children(children);
+        step
+    }
+
+    /// The job's regular run as a command.
+    pub fn copy_regular_run(&mut self, world: &mut World, id: JobId) -> Run {
+        new_run(self.copy_step(&mut world.into(), id, Cause::Regular, Moment::END, 0), self.jobs[id].timing)
+    }
+
+    /// Makes commands of the calls that the entity's `ClDispatch` has.
+    pub fn take_calls(&mut self, world: &mut DeferredWorld, entity: Entity) {
+        if let Some(id) = self.jobs.find(entity, Stage::Compute) {
+            self.take_calls_at(world, id, 0);
+        }
+    }
+
+    /// The same before a component of the entity goes, and for the requests of its pipelines, which have seen it.
+    pub fn take_calls_around(&mut self, world: &mut DeferredWorld, entity: Entity) {
+        self.take_calls(world, entity);
+        let mut below = entity;
+        for _ in 0..MAX_DEPTH {
+            let Some(&ClPassOf(pipeline)) = world.get(below) else { return };
+            if world.get::<ClDispatch>(pipeline).is_some_and(|dispatch| !dispatch.requests.is_empty()) {
+                self.take_calls(world, pipeline);
+            }
+            below = pipeline;
+        }
+    }
+
+    fn take_calls_at(&mut self, world: &mut DeferredWorld, id: JobId, depth: u8) {
+        let (entity, since) = (self.jobs[id].entity(), self.jobs[id].since);
+        let Some(mut dispatch) = world.get_mut::<ClDispatch>(entity) else { return };
+        let dispatch = dispatch.bypass_change_detection();
+        let has_calls = !dispatch.requests.is_empty() || dispatch.once.is_some_and(|at| at != Moment::END);
+        if !has_calls || self.jobs[id].passes.is_empty() {
+            return;
+        }
+        let once = dispatch.once.take_if(|at| *at != Moment::END).map(|at| (at, Cause::Once(dispatch.inserted)));
+        let requests = dispatch.requests.drain(..).map(|at| (at, Cause::Request));
+        let (calls, earliest) = (Vec::from_iter(once.into_iter().chain(requests)), since.max(dispatch.inserted));
+
+        let timing = self.jobs[id].read_timing(world);
+        let waits = timing.pass_of.is_some() || timing.is_stopped() || timing.rank.place != Place::Works;
+        for (moment, cause) in calls {
+            let moment = moment.max(earliest);
+            match cause {
+                // Until it can start, it follows the components.
+                Cause::Once(_) if timing.is_stopped() => self.give_back(world, entity, cause),
+                _ if waits || !self.jobs[id].asked.is_empty() => {
+                    let step = self.copy_step(world, id, cause, moment, depth);
+                    self.jobs[id].asked.push_back((moment, step));
+                }
+                _ => {
+                    let step = self.copy_step(world, id, cause, moment, depth);
+                    self.calls.push((moment, new_run(step, timing)));
+                }
+            }
+        }
+        self.mark_dirty(id);
+    }
+
+    /// Whether a `once` run of the entity would be a command by now, if it had been looked for.
+    pub fn can_start(&self, world: &World, entity: Entity) -> bool {
+        let is_given_back = world.get::<ClDispatch>(entity).is_some_and(|it| it.once == Some(Moment::END));
+        let job = self.jobs.find(entity, Stage::Compute);
+        !is_given_back && job.is_some_and(|id| !self.jobs[id].read_timing(world).is_stopped())
+    }
+
+    pub fn has_calls(&self) -> bool {
+        !self.calls.is_empty()
+    }
+
+    /// The runs that were called for, in order.
+    pub fn drain_calls(&mut self) -> Vec<(Moment, Run)> {
+        self.calls.sort_by_key(|(moment, _)| *moment);
+        std::mem::take(&mut self.calls)
+    }
+
+    /// Gives a job whose state allows it the `once` run that it could not start before.
+    pub(super) fn ask_once_again(&mut self, world: &mut World, id: JobId) {
+        let Some(mut dispatch) = world.get_mut::<ClDispatch>(self.jobs[id].entity()) else { return };
+        if dispatch.bypass_change_detection().once.take_if(|at| *at == Moment::END).is_some() {
+            let (cause, depth) = (Cause::Once(dispatch.inserted), self.jobs[id].depth);
+            let step = self.copy_step(&mut world.into(), id, cause, Moment::END, depth);
+            self.jobs[id].asked.push_front((Moment::START, step));
+        }
+    }
+
+    /// The calls that need wait no longer. Those of a job that follows the frame's work wait through a tick.
+    pub fn release_calls(&mut self, is_tick: bool) -> Vec<Run> {
+        let (mut runs, mut askers) = (Vec::new(), std::mem::take(&mut self.askers));
+        askers.sort_unstable_by_key(|id| self.jobs[*id].spawned);
+        askers.dedup();
+        for id in askers {
+            let job = &mut self.jobs[id];
+            if is_tick && job.timing.rank.place != Place::Works {
+                self.askers.push(id);
+            } else if job.timing.pass_of.is_none() && !job.timing.is_stopped() {
+                runs.extend(job.asked.drain(..).map(|(_, step)| new_run(step, job.timing)));
+            }
+        }
+        runs
+    }
+
+    /// The same `once` run with the values that the job has now, if it still has that `ClDispatch`.
+    pub fn copy_once_again(&mut self, world: &mut World, step: &Step) -> Option<Step> {
+        let id = self.jobs.find(step.entity, Stage::Compute).filter(|id| !self.jobs[*id].passes.is_empty())?;
+        let is_same = step.cause == Cause::Once(world.get::<ClDispatch>(step.entity)?.inserted);
+        is_same.then(|| self.copy_step(&mut world.into(), id, step.cause, Moment::END, 0))
+    }
+
+    /// Returns a `once` run to its `ClDispatch`, where it waits until the job can run.
+    pub fn give_back(&mut self, world: &mut DeferredWorld, entity: Entity, cause: Cause) {
+        if let Some(mut dispatch) = world.get_mut::<ClDispatch>(entity)
+            && cause == Cause::Once(dispatch.inserted)
+            && let Some(id) = self.jobs.find(entity, Stage::Compute)
+        {
+            dispatch.bypass_change_detection().once = Some(Moment::END);
+            self.mark_unsettled(id);
+        }
+    }
+
+    /// Gives back the `once` runs in a step that cannot be made.
+    pub fn give_back_all(&mut self, world: &mut World, step: &Step) {
+        step.walk(&mut |step| self.give_back(&mut world.into(), step.entity, step.cause));
+    }
+
+    /// The same, and reports `error` of `culprit`, unless that has failed and so says it itself.
+    pub fn drop_step(&mut self, world: &mut World, step: &Step, culprit: Entity, error: ClError) {
+        self.give_back_all(world, step);
+        let what = match step.cause {
+            Cause::Once(_) => return,
+            Cause::Request => "a request",
+            Cause::Regular | Cause::Idle => "a run",
+        };
+        let dropped = (culprit, error.about(format_args!("{what} was dropped, because of what it was given")));
+        if self.dropped.last() != Some(&dropped) {
+            self.dropped.push(dropped);
+        }
+    }
+}

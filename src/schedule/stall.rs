@@ -1,0 +1,76 @@
+//! Holds the ticks back while the components that they read cannot be made current.
+
+use std::time::Duration;
+
+use bevy::{asset::handle_internal_asset_events, platform::time::Instant, prelude::*};
+
+use super::{graph::Graph, log::Log, scheduler::with_scheduler};
+use crate::memory::Access;
+
+/// How long a tick schedule of the game's own waits for a build. After that its ticks join the log.
+const LONGEST_WAIT: Duration = Duration::from_secs(30);
+
+/// The buffers whose contents the game's systems take as current: those of exact mirrors.
+#[derive(Resource, Default)]
+pub(crate) struct Awaited {
+    memory: Vec<Entity>,
+    /// Whether the log has a command that writes one.
+    is_behind: bool,
+    /// Whether a `Pending` job may write one.
+    has_pending_writer: bool,
+    has_given_up: bool,
+}
+
+/// Present if the game runs the tick schedule itself, as a rollback library does.
+#[derive(Resource, Default)]
+pub(crate) struct OwnTicks;
+
+impl Awaited {
+    pub fn set(&mut self, memory: Entity, is_awaited: bool) {
+        self.memory.retain(|known| *known != memory);
+        if is_awaited {
+            self.memory.push(memory);
+        }
+    }
+
+    pub(super) fn update(&mut self, graph: &Graph, log: &Log) {
+        self.is_behind = self.memory.iter().any(|memory| log.holds(*memory, Access::Read));
+        self.has_pending_writer = self.memory.iter().any(|memory| graph.has_pending_writer(*memory));
+        self.has_given_up &= self.is_behind;
+    }
+
+    fn stops_clock(&self) -> bool {
+        self.is_behind || self.has_pending_writer
+    }
+}
+
+pub(super) fn fixed_clock_runs(awaited: Res<Awaited>) -> bool {
+    !awaited.stops_clock()
+}
+
+/// Ends the frame's fixed ticks with this one, if the next would find old components.
+pub(super) fn stop_fixed_clock(world: &mut World) {
+    if world.resource::<Awaited>().stops_clock()
+        && let Some(mut time) = world.get_resource_mut::<Time<Fixed>>()
+    {
+        let whole_steps = time.timestep() * (time.overstep().as_nanos() / time.timestep().as_nanos()) as u32;
+        time.discard_overstep(whole_steps);
+    }
+}
+
+/// A tick schedule of the game's own has no clock to stop, so it waits here.
+pub(super) fn wait_for_log(world: &mut World) {
+    let start = Instant::now();
+    while let Awaited { is_behind: true, has_given_up: false, .. } = world.resource() {
+        std::thread::sleep(Duration::from_millis(1));
+        handle_internal_asset_events(world);
+        with_scheduler(world, |scheduler, world| {
+            scheduler.catch_up(world);
+            scheduler.finish(world);
+        });
+        if start.elapsed() > LONGEST_WAIT {
+            tracing::warn!("a job that writes a mirror is not built after {LONGEST_WAIT:?}, so ticks go on without it");
+            world.resource_mut::<Awaited>().has_given_up = true;
+        }
+    }
+}
