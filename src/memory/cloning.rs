@@ -3,7 +3,10 @@
 use std::any::TypeId;
 
 use bevy::{
-    ecs::entity::{ComponentCloneCtx, EntityHashMap, SourceComponent},
+    ecs::{
+        entity::{ComponentCloneCtx, EntityHashMap, SourceComponent},
+        world::DeferredWorld,
+    },
     prelude::*,
 };
 
@@ -44,6 +47,14 @@ pub(crate) fn is_remapping(world: &World) -> bool {
     world.get_resource::<References>().is_some_and(|references| references.is_remapping)
 }
 
+/// For when a component has been inserted. If that made a clone, it has [`Cloned`] triggered.
+pub(crate) fn announce_clone(world: &mut DeferredWorld, entity: Entity) {
+    let Some(mut references) = world.get_resource_mut::<References>() else { return };
+    for cloned in Vec::from_iter(references.arriving.extract_if(.., |cloned| cloned.clone == entity)) {
+        world.commands().trigger(cloned);
+    }
+}
+
 /// A component that names memory.
 struct Reference {
     cloned: Cloned,
@@ -59,6 +70,8 @@ struct References {
     /// By the entity that they refer to.
     waiting: EntityHashMap<Vec<Reference>>,
     is_remapping: bool,
+    /// The components of the latest clone. Bevy inserts them only after their clone behaviours have run.
+    arriving: Vec<Cloned>,
 }
 
 impl References {
@@ -109,6 +122,7 @@ pub fn clone_with_references<C: Component + Clone>(source: &SourceComponent, ctx
         for entity in named.0 {
             references.waiting.entry(entity).or_default().push(Reference { cloned, remap: remap::<C> });
         }
-        world.trigger(cloned);
+        references.arriving.retain(|earlier| earlier.clone == clone);
+        references.arriving.push(cloned);
     });
 }

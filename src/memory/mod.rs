@@ -29,7 +29,7 @@ pub(crate) use self::formats::texture_formats;
 pub(crate) use self::{
     allocator::{Allocation, Allocator},
     backup::Backup,
-    cloning::{Cloned, is_remapping},
+    cloning::{Cloned, announce_clone, is_remapping},
     command::{Applied, Editor, MemoryCommand},
     copies::Save,
     edit::{Operation, Size},

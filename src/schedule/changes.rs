@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     disabling::{EvenDisabled, Toggled},
-    memory::{Cloned, Moment, is_remapping},
+    memory::{Cloned, Moment, announce_clone, is_remapping},
     pass::{ClDispatch, ClKernel, ClKernelState, ClOrder, ClPass, ClPassOf, ClPasses},
 };
 
@@ -130,6 +130,7 @@ pub(crate) fn register<P: ClPass>(app: &mut App, stage: Stage, place: Place) {
 
 fn insert_pass(scheduler: &mut Scheduler, world: &mut DeferredWorld, entity: Entity, kind: &Arc<PassType>) {
     scheduler.graph.insert_pass(entity, kind);
+    announce_clone(world, entity);
     let scans = &mut scheduler.job_scans;
     scans.wanted.extend(scans.known.iter_mut().find(|(id, _)| *id == kind.id).and_then(|(_, scan)| scan.take()));
     if world.get::<ClKernelState>(entity) == Some(&ClKernelState::Pending)
@@ -167,6 +168,7 @@ fn dispatch_inserted(it: On<Insert, ClDispatch>, mut world: DeferredWorld) {
     {
         dispatch.restamp();
     }
+    announce_clone(&mut world, it.entity);
 }
 
 /// A clone does not repeat its original's calls, and its own `once` run comes after the copies of its memory.

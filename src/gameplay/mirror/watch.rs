@@ -20,12 +20,14 @@ pub(super) struct Touched<T> {
     pub entities: EntityHashMap<bool>,
     /// Originals and their clones, in order.
     pub clones: Vec<[Entity; 2]>,
+    /// An original, and its clone whose components are about to be inserted.
+    arriving: Option<[Entity; 2]>,
     component: PhantomData<fn(T)>,
 }
 
 impl<T> Default for Touched<T> {
     fn default() -> Self {
-        Self { entities: default(), clones: default(), component: PhantomData }
+        Self { entities: default(), clones: default(), arriving: None, component: PhantomData }
     }
 }
 
@@ -34,34 +36,37 @@ impl<T> Default for Touched<T> {
 #[component(clone_behavior = Custom(note_clone::<T>))]
 struct InMirror<T: Component>(PhantomData<fn(T)>);
 
-/// A clone gets its original's value on the device, and the calls that are on their way to that.
 fn note_clone<T: Component>(_: &SourceComponent, ctx: &mut ComponentCloneCtx) {
-    let (source, clone) = (ctx.source(), ctx.target());
+    let pair = [ctx.source(), ctx.target()];
     ctx.write_target_component(InMirror::<T>(PhantomData));
-    ctx.queue_deferred(move |world, _| {
-        let Some(mut touched) = world.get_resource_mut::<Touched<T>>() else { return };
-        if touched.entities.get(&clone) != Some(&true) {
-            return;
-        }
-        if touched.entities.get(&source) != Some(&true) {
-            touched.entities.insert(clone, false);
-            touched.clones.push([source, clone]);
-        }
-        if let Some(mut mirror) = world.get_resource_mut::<ClMirror<T>>() {
-            let calls = mirror.calls.iter().filter(|(entity, _)| *entity == source);
-            let calls = Vec::from_iter(calls.map(|(_, edit)| (clone, *edit)));
-            mirror.calls.extend(calls);
-        }
-    });
+    ctx.queue_deferred(move |world, _| world.resource_mut::<Touched<T>>().arriving = Some(pair));
+}
+
+/// A clone gets its original's value on the device, and the calls that are on their way to that.
+fn note_insert<T: Component>(it: On<Insert, (T, InMirror<T>)>, mut world: DeferredWorld) {
+    let (entity, mut touched) = (it.entity, world.resource_mut::<Touched<T>>());
+    touched.entities.insert(entity, true);
+    let Some([source, _]) = touched.arriving.take_if(|[_, clone]| *clone == entity) else { return };
+    if world.get::<T>(entity).is_none() {
+        return;
+    }
+    let mut touched = world.resource_mut::<Touched<T>>();
+    if touched.entities.get(&source) != Some(&true) {
+        touched.entities.insert(entity, false);
+        touched.clones.push([source, entity]);
+    }
+    if let Some(mut mirror) = world.get_resource_mut::<ClMirror<T>>() {
+        let calls = mirror.calls.iter().filter(|(called, _)| *called == source);
+        let calls = Vec::from_iter(calls.map(|(_, edit)| (entity, *edit)));
+        mirror.calls.extend(calls);
+    }
 }
 
 pub(super) fn observe<T: Component>(world: &mut World) {
     // It fails if an entity has `T` already. Clones then start from their components.
     let _ = world.try_register_required_components_with::<T, _>(|| InMirror::<T>(PhantomData));
     world.init_resource::<Touched<T>>();
-    world.add_observer(|it: On<Insert, T>, mut touched: ResMut<Touched<T>>| {
-        _ = touched.entities.insert(it.entity, true)
-    });
+    world.add_observer(note_insert::<T>);
     world.add_observer(|it: On<Remove, T>, mut touched: ResMut<Touched<T>>| {
         _ = touched.entities.insert(it.entity, true)
     });

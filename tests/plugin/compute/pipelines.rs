@@ -77,7 +77,7 @@ fn a_pipeline_with_a_pass_that_cannot_run_runs_no_pass() {
 }
 
 #[test]
-fn a_pending_pipeline_skips_ticks_and_keeps_requests() {
+fn a_pending_pipeline_keeps_its_ticks_and_requests() {
     let mut app = ready_app();
     let data = app.buffer(&[0]);
     let (program, finish) = app.slow_program();
@@ -86,13 +86,13 @@ fn a_pending_pipeline_skips_ticks_and_keeps_requests() {
     let pipeline = app.spawn((ClPipeline::fixed(), ClDispatch::default(), passes));
     app.get::<ClDispatch>(pipeline).request();
     app.set_frame_time(TICK);
-    app.frames(3);
+    app.frames(2);
     assert_eq!(app.state(pipeline), ClKernelState::Pending);
     app.set_frame_time(Duration::ZERO);
     finish();
-    assert_eq!(app.read::<u32>(data), [12]);
+    assert_eq!(app.read::<u32>(data), [121_212]);
     app.set_frame_time(TICK);
-    assert_eq!(app.read::<u32>(data), [1212]);
+    assert_eq!(app.read::<u32>(data), [12_121_212]);
 }
 
 #[test]

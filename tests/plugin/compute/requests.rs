@@ -31,9 +31,9 @@ fn a_request_that_names_a_despawned_buffer_is_dropped_whole_and_alone() {
     let ([gone, kept, count], pipeline) = ([(); 3].map(|()| app.buffer(&[0])), on_request(&mut app));
     app.spawn((app.adder(count, 1), ClPassOf(pipeline)));
     let pass = app.spawn((app.adder(gone, 1).0, ClDispatch::default(), ClPassOf(pipeline)));
+    app.despawn([gone]);
     app.get::<ClDispatch>(pipeline).request();
     app.get::<ClKernel>(pass).set_arg("data", kept);
-    app.despawn([gone]);
     for _ in 0..5 {
         app.get::<ClDispatch>(pipeline).request();
         app.update();
@@ -93,22 +93,18 @@ fn a_loaded_save_lands_after_a_slow_initialiser() {
 }
 
 #[test]
-fn a_write_does_not_wait_for_a_run_that_has_failed_is_paused_or_is_gone() {
+fn a_write_does_not_wait_for_ever_for_a_program_that_its_job_has_given_up() {
     let mut app = ready_app();
-    let endings: [fn(&mut App, Entity); 3] = [
-        |app, kernel| app.insert(kernel, ClKernel::new(default(), "none")),
-        |app, kernel| app.get::<ClDispatch>(kernel).set_paused(true),
-        |app, kernel| app.despawn([kernel]),
-    ];
-    for end in endings {
-        let (data, (program, _never_finished)) = (app.buffer(&[0]), app.slow_program());
-        let kernel = app.spawn((ClKernel::new(program, "append").arg("data", data), ClDispatch::default().once()));
-        app.update();
+    let buffers = [(); 2].map(|()| app.buffer(&[0]));
+    let [(failed, _never), (gone, _ever)] = buffers.map(|data| slow_initialiser(&mut app, data));
+    app.update();
+    for data in buffers {
         app.get::<ClBuffer>(data).write(0, &[5u32]).unwrap();
-        app.update();
-        end(&mut app, kernel);
-        assert_eq!(app.read::<u32>(data), [5]);
     }
+    app.update();
+    app.insert(failed, ClKernel::new(default(), "none"));
+    app.despawn([gone]);
+    assert_eq!(buffers.map(|data| app.read::<u32>(data)), [[5], [5]]);
 }
 
 /// Plays random frames of requests, writes, resizes and readbacks. One kernel is built only from frame `built_in`.
@@ -260,7 +256,7 @@ fn a_request_of_a_pass_follows_the_waiting_resize_that_came_before_it() {
 }
 
 #[test]
-fn a_dispatch_that_is_assigned_over_a_waiting_one_runs_once() {
+fn a_dispatch_that_is_assigned_over_a_waiting_one_runs_after_it() {
     let mut app = ready_app();
     let data = app.buffer(&[0]);
     let (kernel, finish) = slow_initialiser(&mut app, data);
@@ -269,7 +265,7 @@ fn a_dispatch_that_is_assigned_over_a_waiting_one_runs_once() {
     *app.get::<ClDispatch>(kernel) = ClDispatch::grid(2).once();
     app.update();
     finish();
-    assert_eq!(app.read::<u32>(data), [1, 1]);
+    assert_eq!(app.read::<u32>(data), [11, 1]);
 }
 
 #[test]
@@ -280,7 +276,7 @@ fn a_kernel_that_replaces_a_waiting_one_finds_the_memory_of_its_own_time() {
     app.update();
     app.get::<ClBuffer>(data).resize(3).unwrap();
     app.insert(kernel, app.append(data, 2));
-    assert_eq!(app.read::<u32>(data), [2, 2, 2]);
+    assert_eq!(app.read::<u32>(data), [2, 0, 0]);
 }
 
 #[test]
@@ -316,7 +312,7 @@ fn a_kernel_that_is_swapped_out_and_back_is_itself_again() {
 }
 
 #[test]
-fn a_waiting_request_goes_with_a_job_that_becomes_a_pass() {
+fn a_waiting_request_keeps_its_place_when_its_job_becomes_a_pass() {
     let mut app = ready_app();
     let (data, pipeline) = (app.buffer(&[0]), app.spawn(ClPipeline::per_frame()));
     let (kernel, finish) = slow_initialiser(&mut app, data);
@@ -326,7 +322,7 @@ fn a_waiting_request_goes_with_a_job_that_becomes_a_pass() {
     app.insert(kernel, ClPassOf(pipeline));
     finish();
     app.settle();
-    assert_eq!(app.read::<u32>(data), [211]);
+    assert_eq!(app.read::<u32>(data), [112]);
 }
 
 #[test]

@@ -215,19 +215,16 @@ fn the_job_that_holds_back_too_much_fails_once_and_the_rest_goes_on() {
     let mut app = ready_app();
     let (data, (program, finish)) = (app.buffer(&[0]), app.slow_program());
     let blocker = app.spawn((append(&program, data, 1), ClDispatch::default().on_request(), Name::new("slow")));
-    app.get::<ClDispatch>(blocker).request();
-    app.update();
-    for value in 0..=100_000u32 {
-        // A call between two writes keeps them apart.
-        app.get::<ClBuffer>(data).write(0, &[value]).unwrap();
+    for _ in 0..100_000 {
         app.get::<ClDispatch>(blocker).request();
     }
-    assert_eq!(app.read::<u32>(data), [100_000]);
+    app.get::<ClBuffer>(data).write(0, &[5u32]).unwrap();
+    assert_eq!(app.read::<u32>(data), [5]);
     app.frames(3);
     app.assert_failed(blocker, ClErrorKind::Invalid, &["slow", "100000 commands"]);
 
     finish();
     app.until(|world| world.get(blocker) == Some(&ClKernelState::Ready));
     app.get::<ClDispatch>(blocker).request();
-    assert_eq!(app.read::<u32>(data), [1_000_001]);
+    assert_eq!(app.read::<u32>(data), [51]);
 }

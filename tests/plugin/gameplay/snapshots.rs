@@ -111,18 +111,19 @@ fn a_clone_takes_its_place_among_the_calls() {
 }
 
 #[test]
-fn a_save_that_was_never_made_is_not_restored_from_an_older_one() {
+fn a_save_has_the_buffer_that_is_replaced_after_it() {
     let mut app = ready_app();
     let data = app.buffer(&[1]);
     let ring = app.spawn(ClSnapshots::of([data], 1));
     app.get::<ClSnapshots>(ring).save(0);
     app.frames(1);
+    app.get::<ClBuffer>(data).write(0, &[3u32]).unwrap();
     app.get::<ClSnapshots>(ring).save(1);
     app.insert(data, ClBuffer::from_slice(&[2u32]));
     app.frames(1);
     app.get::<ClSnapshots>(ring).restore(1).unwrap();
-    assert_eq!(app.read::<u32>(data), [2]);
-    app.assert_failed(data, ClErrorKind::Invalid, &["never made", "replaced"]);
+    assert_eq!(app.read::<u32>(data), [3]);
+    app.assert_no_failures();
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The log against a model on the CPU: a game gets what it would have got if every call had run at once.
 //!
-//! `BEVY_OPENCL_TEST_SEEDS` sets how many games are played.
+//! `BEVY_OPENCL_TEST_SEEDS=200..5000` plays other games.
 
 mod calls;
 mod player;
@@ -11,10 +11,11 @@ use super::support::*;
 
 #[test]
 fn neither_builds_nor_the_frame_rate_change_what_a_game_gets() {
-    let seeds = std::env::var("BEVY_OPENCL_TEST_SEEDS").map_or(200, |seeds| seeds.parse().unwrap());
+    let seeds = std::env::var("BEVY_OPENCL_TEST_SEEDS").unwrap_or("0..200".into());
+    let (first, end) = seeds.split_once("..").unwrap();
     let cache = tempfile::tempdir().unwrap();
     let mut app = player::model_app(ClCache::at(cache.path()));
-    for seed in 0..seeds {
+    for seed in first.parse().unwrap()..end.parse().unwrap() {
         let (calls, expected) = calls::script(seed);
         for is_slow in [false, true] {
             let got = player::play(&mut app, &calls, Rng::with_seed(2 * seed + u64::from(is_slow)), is_slow);
