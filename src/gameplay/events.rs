@@ -111,7 +111,7 @@ impl Operation for SetCapacity {
     fn apply(&self, memory: MemoryRef, allocator: &Allocator) -> Result<()> {
         let MemoryRef::Buffer(buffer) = memory else { return Ok(()) };
         let place = buffer.whole.slice(offset_of!(bcl_events, capacity)..offset_of!(bcl_events, size))?;
-        allocator.queue.write(&place, &self.0.to_ne_bytes()).enqueue()
+        allocator.queue.write(&place, self.0.to_ne_bytes()).enqueue()
     }
 }
 

@@ -78,7 +78,8 @@ impl ClSnapshots {
         self.keys.push_back((key, place));
         self.saves.resize_with(self.saves.len().max(place + 1), || self.sources.iter().map(|_| default()).collect());
         for (index, saved) in self.saves[place].iter_mut().enumerate() {
-            *saved = Saved { save: saved.save.next(), size: self.sizes.get(index).and_then(SizeHandle::get) };
+            *saved =
+                Saved { save: saved.save.next(), size: self.sizes.get(index).and_then(|shown| shown.latest().get()) };
         }
         self.call(Call::Save, place);
     }
@@ -96,7 +97,7 @@ impl ClSnapshots {
         };
         for (saved, shown) in self.saves[place].iter().zip(&self.sizes) {
             if let Some(size) = saved.save.size().or(saved.size) {
-                shown.set(size);
+                shown.latest().set(size);
             }
         }
         self.call(Call::Restore, place);

@@ -12,7 +12,8 @@ use super::{
     edit::{Edit, Operation},
     inbox::{memory_discarded, memory_inserted, memory_removed},
     moment::Moment,
-    shared::{Memory, Owner, SizeHandle},
+    shared::{Memory, Owner},
+    shown::SizeHandle,
     storage::Contents,
 };
 use crate::{
@@ -105,6 +106,8 @@ impl ClBuffer {
         let mut memory = self.memory.lock();
         byte_size(self.element, len, memory.limit)?;
         memory.call(Edit::Resize([len, 1, 1]));
+        drop(memory);
+        self.size_handle().set([len, 1, 1]);
         Ok(())
     }
 

@@ -12,7 +12,8 @@ use super::{
     image_storage::{ImageStorage, extent, pixels_of},
     inbox::{memory_discarded, memory_inserted, memory_removed},
     moment::Moment,
-    shared::{Memory, Owner, SizeHandle},
+    shared::{Memory, Owner},
+    shown::SizeHandle,
     storage::Contents,
 };
 use crate::driver::{self, ClError, ImageType, Result, fail};

@@ -7,11 +7,13 @@ use bevy::{
 };
 
 use super::{
+    buffer::ClBuffer,
     command::{Change, MemoryCommand},
     copies::Save,
     match_len::{ClMatchLen, Followers},
     moment::Moment,
     shared::{Memory, Owner},
+    shown::Follower,
 };
 
 /// Marks memory that the plugin fills from other components. Its edits come before the game's calls of that frame or tick.
@@ -47,8 +49,23 @@ impl Inbox {
     }
 
     pub(super) fn link(&mut self, follower: Entity, link: ClMatchLen) {
+        self.unlink(follower);
         self.followers.link(follower, link);
         self.new_followers.push(follower);
+        self.show_len(follower);
+        // Later writes come after the follower has that length.
+        Moment::unique();
+    }
+
+    fn unlink(&mut self, follower: Entity) {
+        if let Some(leader) = self.followers.link_of(follower).and_then(|link| self.buffer(link.leader)) {
+            leader.lock().followers.remove(&follower);
+        }
+        self.followers.unlink(follower);
+    }
+
+    fn buffer(&self, entity: Entity) -> Option<&Memory> {
+        self.known.get(&(entity, ClBuffer::KIND))?.as_ref()
     }
 
     /// Takes the calls that were made on an entity's component, and on one that it was assigned over.
@@ -60,12 +77,24 @@ impl Inbox {
         };
         let arrival = match self.known.insert(key, Some(memory.clone())) {
             Some(Some(old)) if old == *memory => None,
-            Some(Some(old)) => Some(inserted.max(self.drain(key, &old, None, is_derived))),
+            Some(Some(old)) => {
+                if old.lock().holder == Some(entity) {
+                    old.lock().replaced_by = Some(memory.size_handle());
+                }
+                Some(inserted.max(self.drain(key, &old, None, is_derived)))
+            }
             // An entity's first memory is there for all runs that name it, also those that were spawned before it.
             None if !has_had_holder => Some(Moment::START),
             _ => Some(inserted),
         };
         self.drain(key, memory, arrival, is_derived);
+        if arrival.is_some() {
+            memory.lock().replaced_by = None;
+            memory.lock().followers.clear();
+            for follower in self.followers.of(entity).chain([entity]) {
+                self.show_len(follower);
+            }
+        }
     }
 
     /// Makes a command of the calls of each moment, and gives the last moment. `arrival` is when the entity gets the
@@ -114,25 +143,28 @@ impl Inbox {
             commands.push((moment, MemoryCommand { change: Change::Follow, followers }));
         }
         commands.sort_by_key(|(moment, _)| *moment);
-        for (follower, link) in commands.iter().flat_map(|(_, command)| &command.followers) {
-            self.show_len(*follower, link);
+        for (follower, _) in commands.iter().flat_map(|(_, command)| &command.followers) {
+            self.show_len(*follower);
         }
         commands
     }
 
-    /// Shows the game the length that a follower will have, however long its command waits.
-    fn show_len(&self, follower: Entity, link: &ClMatchLen) {
-        let buffer = |entity| self.known.get(&(entity, 0)).and_then(Option::as_ref);
-        if let (Some(leader), Some(follower)) = (buffer(link.leader), buffer(follower)) {
+    /// Shows the game the length that a follower will have, now and after each resize of its leader.
+    fn show_len(&self, follower: Entity) {
+        let Some(link) = self.followers.link_of(follower) else { return };
+        if let (Some(leader), Some(memory)) = (self.buffer(link.leader), self.buffer(follower)) {
+            leader.lock().followers.insert(follower, Follower { size: memory.size_handle(), link: link.clone() });
             let [len, ..] = leader.lock().size;
-            follower.lock().size[0] = link.len_for(len);
+            memory.size_handle().set([link.len_for(len), 1, 1]);
         }
     }
 }
 
 pub(super) fn memory_inserted<C: Owner>(mut world: DeferredWorld, hook: HookContext) {
+    let is_linked = world.get_resource::<Inbox>().is_some_and(|inbox| inbox.followers.contains(hook.entity));
     if let Some(owner) = world.get::<C>(hook.entity) {
-        owner.memory().lock().inserted = Moment::now();
+        // As a resize does, it comes between the writes of the followers.
+        owner.memory().lock().inserted = if is_linked { Moment::unique() } else { Moment::now() };
     }
     memory_discarded::<C>(world.reborrow(), hook);
 }
@@ -153,8 +185,15 @@ pub(super) fn memory_removed<C: Owner>(mut world: DeferredWorld, HookContext { e
     }
 }
 
+pub(super) fn follower_inserted(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+    if let (Some(link), Some(mut inbox)) = (world.get::<ClMatchLen>(entity).cloned(), world.get_resource_mut::<Inbox>())
+    {
+        inbox.link(entity, link);
+    }
+}
+
 pub(super) fn follower_removed(mut world: DeferredWorld, hook: HookContext) {
     if let Some(mut inbox) = world.get_resource_mut::<Inbox>() {
-        inbox.followers.unlink(hook.entity);
+        inbox.unlink(hook.entity);
     }
 }

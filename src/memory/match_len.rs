@@ -7,7 +7,10 @@ use bevy::{
     prelude::*,
 };
 
-use super::{cloning::clone_with_references, inbox::follower_removed};
+use super::{
+    cloning::clone_with_references,
+    inbox::{follower_inserted, follower_removed},
+};
 
 /// Resizes its entity's [`ClBuffer`] in the same command in which another buffer changes length.
 /// It is for what goes with a [`ClMirror`](crate::ClMirror): the partner of a swap, positions for a
@@ -21,7 +24,8 @@ use super::{cloning::clone_with_references, inbox::follower_removed};
 /// }
 /// ```
 #[derive(Component, Clone, MapEntities)]
-#[component(on_remove = follower_removed, clone_behavior = Custom(clone_with_references::<Self>))]
+#[component(on_insert = follower_inserted, on_remove = follower_removed)]
+#[component(clone_behavior = Custom(clone_with_references::<Self>))]
 pub struct ClMatchLen {
     #[entities]
     pub(super) leader: Entity,
@@ -59,7 +63,6 @@ pub(super) struct Followers {
 
 impl Followers {
     pub fn link(&mut self, follower: Entity, link: ClMatchLen) {
-        self.unlink(follower);
         self.by_leader.entry(link.leader).or_default().insert(follower);
         self.links.insert(follower, link);
     }
@@ -79,6 +82,15 @@ impl Followers {
         self.links.get(&follower)
     }
 
+    /// Whether the entity leads or follows.
+    pub fn contains(&self, entity: Entity) -> bool {
+        self.links.contains_key(&entity) || self.by_leader.contains_key(&entity)
+    }
+
+    pub fn of(&self, leader: Entity) -> impl Iterator<Item = Entity> {
+        self.by_leader.get(&leader).into_iter().flatten().copied()
+    }
+
     /// All that follow `leaders`, directly or in a chain, each after its own leader.
     pub fn behind(&self, leaders: &[Entity]) -> Vec<(Entity, ClMatchLen)> {
         let mut found = Vec::new();
@@ -86,7 +98,7 @@ impl Followers {
             let mut open = vec![root];
             while let Some(leader) = open.pop() {
                 // Each buffer has one leader, so a cycle can only come back to its start.
-                for &follower in self.by_leader.get(&leader).into_iter().flatten().filter(|it| **it != root) {
+                for follower in self.of(leader).filter(|it| *it != root) {
                     found.push((follower, self.links[&follower].clone()));
                     open.push(follower);
                 }

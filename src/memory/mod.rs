@@ -18,6 +18,7 @@ mod moment;
 mod restart;
 mod scan;
 mod shared;
+mod shown;
 mod slice;
 mod slots;
 mod storage;
@@ -37,7 +38,7 @@ pub(crate) use self::{
     moment::Moment,
     restart::{allocate_again, evacuate, release},
     scan::MemoryScan,
-    shared::SizeHandle,
+    shown::SizeHandle,
     slice::Part,
     slots::{Slots, label},
     uses::Access,

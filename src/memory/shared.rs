@@ -2,14 +2,15 @@
 
 use std::{
     fmt,
-    sync::{Arc, Mutex, MutexGuard, Weak},
+    sync::{Arc, Mutex, MutexGuard},
 };
 
-use bevy::prelude::*;
+use bevy::{ecs::entity::EntityHashMap, prelude::*};
 
 use super::{
     edit::{Edit, Operation, Size},
     moment::Moment,
+    shown::{Follower, SizeHandle},
     storage::{Contents, Storage},
 };
 use crate::driver::{ClError, lock};
@@ -32,15 +33,24 @@ pub(super) struct MemoryState {
     pub last_command: Moment,
     /// The entity that its last command named.
     pub holder: Option<Entity>,
+    /// The buffers whose lengths follow its own.
+    pub followers: EntityHashMap<Follower>,
+    /// The memory that its entity was given next.
+    pub replaced_by: Option<SizeHandle>,
     pub storage: Box<dyn Storage>,
 }
 
 impl MemoryState {
     pub fn call(&mut self, edit: Edit) {
+        let mut moment = Moment::now();
         if let Edit::Resize(size) = edit {
             (self.size, self.failure) = (size, None);
+            // It is a call on the followers too, so it comes between their writes.
+            if !self.followers.is_empty() {
+                moment = Moment::unique();
+            }
         }
-        self.calls.push((Moment::now(), edit));
+        self.calls.push((moment, edit));
     }
 
     /// Shows the game what became of its calls, unless it has made more.
@@ -62,6 +72,8 @@ impl Memory {
             inserted: Moment::now(),
             last_command: Moment::START,
             holder: None,
+            followers: default(),
+            replaced_by: None,
             storage: Box::new(storage),
         })))
     }
@@ -92,22 +104,6 @@ impl PartialEq for Memory {
 impl fmt::Debug for Memory {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:?}", self.lock().size)
-    }
-}
-
-/// The size that a component shows, for a call that changes it from another component.
-#[derive(Clone, Default)]
-pub(crate) struct SizeHandle(Weak<Mutex<MemoryState>>);
-
-impl SizeHandle {
-    pub fn get(&self) -> Option<Size> {
-        self.0.upgrade().map(|state| lock(&state).size)
-    }
-
-    pub fn set(&self, size: Size) {
-        if let Some(state) = self.0.upgrade() {
-            lock(&state).size = size;
-        }
     }
 }
 

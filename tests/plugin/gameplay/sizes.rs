@@ -11,6 +11,7 @@ fn a_chain_of_matched_buffers_follows_at_once_with_no_failed_frame() {
     app.spawn(ClCopy::new(first, last));
     for len in [1009, 3, 10_007] {
         app.get::<ClBuffer>(first).resize(len).unwrap();
+        assert_eq!(app.get::<ClBuffer>(last).len(), len);
         app.get::<ClBuffer>(first).write(len - 1, &[7u32]).unwrap();
         assert_eq!(app.read::<u32>(last)[len - 1..], [7]);
     }
