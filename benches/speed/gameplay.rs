@@ -35,8 +35,8 @@ fn spawn_enemies(world: &mut World, count: usize) {
 }
 
 /// A game in which a kernel changes every enemy in every frame.
-fn walking_game() -> Outcome<Game> {
-    let mut game = Game::with_plugins(ClCache::off(), ClMirrorPlugin::<Enemy>::default().with_lag())?;
+fn walking_game(mirror: ClMirrorPlugin<Enemy>) -> Outcome<Game> {
+    let mut game = Game::with_plugins(ClCache::off(), mirror)?;
     let program = game.add(ClProgram::from_source("walk.cl", WALK));
     let enemies = game.world().resource::<ClMirror<Enemy>>().buffer();
     game.spawn((ClKernel::new(program, "walk").declare::<Enemy>().arg("enemies", enemies), ClDispatch::over(enemies)));
@@ -53,7 +53,7 @@ fn mirror_versus_query() -> Outcome {
     struct Collecting(Instant, f64);
 
     let timing = |count: usize| {
-        let mut game = walking_game()?;
+        let mut game = walking_game(ClMirrorPlugin::default().with_lag())?;
         spawn_enemies(game.world_mut(), count);
         let begin = |mut it: ResMut<Collecting>| it.0 = Instant::now();
         let end = |mut it: ResMut<Collecting>| it.1 = it.0.elapsed().as_secs_f64() * 1e3;
@@ -98,11 +98,11 @@ fn idle_mirror_versus_scan() -> Outcome {
     Ok(vec![Timing::interleaved(&mirrored.device(), 15, || mirrored.time(20), || scanned.time(20))?])
 }
 
-/// A million entities against ten times 100,000: the frames that take them in, and then write them back twice.
+/// A million entities against ten times 100,000: three frames, which take them in and write them back.
 /// It also prints the memory that each entity takes on the device.
 fn mirror_tenfold_versus_ten_times() -> Outcome {
     let cost = |count: usize| {
-        let mut game = walking_game()?;
+        let mut game = walking_game(default())?;
         spawn_enemies(game.world_mut(), count);
         let ms = game.time(1)? + game.time(1)? + game.time(1)?;
         let bytes = game.context().stats().device_bytes;
@@ -113,7 +113,7 @@ fn mirror_tenfold_versus_ten_times() -> Outcome {
         cost(100_000)?.1,
         cost(1_000_000)?.1
     );
-    let device = walking_game()?.device();
+    let device = walking_game(default())?.device();
     Ok(vec![Timing::interleaved(&device, 3, || Ok(cost(1_000_000)?.0), || Ok(10.0 * cost(100_000)?.0))?])
 }
 

@@ -10,6 +10,7 @@ mod plugin;
 mod reader;
 mod sync;
 mod table;
+mod uploads;
 mod watch;
 
 pub(super) use plugin::Mirrored;

@@ -4,7 +4,7 @@ use std::sync::{Arc, Weak};
 
 use bevy::{ecs::entity::EntityHashMap, prelude::*};
 
-use super::{edits::WordEdit, table::Version};
+use super::{edits::WordEdit, uploads::Version};
 use crate::memory::Backup;
 
 /// So many places may go unused, or else as many as are in use.

@@ -8,7 +8,7 @@ use std::{
 use bevy::{ecs::component::Mutable, prelude::*};
 use bytemuck::Pod;
 
-use super::{sync::Mirror, table::Version};
+use super::{sync::Mirror, uploads::Version};
 use crate::{
     driver::{Result, Sealed, lock},
     memory::{Allocator, MemoryRef, Operation},

@@ -13,7 +13,8 @@ use super::{
     patch::{Patch, PatchKind, Patcher},
     plugin::{ClMirror, Mode},
     reader::{Bracket, Mark, OnDevice, Reader, Stamp},
-    table::{Batch, Table, Version, differs},
+    table::{Batch, Table, differs},
+    uploads::Version,
     watch::{self, ChangeScan, Touched},
 };
 use crate::{
@@ -132,7 +133,7 @@ impl<T: Component<Mutability = Mutable> + Pod> Mirror<T> {
         clones: &[[Entity; 2]],
         changed: &[Entity],
         calls: Vec<(Entity, WordEdit)>,
-    ) -> Batch<T> {
+    ) -> Batch {
         let table = &mut self.table;
         let mut batch = table.begin();
         for &[source, clone] in clones {
@@ -214,15 +215,15 @@ impl<T: Component<Mutability = Mutable> + Pod> Mirror<T> {
     }
 
     /// A buffer that is gone or cannot grow is reported by the reader, or by itself.
-    fn send(&self, world: &mut World, batch: Batch<T>) {
-        let Batch { parked, backup, moves, kept, added, unparked, words, mut edits, .. } = batch;
+    fn send(&self, world: &mut World, batch: Batch) {
+        let Batch { parked, backup, moves, kept, unparked, words, mut edits, .. } = batch;
         let patch = |buffer: &mut ClBuffer, kind, data: Vec<u32>| {
             if !data.is_empty() {
                 buffer.push_operation(Arc::new(Patch { patcher: self.patcher.clone(), kind, data }));
             }
         };
         let (entities, len, moves) = (&self.table.entities, self.table.entities.len(), moves.into_flattened());
-        let mut result = Ok(());
+        let (added, mut result) = (&self.table.agreed[kept..], Ok(()));
         if let Some(mut buffer) = world.get_mut::<ClBuffer>(self.buffers[1])
             && !(moves.is_empty() && added.is_empty() && buffer.len() == len)
         {
@@ -236,7 +237,7 @@ impl<T: Component<Mutability = Mutable> + Pod> Mirror<T> {
         buffer.push_operation(Arc::new(Mark(self.on_device.clone(), Bracket::Begin)));
         patch(&mut buffer, PatchKind::Park(backup), parked.into_flattened());
         patch(&mut buffer, PatchKind::Move, moves);
-        result = result.and_then(|()| buffer.resize(len)).and_then(|()| buffer.write(kept, &added));
+        result = result.and_then(|()| buffer.resize(len)).and_then(|()| buffer.write(kept, added));
         if let Err(error) = result {
             return schedule::report(self.buffers[0], error).apply(world);
         }

@@ -8,16 +8,14 @@ use bytemuck::Pod;
 use super::{
     edits::{self, WORD, WordEdit},
     parking::{Parked, Parking},
+    uploads::{Uploads, Version},
 };
 use crate::memory::Backup;
 
 const NO_ROW: u32 = u32::MAX;
 
-/// Counts the batches of changes that have been sent. A result is of the version that it had seen.
-pub(super) type Version = u32;
-
 /// One version's changes, in the order in which the device makes them.
-pub(super) struct Batch<T> {
+pub(super) struct Batch {
     /// Rows that go to a backup, each with its index there.
     pub parked: Vec<[u32; 2]>,
     pub backup: Arc<Backup>,
@@ -27,7 +25,6 @@ pub(super) struct Batch<T> {
     pub moves: Vec<[u32; 2]>,
     /// The rows that are left before any are added.
     pub kept: usize,
-    pub added: Vec<T>,
     /// By the address of the backup: indices there, each with its row.
     pub unparked: HashMap<usize, (Arc<Backup>, Vec<[u32; 2]>)>,
     /// Indices of words, each with its value.
@@ -42,9 +39,9 @@ pub(super) struct Table<T> {
     /// The value that the component had when it was last uploaded or written back. What differs from it
     /// is what the game has changed.
     pub agreed: Vec<T>,
-    /// The last version that moved or changed each row, and that uploaded each of its words.
+    /// The last version that moved or changed each row.
     touched: Vec<Version>,
-    uploaded: Vec<Version>,
+    uploads: Uploads,
     /// By the entity's index.
     rows: Vec<u32>,
     /// The rows that entities left, since the version of the last result. None if no results come.
@@ -58,10 +55,10 @@ impl<T: Pod> Table<T> {
     pub const WORDS: usize = size_of::<T>() / WORD;
 
     pub fn new(fields: &[Range<usize>], gets_results: bool) -> Self {
-        let (entities, agreed, touched, uploaded, rows) = default();
+        let (entities, agreed, touched, rows) = default();
         let fields = fields.iter().map(|bytes| edits::masks(bytes.clone()).collect()).collect();
         let (left, parking) = (gets_results.then(VecDeque::new), Parking::new());
-        Self { version: 0, entities, agreed, touched, uploaded, rows, left, parking, fields }
+        Self { version: 0, entities, agreed, touched, uploads: Uploads::new(Self::WORDS), rows, left, parking, fields }
     }
 
     pub fn row(&self, entity: Entity) -> Option<usize> {
@@ -76,15 +73,15 @@ impl<T: Pod> Table<T> {
     }
 
     /// Starts the next version. Clones are parked first, then entities leave, others enter, and values change.
-    pub fn begin(&mut self) -> Batch<T> {
+    pub fn begin(&mut self) -> Batch {
         self.version += 1;
-        let (parked, backup, origins, moves, added, unparked, words, edits) = default();
-        Batch { parked, backup, origins, moves, kept: self.entities.len(), added, unparked, words, edits }
+        let (parked, backup, origins, moves, unparked, words, edits) = default();
+        Batch { parked, backup, origins, moves, kept: self.entities.len(), unparked, words, edits }
     }
 
     /// Keeps the element in `row`, which was in `origin` before the batch, for when `entity` enters.
-    fn park(&mut self, batch: &mut Batch<T>, entity: Entity, row: usize, origin: u32) {
-        let (index, uploaded) = (batch.parked.len() as u32, self.uploaded[row * Self::WORDS..][..Self::WORDS].into());
+    fn park(&mut self, batch: &mut Batch, entity: Entity, row: usize, origin: u32) {
+        let (index, uploaded) = (batch.parked.len() as u32, self.uploads.of(row).collect());
         batch.parked.push([origin, index]);
         let parked =
             Parked { backup: batch.backup.clone(), index, agreed: self.agreed[row], uploaded, calls: Vec::new() };
@@ -95,7 +92,7 @@ impl<T: Pod> Table<T> {
     }
 
     /// Has `clone` enter with the element of `source`.
-    pub fn park_copy(&mut self, batch: &mut Batch<T>, source: Entity, clone: Entity) {
+    pub fn park_copy(&mut self, batch: &mut Batch, source: Entity, clone: Entity) {
         if let Some(row) = self.row(source) {
             self.park(batch, clone, row, row as u32);
         } else if let Some(parked) = self.parking.entities.get(&source).cloned() {
@@ -104,7 +101,7 @@ impl<T: Pod> Table<T> {
     }
 
     /// Takes the entity out, and gives the last row its place. With `park`, its element is kept for its return.
-    pub fn leave(&mut self, batch: &mut Batch<T>, entity: Entity, park: bool) {
+    pub fn leave(&mut self, batch: &mut Batch, entity: Entity, park: bool) {
         let Some(row) = self.row(entity) else { return };
         let origin = batch.origins.remove(&entity).unwrap_or(row as u32);
         if park {
@@ -114,8 +111,7 @@ impl<T: Pod> Table<T> {
         self.entities.swap_remove(row);
         self.agreed.swap_remove(row);
         self.touched.swap_remove(row);
-        self.uploaded.copy_within(batch.kept * Self::WORDS.., row * Self::WORDS);
-        self.uploaded.truncate(batch.kept * Self::WORDS);
+        self.uploads.swap_remove(row);
         if let Some(&moved) = self.entities.get(row) {
             batch.origins.entry(moved).or_insert(batch.kept as u32);
             self.set_row(moved, row as u32);
@@ -124,7 +120,7 @@ impl<T: Pod> Table<T> {
     }
 
     /// For when all that leave in this batch have left.
-    pub fn end_leaving(&mut self, batch: &mut Batch<T>) {
+    pub fn end_leaving(&mut self, batch: &mut Batch) {
         if let Some(left) = &mut self.left {
             left.extend(batch.origins.iter().map(|(entity, origin)| (self.version, *entity, *origin)));
         }
@@ -135,15 +131,14 @@ impl<T: Pod> Table<T> {
     }
 
     /// Gives the entity the next row, with `value` or else with the element that was parked for it.
-    pub fn enter(&mut self, batch: &mut Batch<T>, entity: Entity, value: T) {
+    pub fn enter(&mut self, batch: &mut Batch, entity: Entity, value: T) {
         let row = self.entities.len();
         let parked = self.parking.entities.remove(&entity);
         self.set_row(entity, row as u32);
         self.entities.push(entity);
         self.agreed.push(parked.as_ref().map_or(value, |parked| parked.agreed));
         self.touched.push(self.version);
-        self.uploaded.resize(self.uploaded.len() + Self::WORDS, self.version);
-        batch.added.push(value);
+        self.uploads.push(self.version);
         if let Some(Parked { backup, index, calls, .. }) = parked {
             let (_, pairs) = batch.unparked.entry(Arc::as_ptr(&backup).addr()).or_insert((backup, Vec::new()));
             pairs.push([index, row as u32]);
@@ -155,7 +150,7 @@ impl<T: Pod> Table<T> {
     }
 
     /// Uploads the fields or words that the game has changed, or with `whole` all.
-    pub fn change(&mut self, batch: &mut Batch<T>, row: usize, value: &T, whole: bool) {
+    pub fn change(&mut self, batch: &mut Batch, row: usize, value: &T, whole: bool) {
         let old = std::mem::replace(&mut self.agreed[row], *value);
         let difference = |word: usize| word_of(value, word) ^ word_of(&old, word);
         let mut upload = |word: usize, mask: u32| {
@@ -165,7 +160,8 @@ impl<T: Pod> Table<T> {
             } else {
                 batch.edits.push(WordEdit::set(index, mask, word_of(value, word)));
             }
-            (self.uploaded[index], self.touched[row]) = (self.version, self.version);
+            self.uploads.set(row, word, self.version);
+            self.touched[row] = self.version;
         };
         if whole || self.fields.is_empty() {
             for word in (0..Self::WORDS).filter(|word| whole || difference(*word) != 0) {
@@ -181,7 +177,7 @@ impl<T: Pod> Table<T> {
     }
 
     /// Makes a call of the game's on the entity's element, or keeps it for the entity's return.
-    pub fn call(&mut self, batch: &mut Batch<T>, entity: Entity, mut edit: WordEdit) {
+    pub fn call(&mut self, batch: &mut Batch, entity: Entity, mut edit: WordEdit) {
         if let Some(row) = self.row(entity) {
             edit.word += (row * Self::WORDS) as u32;
             batch.edits.push(edit);
@@ -198,10 +194,10 @@ impl<T: Pod> Table<T> {
         // Each entity's first move since then tells where it was.
         let rows_then: EntityHashMap<u32> = left.iter().rev().map(|(_, entity, row)| (*entity, *row)).collect();
         let element = |row: usize| result.get(row * size_of::<T>()..(row + 1) * size_of::<T>());
-        let take_older = |agreed: &mut T, row: usize, uploaded: &[Version]| {
+        let take_older = |agreed: &mut T, row: usize, uploaded: &mut dyn Iterator<Item = Version>| {
             let ours = bytemuck::bytes_of_mut(agreed).as_chunks_mut::<WORD>().0;
             for ((ours, theirs), at) in ours.iter_mut().zip(element(row).unwrap_or(&[]).as_chunks().0).zip(uploaded) {
-                if *at <= version {
+                if at <= version {
                     *ours = *theirs;
                 }
             }
@@ -209,7 +205,7 @@ impl<T: Pod> Table<T> {
         for (row, (agreed, touched)) in self.agreed.iter_mut().zip(&self.touched).enumerate() {
             if *touched > version {
                 let then = rows_then.get(&self.entities[row]).map_or(row, |row| *row as usize);
-                take_older(agreed, then, &self.uploaded[row * Self::WORDS..]);
+                take_older(agreed, then, &mut self.uploads.of(row));
             } else if let Some(value) = element(row) {
                 bytemuck::bytes_of_mut(agreed).copy_from_slice(value);
             }
@@ -218,7 +214,7 @@ impl<T: Pod> Table<T> {
         for (entity, row) in rows_then {
             if let Some(parked) = self.parking.entities.get_mut(&entity) {
                 news.push((entity, parked.agreed));
-                take_older(&mut parked.agreed, row as usize, &parked.uploaded);
+                take_older(&mut parked.agreed, row as usize, &mut parked.uploaded.iter().copied());
             }
         }
         news
