@@ -87,6 +87,11 @@ impl Uses {
         self.iter().map(|(entity, _)| entity)
     }
 
+    /// Those whose contents matter.
+    pub(crate) fn touched(&self) -> impl Iterator<Item = Entity> {
+        self.iter().filter(|(_, access)| *access != Access::Measure).map(|(entity, _)| entity)
+    }
+
     /// For a merged list.
     pub(crate) fn contains(&self, entity: Entity) -> bool {
         self.0.binary_search_by_key(&entity, |(entity, _)| *entity).is_ok()

@@ -34,11 +34,12 @@ pub(crate) struct Extent {
     offset: Option<WorkSize>,
 }
 
-/// How large a run is, and how many launches it has.
+/// What a game can set of a dispatch between two requests.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Shape {
     pub extent: Extent,
     pub repeat: u32,
+    pub is_paused: bool,
 }
 
 impl Extent {
@@ -109,7 +110,6 @@ pub struct ClDispatch {
     pub(crate) once: Option<Moment>,
     /// The requests that are yet to become commands, oldest first.
     pub(crate) requests: Vec<Moment>,
-    paused: bool,
     pub(crate) swaps: Vec<[Entity; 2]>,
     /// Earlier calls count as made then. It also tells this dispatch from one that replaces it.
     pub(crate) inserted: Moment,
@@ -132,15 +132,19 @@ impl Default for ClDispatch {
 
 impl ClDispatch {
     fn new(items: Items) -> Self {
-        let shape = Shape { extent: Extent { items, group: None, offset: None }, repeat: 1 };
+        let shape = Shape { extent: Extent { items, group: None, offset: None }, repeat: 1, is_paused: false };
         let (history, requests, swaps) = default();
-        Self { shape, history, regular: true, once: None, requests, paused: false, swaps, inserted: Moment::now() }
+        Self { shape, history, regular: true, once: None, requests, swaps, inserted: Moment::now() }
     }
 
     /// Makes its calls so far count as made now.
     pub(crate) fn restamp(&mut self) {
         self.inserted = Moment::unique();
         self.once = self.once.map(|_| self.inserted);
+    }
+
+    pub(crate) fn shape_at(&self, moment: Moment) -> Shape {
+        self.history.at(moment, &self.shape, |shape| *shape)
     }
 
     fn reshape(&mut self, change: impl FnOnce(&mut Shape)) {
@@ -223,11 +227,11 @@ impl ClDispatch {
 
     /// Stops or resumes all runs.
     pub fn set_paused(&mut self, paused: bool) {
-        self.paused = paused;
+        self.reshape(|shape| shape.is_paused = paused);
     }
 
     /// Whether it is paused.
     pub fn is_paused(&self) -> bool {
-        self.paused
+        self.shape.is_paused
     }
 }

@@ -166,13 +166,11 @@ impl Downloads {
     /// come with a mirror.
     pub fn take_blocking(&mut self, frame: u64, takes_events: impl Fn(Entity) -> bool) -> Vec<Finished> {
         let all = || self.in_flight.iter().map(|in_flight| &in_flight.download);
-        let mut awaited = Vec::new();
-        awaited.push(HashSet::<_>::from_iter(all().filter(|it| it.is_blocking()).map(|it| it.owner)));
-        // They come second, so that their observers find the components current.
-        if all().any(|it| it.delivery == Delivery::Mirror) {
-            let events = all().filter(|it| it.delivery == Delivery::Events && takes_events(it.owner.0));
-            awaited.push(events.map(|it| it.owner).collect());
-        }
+        let owners = |delivery| HashSet::<_>::from_iter(all().filter(|it| it.delivery == delivery).map(|it| it.owner));
+        // Mirrors come first, so that all observers find the components current.
+        let mut awaited = [Delivery::Mirror, Delivery::Blocking, Delivery::Events].map(owners);
+        let has_mirror = !awaited[0].is_empty();
+        awaited[2].retain(|(entity, _)| has_mirror && takes_events(*entity));
         let mut finished = Vec::new();
         for owners in awaited {
             finished.extend(

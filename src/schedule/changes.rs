@@ -17,7 +17,7 @@ use super::{
     step::MAX_DEPTH,
 };
 use crate::{
-    disabling::{EvenDisabled, Toggled},
+    disabling::{EvenDisabled, Toggled, is_disabled},
     memory::{Cloned, Moment, announce_clone, is_remapping},
     pass::{ClDispatch, ClKernel, ClKernelState, ClOrder, ClPass, ClPassOf, ClPasses},
 };
@@ -129,7 +129,7 @@ pub(crate) fn register<P: ClPass>(app: &mut App, stage: Stage, place: Place) {
 }
 
 fn insert_pass(scheduler: &mut Scheduler, world: &mut DeferredWorld, entity: Entity, kind: &Arc<PassType>) {
-    scheduler.graph.insert_pass(entity, kind);
+    scheduler.graph.insert_pass(entity, kind, is_disabled(world, entity));
     announce_clone(world, entity);
     let scans = &mut scheduler.job_scans;
     scans.wanted.extend(scans.known.iter_mut().find(|(id, _)| *id == kind.id).and_then(|(_, scan)| scan.take()));
@@ -156,10 +156,24 @@ pub(super) fn observe_settings(app: &mut App) {
     type Settings = (ClDispatch, ClQueue, ClOrder, ClPassOf, ClPasses);
     app.add_observer(|it: On<Remove, Settings>, mut shared: ResMut<Shared>| changed(it.entity, &mut shared))
         .add_observer(|it: On<Insert, ClPassOf>, mut shared: ResMut<Shared>| changed(it.entity, &mut shared))
-        .add_observer(|it: On<Toggled>, mut shared: ResMut<Shared>| changed(it.0, &mut shared))
+        .add_observer(toggled)
+        .add_observer(take_requests_above::<Add>)
+        .add_observer(take_requests_above::<Discard>)
         .add_observer(take_calls_before::<ClDispatch>)
         .add_observer(dispatch_inserted)
         .add_observer(job_cloned);
+}
+
+/// A pipeline's requests so far have the passes that it has had so far.
+fn take_requests_above<E: EntityEvent>(it: On<E, ClPassOf>, world: DeferredWorld) {
+    observe(world, |scheduler, world| scheduler.graph.take_requests_above(world, it.event_target()));
+}
+
+fn toggled(it: On<Toggled>, world: DeferredWorld) {
+    observe(world, |scheduler, world| {
+        scheduler.graph.take_requests_above(world, it.0);
+        scheduler.graph.set_disabled(it.0, is_disabled(world, it.0));
+    });
 }
 
 fn dispatch_inserted(it: On<Insert, ClDispatch>, mut world: DeferredWorld) {

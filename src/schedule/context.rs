@@ -60,7 +60,7 @@ pub(crate) struct Settings {
 pub struct ClContext {
     pub(crate) main: Queue,
     /// Whether no job is `Pending`.
-    is_ready: bool,
+    pub(super) is_ready: bool,
     has_been_ready: bool,
     /// The same for contexts that have handed their memory on to each other.
     pub(crate) lineage: u64,

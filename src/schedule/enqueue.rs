@@ -8,8 +8,8 @@ use super::{
     log::Command,
     pass_type::Stage,
     queues::ClQueue,
+    related::Related,
     scheduler::Scheduler,
-    skipped::Skipped,
     stall::Awaited,
     step::Run,
 };
@@ -18,6 +18,10 @@ use crate::{
     memory::{Access, ClImage, Inbox, Moment, label},
     pass::{ClKernelState, Clock},
 };
+
+/// The per-frame runs that one `Enqueue` has skipped. Later ones that share memory with them are skipped too, and
+/// a run that must not be skipped takes them into the log before it.
+type Skipped = Related<JobId>;
 
 /// The time for jobs that are not fixed, and for those that are.
 struct Clocks([Clock; 2]);
@@ -46,10 +50,8 @@ impl Scheduler {
                 self.batch.push(called, clocks.stamp(run));
             }
             let Some(edit) = edit.map(Command::memory) else { break };
-            if self.batch.comes_before(moment, &edit.uses) {
-                for (_, run) in self.batch.take() {
-                    self.submit(world, run);
-                }
+            for call in self.batch.take_before(moment, &edit.uses) {
+                self.submit(world, call.command);
             }
             self.submit(world, edit);
         }
@@ -69,16 +71,16 @@ impl Scheduler {
         for run in self.graph.release_calls(cadence == Cadence::Tick) {
             self.batch.push(Moment::END, clocks.stamp(run));
         }
-        let mut calls = self.batch.take().into_iter().peekable();
+        let mut calls = self.batch.take_all().into_iter().peekable();
         for index in 0..self.graph.compile(cadence) {
             let (rank, id) = self.graph.planned(cadence, index);
-            while let Some((_, call)) = calls.next_if(|(other, _)| *other <= rank) {
-                self.submit_after_skipped(world, call, &clocks, &mut skipped);
+            while let Some(call) = calls.next_if(|call| call.rank <= rank) {
+                self.submit_after_skipped(world, call.command, &clocks, &mut skipped);
             }
             self.run_regular(world, id, cadence, &clocks, &mut skipped);
         }
-        for (_, call) in calls {
-            self.submit_after_skipped(world, call, &clocks, &mut skipped);
+        for call in calls {
+            self.submit_after_skipped(world, call.command, &clocks, &mut skipped);
         }
         for index in 0..self.graph.compile(Cadence::Collect) {
             let (_, id) = self.graph.planned(Cadence::Collect, index);
@@ -171,7 +173,8 @@ impl Scheduler {
 
         let (entity, uses) = (job.entity(), job.step.uses());
         let must_run = cadence == Cadence::Tick || job.has_calls_below || job.timing.reads_once && !job.is_sent;
-        if is_ready && self.log.obstacle(&uses, Some(entity)).is_none() && !skipped.shares(&uses) {
+        let follows_skipped = uses.touched().any(|memory| skipped.first_with(memory).is_some());
+        if is_ready && self.log.obstacle(&uses, Some(entity)).is_none() && !follows_skipped {
             let (step, queue, clock) = (job.step.clone(), job.queue.clone(), clocks.of(job.timing.is_fixed));
             if queue.is_none() || job.running.as_ref().is_none_or(|run| run.is_over()) {
                 return self.launch(world, &step, Stage::Compute, queue.as_deref(), clock);
@@ -184,7 +187,7 @@ impl Scheduler {
             let command = self.copy_regular_run(world, id, clocks);
             self.submit_after_skipped(world, command, clocks, skipped);
         } else if !self.log.has_run_of(entity) {
-            skipped.add(id, uses);
+            skipped.push(id, uses.touched());
         }
     }
 
@@ -195,7 +198,7 @@ impl Scheduler {
 
     /// Submits a run that must not be skipped, behind the skipped runs that it would have followed.
     fn submit_after_skipped(&mut self, world: &mut World, command: Command, clocks: &Clocks, skipped: &mut Skipped) {
-        for id in skipped.take_before(&command.uses) {
+        for id in skipped.take_with(command.uses.touched()) {
             let earlier = self.copy_regular_run(world, id, clocks);
             self.submit(world, earlier);
         }

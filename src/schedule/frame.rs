@@ -50,6 +50,14 @@ pub(crate) fn prepare_some(world: &mut World, is_wanted: impl Fn(Preparation) ->
     with_scheduler(world, |scheduler, world| scheduler.prepare(world));
 }
 
+/// Stops the fixed clock in time, so that no tick has to wait for a build.
+pub(super) fn look_ahead(world: &mut World) {
+    if stall::may_stop_clock(world) {
+        prepare(world);
+        with_scheduler(world, stall::catch_up);
+    }
+}
+
 pub(super) fn prepare_tick(world: &mut World) {
     // Rollback rewinds this clock, and not the fixed one.
     let time = world.get_resource::<Time>().map(|time| (time.delta_secs(), time.elapsed_secs_f64()));
@@ -73,6 +81,7 @@ fn enqueue(world: &mut World, cadence: Cadence) {
             tick.0 = tick.0.wrapping_add(1);
         }
     });
+    stall::wait_for_log(world);
 }
 
 pub(super) fn enqueue_frame(world: &mut World) {
@@ -91,7 +100,6 @@ pub(super) fn enqueue_fixed_tick(world: &mut World) {
 /// For a tick schedule that the game runs itself.
 pub(super) fn enqueue_own_tick(world: &mut World) {
     enqueue(world, Cadence::Tick);
-    stall::wait_for_log(world);
 }
 
 pub(super) fn submit(mut scheduler: ResMut<Shared>) {

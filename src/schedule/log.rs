@@ -74,8 +74,21 @@ impl Log {
         self.commands.is_empty()
     }
 
-    pub fn is_over_limit(&self) -> bool {
-        self.commands.len() > MAX_COMMANDS || self.bytes > MAX_BYTES
+    /// If it is past its limits, the place of the command that holds back the most.
+    pub fn culprit(&self) -> Option<usize> {
+        if self.commands.len() <= MAX_COMMANDS && self.bytes <= MAX_BYTES {
+            return None;
+        }
+        let (mut head_of, mut weights) = (EntityHashMap::new(), vec![0; self.commands.len()]);
+        for (index, command) in self.commands.iter().enumerate() {
+            let entities = || command.uses.entities().chain(command.job());
+            let is_head = self.heads.binary_search(&index).is_ok();
+            let head = entities().find_map(|it| head_of.get(&it).copied()).filter(|_| !is_head).unwrap_or(index);
+            head_of.extend(entities().map(|entity| (entity, head)));
+            let bytes = if let Action::Memory(command) = &command.action { command.bytes() } else { 0 };
+            weights[head] += bytes.max(MAX_BYTES / MAX_COMMANDS);
+        }
+        self.heads.iter().copied().max_by_key(|head| weights[*head])
     }
 
     pub fn waits_for_build(&self) -> bool {

@@ -14,9 +14,9 @@ mod log;
 mod pass_type;
 mod preparations;
 mod queues;
+mod related;
 mod runner;
 mod scheduler;
-mod skipped;
 mod step;
 
 // What is done with it.

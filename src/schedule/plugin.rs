@@ -62,8 +62,19 @@ pub(crate) fn plugin(app: &mut App, tick_schedule: InternedScheduleLabel) {
     for schedule in [tick_schedule, PostUpdate.intern()] {
         app.configure_sets(schedule, (ClSystems::Prepare, ClSystems::Enqueue).chain_ignore_deferred());
     }
-    if tick_schedule == FixedPostUpdate.intern() {
+    let fixed = [
+        FixedFirst.intern(),
+        FixedPreUpdate.intern(),
+        FixedUpdate.intern(),
+        FixedPostUpdate.intern(),
+        FixedLast.intern(),
+    ];
+    if fixed.contains(&tick_schedule) {
+        let look_ahead = frame::look_ahead
+            .after(RunFixedMainLoopSystems::BeforeFixedMainLoop)
+            .before(RunFixedMainLoopSystems::FixedMainLoop);
         app.add_systems(tick_schedule, frame::enqueue_fixed_tick.in_set(ClSystems::Enqueue).ambiguous_with_all())
+            .add_systems(RunFixedMainLoop, look_ahead.ambiguous_with_all())
             .configure_sets(RunFixedMainLoop, RunFixedMainLoopSystems::FixedMainLoop.run_if(fixed_clock_runs));
     } else {
         app.init_resource::<OwnTicks>()

@@ -132,7 +132,20 @@ impl Runner {
     }
 
     /// Enqueues a run that has passed its checks, on a named queue or else on the main one.
+    #[inline]
     pub fn run(&mut self, world: &World, step: &Step, queue: Option<&Queue>, clock: &Clock) -> Result<(), Fault> {
+        self.run_step(world, step, queue, clock, true)
+    }
+
+    /// The calls of its passes are made only when it `is_first` reached, however often the pipelines round it repeat.
+    fn run_step(
+        &mut self,
+        world: &World,
+        step: &Step,
+        queue: Option<&Queue>,
+        clock: &Clock,
+        is_first: bool,
+    ) -> Result<(), Fault> {
         let (work, mut clock) = (&*step.work, *clock);
         let (repeated, following) = work.passes.split_at(work.repeated);
         let repeats = work.shape.as_ref().map_or(1, |shape| shape.repeat);
@@ -143,9 +156,10 @@ impl Runner {
             for pass in repeated {
                 self.record(world, step, pass, queue, &clock).map_err(|error| Fault { entity: step.entity, error })?;
             }
+            let is_first = is_first && repeat == 0;
             for child in step.children() {
-                if child.cause == Cause::Regular || child.cause.is_call() && repeat == 0 {
-                    self.run(world, child, queue, &clock)?;
+                if child.cause == Cause::Regular || child.cause.is_call() && is_first {
+                    self.run_step(world, child, queue, &clock, is_first)?;
                 }
             }
             for pair in &work.swaps {

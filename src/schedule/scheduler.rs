@@ -95,6 +95,7 @@ pub(super) fn with_scheduler(world: &mut World, work: impl FnOnce(&mut Scheduler
     let (failures, arrivals) =
         (std::mem::take(&mut scheduler.failures.untold), std::mem::take(&mut scheduler.arrivals));
     world.resource_mut::<Shared>().0 = Some(scheduler);
+    deliver(world, arrivals);
     for failure in failures {
         let entity = failure.entity;
         world.trigger(failure);
@@ -103,7 +104,6 @@ pub(super) fn with_scheduler(world: &mut World, work: impl FnOnce(&mut Scheduler
         }
         world.flush();
     }
-    deliver(world, arrivals);
 }
 
 /// Gives each pass its result, if it is still there. An observer of an earlier one may have despawned it.

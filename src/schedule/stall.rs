@@ -1,13 +1,18 @@
-//! Holds the ticks back while the components that they read cannot be made current.
+//! Holds the game back while the components that they read cannot be made current.
 
 use std::time::Duration;
 
 use bevy::{asset::handle_internal_asset_events, platform::time::Instant, prelude::*};
 
-use super::{graph::Graph, log::Log, scheduler::with_scheduler};
+use super::{
+    context::ClContext,
+    graph::Graph,
+    log::Log,
+    scheduler::{Scheduler, with_scheduler},
+};
 use crate::memory::Access;
 
-/// How long a tick schedule of the game's own waits for a build. After that its ticks join the log.
+/// How long a frame waits for a build. After that the game goes on with old components.
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
 
 /// The buffers whose contents the game's systems take as current: those of exact mirrors.
@@ -58,18 +63,25 @@ pub(super) fn stop_fixed_clock(world: &mut World) {
     }
 }
 
-/// A tick schedule of the game's own has no clock to stop, so it waits here.
+/// Whether a new job or a new context may stop the fixed clock.
+pub(super) fn may_stop_clock(world: &World) -> bool {
+    !world.resource::<Awaited>().memory.is_empty() && world.get_resource::<ClContext>().is_some_and(|it| !it.is_ready)
+}
+
+pub(super) fn catch_up(scheduler: &mut Scheduler, world: &mut World) {
+    scheduler.catch_up(world);
+    scheduler.finish(world);
+}
+
+/// A call that writes an exact mirror has been made, so no system may run until it is carried out.
 pub(super) fn wait_for_log(world: &mut World) {
     let start = Instant::now();
     while let Awaited { is_behind: true, has_given_up: false, .. } = world.resource() {
         std::thread::sleep(Duration::from_millis(1));
         handle_internal_asset_events(world);
-        with_scheduler(world, |scheduler, world| {
-            scheduler.catch_up(world);
-            scheduler.finish(world);
-        });
+        with_scheduler(world, catch_up);
         if start.elapsed() > LONGEST_WAIT {
-            tracing::warn!("a job that writes a mirror is not built after {LONGEST_WAIT:?}, so ticks go on without it");
+            tracing::warn!("a job that writes a mirror is not built after {LONGEST_WAIT:?}, so the game goes on");
             world.resource_mut::<Awaited>().has_given_up = true;
         }
     }

@@ -76,9 +76,6 @@ impl Scheduler {
         if checked.is_err()
             && let Some(renewed) = self.graph.copy_once_again(world, step)
         {
-            for child in step.children() {
-                self.graph.give_back_all(world, child);
-            }
             (*step, *is_renewed) = (renewed, true);
             return self.check_as_it_is(world, step, age, is_renewed);
         }
@@ -171,21 +168,18 @@ impl Scheduler {
     pub fn resume(&mut self, world: &mut World) {
         let log = std::mem::take(&mut self.log);
         let is_stuck = log.heads().all(|head| self.still_waits(world, head));
-        let culprit = log.heads().next().filter(|_| is_stuck && log.is_over_limit()).map(Command::job);
         self.log = log;
+        let culprit = self.log.culprit().filter(|_| is_stuck);
         if is_stuck && culprit.is_none() {
             return;
         }
         let mut commands = self.log.take();
-        match culprit {
-            Some(Some(job)) => self.fail_blocker(world, job, &mut commands),
-            // An operation that is not ready fails its memory.
-            Some(None) => {
-                if let Action::Memory(edit) = commands.remove(0).action {
-                    self.runner.apply(edit);
-                }
+        if let Some(index) = culprit {
+            match commands.remove(index).action {
+                Action::Run(run) => self.fail_blocker(world, run.step.entity, &mut commands),
+                // An operation that is not ready fails its memory.
+                Action::Memory(edit) => self.runner.apply(edit),
             }
-            None => {}
         }
         for command in commands {
             self.submit(world, command);
@@ -212,10 +206,6 @@ impl Scheduler {
         let error =
             fail!(Invalid, "more than {limits} have waited for its build or its queue, so its runs were dropped");
         self.graph.overflow(world, job, error);
-        for command in commands.extract_if(.., |command| command.job() == Some(job)) {
-            if let Action::Run(run) = command.action {
-                self.graph.give_back_all(world, &run.step);
-            }
-        }
+        commands.retain(|command| command.job() != Some(job));
     }
 }

@@ -31,6 +31,10 @@ impl WordEdit {
     pub fn set(word: usize, mask: u32, value: u32) -> Self {
         Self { word: word as u32, operation: SET, mask, value }
     }
+
+    pub fn in_row(self, row: usize, words_in_row: usize) -> Self {
+        Self { word: self.word + (row * words_in_row) as u32, ..self }
+    }
 }
 
 /// The words that have these bytes, each with their mask.

@@ -4,6 +4,7 @@
 //! before each `Prepare`. `patch` makes those that need a kernel, and `reader` brings the values back.
 
 mod edits;
+mod fields;
 mod parking;
 mod patch;
 mod plugin;

@@ -3,8 +3,13 @@
 use std::sync::{Arc, Weak};
 
 use bevy::{ecs::entity::EntityHashMap, prelude::*};
+use bytemuck::Pod;
 
-use super::{edits::WordEdit, uploads::Version};
+use super::{
+    edits::WordEdit,
+    fields::{Fields, word_of},
+    uploads::Version,
+};
 use crate::memory::Backup;
 
 /// So many places may go unused, or else as many as are in use.
@@ -12,13 +17,24 @@ const SPARE_PLACES: usize = 1024;
 
 #[derive(Clone)]
 pub(super) struct Parked<T> {
-    pub backup: Arc<Backup>,
-    pub index: u32,
+    /// Its backup and its index there. With none it has never been on the device, and is as its component.
+    pub place: Option<(Arc<Backup>, u32)>,
     pub agreed: T,
     /// The last version that uploaded each of its words.
     pub uploaded: Box<[Version]>,
-    /// The calls that were made on it since.
+    /// The calls that were made on it since, and the changes of its component before them.
     pub calls: Vec<WordEdit>,
+}
+
+impl<T: Pod> Parked<T> {
+    /// Puts what the game has changed in the component behind the calls so far.
+    pub fn change(&mut self, fields: &Fields, value: &T, version: Version) {
+        let old = std::mem::replace(&mut self.agreed, *value);
+        fields.visit_changes(Some(&old), value, |word, mask| {
+            self.calls.push(WordEdit::set(word, mask, word_of(value, word)));
+            self.uploaded[word] = version;
+        });
+    }
 }
 
 pub(super) struct Parking<T> {

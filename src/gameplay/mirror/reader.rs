@@ -30,6 +30,15 @@ pub(super) struct OnDevice {
     known_at: Option<u64>,
     /// Whether the host knew that when the batch at hand began.
     was_known: bool,
+    /// Each read in flight has a clone.
+    reads: Arc<()>,
+}
+
+impl OnDevice {
+    /// The oldest version that a result can still be of, unless one is on its way.
+    pub fn next_result(&self) -> Option<Stamp> {
+        self.stamp.filter(|_| Arc::strong_count(&self.reads) == 1)
+    }
 }
 
 /// Comes before and after each batch of edits, so that the game's own changes are not read back.
@@ -92,9 +101,11 @@ impl<T: Component<Mutability = Mutable> + Pod, const IS_EXACT: bool> ClPass for 
         let writes = Some(data.view().writes());
         let Some(stamp) = state.stamp.filter(|_| state.known_at != writes) else { return Ok(()) };
         let read = cx.queue().stage(data.view()).track_unflushed()?;
+        let in_flight = state.reads.clone();
         let deliver = move |world: &mut World, arrival: Arrival| {
             let result = arrival.reads[0].bytes();
             world.try_resource_scope(|world, mut mirror: Mut<Mirror<T>>| mirror.write_back(world, result, stamp));
+            drop(in_flight);
         };
         let delivery = if IS_EXACT { Delivery::Mirror } else { Delivery::Later };
         let download = Download::new::<Self>(cx.origin(), vec![read], delivery, deliver);

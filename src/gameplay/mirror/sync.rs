@@ -10,15 +10,17 @@ use bytemuck::Pod;
 
 use super::{
     edits::WordEdit,
+    fields::differs,
     patch::{Patch, PatchKind, Patcher},
     plugin::{ClMirror, Mode},
     reader::{Bracket, Mark, OnDevice, Reader, Stamp},
-    table::{Batch, Table, differs},
+    table::{Batch, Table},
     uploads::Version,
     watch::{self, ChangeScan, Touched},
 };
 use crate::{
     disabling::is_disabled,
+    driver::lock,
     gameplay::snapshots::HasSnapshots,
     memory::ClBuffer,
     schedule::{self, Awaited, ClContext, OwnTicks, Place, Preparation, Stage},
@@ -119,6 +121,9 @@ impl<T: Component<Mutability = Mutable> + Pod> Mirror<T> {
             return;
         }
         self.is_sorted = false;
+        if let Some(stamp) = lock(&self.on_device).next_result().filter(|stamp| stamp.table == self.table_id) {
+            self.table.forget_moves_until(stamp.version);
+        }
         // A set has no order, and the same game should give the same buffer.
         let mut touched = Vec::from_iter(touched);
         touched.sort_unstable_by_key(|(entity, _)| entity.index_u32());
@@ -143,6 +148,9 @@ impl<T: Component<Mutability = Mutable> + Pod> Mirror<T> {
         for &(entity, is_replaced) in touched {
             if is_replaced {
                 table.parking.entities.remove(&entity);
+            } else if table.parking.entities.contains_key(&entity) {
+                // It has been cloned onto.
+                table.leave(&mut batch, entity, false);
             }
             match world.get::<T>(entity).filter(|_| !is_disabled(world, entity)) {
                 Some(value) => present.push((entity, value, is_replaced)),
@@ -162,7 +170,9 @@ impl<T: Component<Mutability = Mutable> + Pod> Mirror<T> {
             }
         }
         for (entity, edit) in calls {
-            table.call(&mut batch, entity, edit);
+            if let Some(value) = world.get::<T>(entity) {
+                table.call(&mut batch, entity, value, edit);
+            }
         }
         batch
     }
@@ -188,13 +198,14 @@ impl<T: Component<Mutability = Mutable> + Pod> Mirror<T> {
         self.send(world, batch);
     }
 
-    /// In a game with rollback, the order of the rows must not depend on what came before. A rollback library gives
-    /// entities that it brings back new ids, so under one the values decide.
+    /// In a game with rollback, the order of the rows must not depend on what came before. A replay gives its
+    /// entities other ids, so the values decide, unless they lag.
     fn sort_rows(&mut self, world: &mut World) {
-        let by_value = self.mode == Mode::Exact && world.contains_resource::<OwnTicks>();
-        if !(by_value || world.contains_resource::<HasSnapshots>()) || std::mem::replace(&mut self.is_sorted, true) {
+        let has_rollback = world.contains_resource::<OwnTicks>() || world.contains_resource::<HasSnapshots>();
+        if !has_rollback || std::mem::replace(&mut self.is_sorted, true) {
             return;
         }
+        let by_value = self.mode != Mode::Lagging;
         let mut rows = Vec::from_iter(self.table.entities.iter().copied().zip(self.table.agreed.iter().copied()));
         rows.sort_by(|(a, a_value), (b, b_value)| {
             let [a_key, b_key] = [a_value, b_value].map(|value| if by_value { bytemuck::bytes_of(value) } else { &[] });
@@ -283,7 +294,7 @@ impl<T: Component<Mutability = Mutable> + Pod> Mirror<T> {
                 *component = *value;
             }
         });
-        self.is_sorted &= !world.contains_resource::<OwnTicks>();
+        self.is_sorted &= self.mode == Mode::Lagging;
         // So that the next scan does not take these changes for the game's.
         self.scan.skip(world);
     }

@@ -6,7 +6,8 @@ use bevy::{ecs::entity::EntityHashMap, platform::collections::HashMap, prelude::
 use bytemuck::Pod;
 
 use super::{
-    edits::{self, WORD, WordEdit},
+    edits::{WORD, WordEdit},
+    fields::{Fields, word_of},
     parking::{Parked, Parking},
     uploads::{Uploads, Version},
 };
@@ -47,8 +48,7 @@ pub(super) struct Table<T> {
     /// The rows that entities left, since the version of the last result. None if no results come.
     left: Option<VecDeque<(Version, Entity, u32)>>,
     pub parking: Parking<T>,
-    /// For each field, the words that it lies in, with their masks. With none, each word is uploaded by itself.
-    fields: Vec<Vec<(usize, u32)>>,
+    fields: Fields,
 }
 
 impl<T: Pod> Table<T> {
@@ -56,7 +56,7 @@ impl<T: Pod> Table<T> {
 
     pub fn new(fields: &[Range<usize>], gets_results: bool) -> Self {
         let (entities, agreed, touched, rows) = default();
-        let fields = fields.iter().map(|bytes| edits::masks(bytes.clone()).collect()).collect();
+        let fields = Fields::new(fields);
         let (left, parking) = (gets_results.then(VecDeque::new), Parking::new());
         Self { version: 0, entities, agreed, touched, uploads: Uploads::new(Self::WORDS), rows, left, parking, fields }
     }
@@ -83,8 +83,12 @@ impl<T: Pod> Table<T> {
     fn park(&mut self, batch: &mut Batch, entity: Entity, row: usize, origin: u32) {
         let (index, uploaded) = (batch.parked.len() as u32, self.uploads.of(row).collect());
         batch.parked.push([origin, index]);
-        let parked =
-            Parked { backup: batch.backup.clone(), index, agreed: self.agreed[row], uploaded, calls: Vec::new() };
+        let parked = Parked {
+            place: Some((batch.backup.clone(), index)),
+            agreed: self.agreed[row],
+            uploaded,
+            calls: Vec::new(),
+        };
         self.parking.entities.insert(entity, parked);
         if let Some(left) = &mut self.left {
             left.push_back((self.version, entity, origin));
@@ -93,10 +97,10 @@ impl<T: Pod> Table<T> {
 
     /// Has `clone` enter with the element of `source`.
     pub fn park_copy(&mut self, batch: &mut Batch, source: Entity, clone: Entity) {
-        if let Some(row) = self.row(source) {
-            self.park(batch, clone, row, row as u32);
-        } else if let Some(parked) = self.parking.entities.get(&source).cloned() {
+        if let Some(parked) = self.parking.entities.get(&source).cloned() {
             self.parking.entities.insert(clone, parked);
+        } else if let Some(row) = self.row(source) {
+            self.park(batch, clone, row, row as u32);
         }
     }
 
@@ -133,27 +137,24 @@ impl<T: Pod> Table<T> {
     /// Gives the entity the next row, with `value` or else with the element that was parked for it.
     pub fn enter(&mut self, batch: &mut Batch, entity: Entity, value: T) {
         let row = self.entities.len();
-        let parked = self.parking.entities.remove(&entity);
         self.set_row(entity, row as u32);
         self.entities.push(entity);
-        self.agreed.push(parked.as_ref().map_or(value, |parked| parked.agreed));
+        self.agreed.push(value);
         self.touched.push(self.version);
         self.uploads.push(self.version);
-        if let Some(Parked { backup, index, calls, .. }) = parked {
+        let Some(mut parked) = self.parking.entities.remove(&entity) else { return };
+        parked.change(&self.fields, &value, self.version);
+        batch.edits.extend(parked.calls.into_iter().map(|edit| edit.in_row(row, Self::WORDS)));
+        if let Some((backup, index)) = parked.place {
             let (_, pairs) = batch.unparked.entry(Arc::as_ptr(&backup).addr()).or_insert((backup, Vec::new()));
             pairs.push([index, row as u32]);
-            self.change(batch, row, &value, false);
-            for edit in calls {
-                self.call(batch, entity, edit);
-            }
         }
     }
 
     /// Uploads the fields or words that the game has changed, or with `whole` all.
     pub fn change(&mut self, batch: &mut Batch, row: usize, value: &T, whole: bool) {
         let old = std::mem::replace(&mut self.agreed[row], *value);
-        let difference = |word: usize| word_of(value, word) ^ word_of(&old, word);
-        let mut upload = |word: usize, mask: u32| {
+        self.fields.visit_changes(Some(&old).filter(|_| !whole), value, |word, mask| {
             let index = row * Self::WORDS + word;
             if mask == u32::MAX {
                 batch.words.push([index as u32, word_of(value, word)]);
@@ -162,35 +163,34 @@ impl<T: Pod> Table<T> {
             }
             self.uploads.set(row, word, self.version);
             self.touched[row] = self.version;
-        };
-        if whole || self.fields.is_empty() {
-            for word in (0..Self::WORDS).filter(|word| whole || difference(*word) != 0) {
-                upload(word, u32::MAX);
-            }
-            return;
-        }
-        for field in self.fields.iter().filter(|field| field.iter().any(|(word, mask)| difference(*word) & mask != 0)) {
-            for &(word, mask) in field {
-                upload(word, mask);
-            }
-        }
+        });
     }
 
-    /// Makes a call of the game's on the entity's element, or keeps it for the entity's return.
-    pub fn call(&mut self, batch: &mut Batch, entity: Entity, mut edit: WordEdit) {
+    /// Makes a call of the game's on the element of an entity whose component is `value`, or keeps it for when the
+    /// entity is enabled.
+    pub fn call(&mut self, batch: &mut Batch, entity: Entity, value: &T, edit: WordEdit) {
         if let Some(row) = self.row(entity) {
-            edit.word += (row * Self::WORDS) as u32;
-            batch.edits.push(edit);
-        } else if let Some(parked) = self.parking.entities.get_mut(&entity) {
-            parked.calls.push(edit);
+            return batch.edits.push(edit.in_row(row, Self::WORDS));
+        }
+        let uploaded = vec![self.version; Self::WORDS].into();
+        let new = Parked { place: None, agreed: *value, uploaded, calls: Vec::new() };
+        let parked = self.parking.entities.entry(entity).or_insert(new);
+        parked.change(&self.fields, value, self.version);
+        parked.calls.push(edit);
+    }
+
+    /// For when no result of an older version will come.
+    pub fn forget_moves_until(&mut self, version: Version) {
+        if let Some(left) = &mut self.left {
+            left.drain(..left.partition_point(|(at, ..)| *at <= version));
         }
     }
 
     /// Takes in what the buffer held at `version`, except for the words that were uploaded since. All that the game
     /// has changed is in the table. Gives the parked entities that it has news of, each with its earlier value.
     pub fn take_result(&mut self, result: &[u8], version: Version) -> Vec<(Entity, T)> {
+        self.forget_moves_until(version);
         let left = self.left.get_or_insert_default();
-        while left.pop_front_if(|(at, ..)| *at <= version).is_some() {}
         // Each entity's first move since then tells where it was.
         let rows_then: EntityHashMap<u32> = left.iter().rev().map(|(_, entity, row)| (*entity, *row)).collect();
         let element = |row: usize| result.get(row * size_of::<T>()..(row + 1) * size_of::<T>());
@@ -219,13 +219,4 @@ impl<T: Pod> Table<T> {
         }
         news
     }
-}
-
-pub(super) fn word_of<T: Pod>(value: &T, index: usize) -> u32 {
-    u32::from_ne_bytes(bytemuck::bytes_of(value).as_chunks().0[index])
-}
-
-/// With no branch for each word.
-pub(super) fn differs<T: Pod>(a: &T, b: &T) -> bool {
-    (0..size_of::<T>() / WORD).fold(0, |any, word| any | (word_of(a, word) ^ word_of(b, word))) != 0
 }

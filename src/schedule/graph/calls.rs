@@ -39,7 +39,7 @@ impl Graph {
         if job.stage == Stage::Compute {
             work.queue = world.get::<ClQueue>(entity).cloned();
             if let Some(dispatch) = world.get::<ClDispatch>(entity) {
-                let shape = dispatch.history.at(moment.unwrap_or(Moment::END), &dispatch.shape, |shape| *shape);
+                let shape = dispatch.shape_at(moment.unwrap_or(Moment::END));
                 shape.extent.uses(&mut uses);
                 uses.add_all(dispatch.swaps.as_flattened().iter().copied(), Access::Write);
                 (work.shape, work.swaps) = (Some(shape), dispatch.swaps.clone());
@@ -62,14 +62,16 @@ impl Graph {
         let mut children = Vec::new();
         for pass in passes.unwrap_or_default() {
             let Some(pass) = self.jobs.find(pass, Stage::Compute) else { continue };
-            let timing = self.jobs[pass].read_timing(world);
-            if timing.is_disabled {
+            if self.jobs[pass].is_disabled {
                 continue;
             }
+            let timing = self.jobs[pass].read_timing(world, moment);
             let is_reached = cause != Cause::Idle && !timing.is_paused;
             if is_reached {
                 self.take_calls_at(world, pass, depth + 1);
-                while let Some((_, step)) = self.jobs[pass].asked.pop_front_if(|(at, _)| *at <= moment) {
+                // Passes are spawned after their pipeline, so their `once` runs are never too late for it.
+                let is_due = |(at, step): &mut (Moment, Step)| *at <= moment || matches!(step.cause, Cause::Once(_));
+                while let Some((_, step)) = self.jobs[pass].asked.pop_front_if(is_due) {
                     children.push(step);
                     self.mark_unsettled(pass);
                 }
@@ -97,10 +99,15 @@ impl Graph {
     /// The same before a component of the entity goes, and for the requests of its pipelines, which have seen it.
     pub fn take_calls_around(&mut self, world: &mut DeferredWorld, entity: Entity) {
         self.take_calls(world, entity);
+        self.take_requests_above(world, entity);
+    }
+
+    /// Makes commands of the requests of the entity's pipelines, before it joins them, leaves them or changes.
+    pub fn take_requests_above(&mut self, world: &mut DeferredWorld, entity: Entity) {
         let mut below = entity;
         for _ in 0..MAX_DEPTH {
             let Some(&ClPassOf(pipeline)) = world.get(below) else { return };
-            if world.get::<ClDispatch>(pipeline).is_some_and(|dispatch| !dispatch.requests.is_empty()) {
+            if world.get::<ClDispatch>(pipeline).is_some_and(|it| it.requests.last() > Some(&it.inserted)) {
                 self.take_calls(world, pipeline);
             }
             below = pipeline;
@@ -119,7 +126,7 @@ impl Graph {
         let requests = dispatch.requests.drain(..).map(|at| (at, Cause::Request));
         let (calls, earliest) = (Vec::from_iter(once.into_iter().chain(requests)), since.max(dispatch.inserted));
 
-        let timing = self.jobs[id].read_timing(world);
+        let timing = self.jobs[id].read_timing(world, Moment::END);
         let waits = timing.pass_of.is_some() || timing.is_stopped() || timing.rank.place != Place::Works;
         for (moment, cause) in calls {
             let moment = moment.max(earliest);
@@ -143,7 +150,7 @@ impl Graph {
     pub fn can_start(&self, world: &World, entity: Entity) -> bool {
         let is_given_back = world.get::<ClDispatch>(entity).is_some_and(|it| it.once == Some(Moment::END));
         let job = self.jobs.find(entity, Stage::Compute);
-        !is_given_back && job.is_some_and(|id| !self.jobs[id].read_timing(world).is_stopped())
+        !is_given_back && job.is_some_and(|id| !self.jobs[id].read_timing(world, Moment::END).is_stopped())
     }
 
     pub fn has_calls(&self) -> bool {
@@ -186,7 +193,23 @@ impl Graph {
     pub fn copy_once_again(&mut self, world: &mut World, step: &Step) -> Option<Step> {
         let id = self.jobs.find(step.entity, Stage::Compute).filter(|id| !self.jobs[*id].passes.is_empty())?;
         let is_same = step.cause == Cause::Once(world.get::<ClDispatch>(step.entity)?.inserted);
-        is_same.then(|| self.copy_step(&mut world.into(), id, step.cause, Moment::END, 0))
+        if !is_same {
+            return None;
+        }
+        self.return_calls_below(step);
+        Some(self.copy_step(&mut world.into(), id, step.cause, Moment::END, 0))
+    }
+
+    /// Returns the calls that a step has taken along to their passes.
+    fn return_calls_below(&mut self, step: &Step) {
+        for child in step.children().iter().rev() {
+            if !child.cause.is_call() {
+                self.return_calls_below(child);
+            } else if let Some(id) = self.jobs.find(child.entity, Stage::Compute) {
+                self.jobs[id].asked.push_front((Moment::START, child.clone()));
+                self.mark_unsettled(id);
+            }
+        }
     }
 
     /// Returns a `once` run to its `ClDispatch`, where it waits until the job can run.

@@ -11,7 +11,6 @@ use smallvec::SmallVec;
 
 use super::plan::Cadence;
 use crate::{
-    disabling::is_disabled,
     driver::{ClError, Event, Queue},
     memory::Moment,
     pass::{ClDispatch, ClKernel, ClKernelState, ClOrder, ClPassOf, ClPipeline, ClReadback},
@@ -87,6 +86,8 @@ pub(in crate::schedule) struct Job {
     /// Of the `ClKernel` that it was last prepared with.
     pub(super) kernel_id: Option<u64>,
     pub(super) is_dirty: bool,
+    /// It changes only after the earlier requests of its pipelines have become commands.
+    pub(super) is_disabled: bool,
 
     /// What its last `prepare` or its last run came to.
     pub(super) own_state: ClKernelState,
@@ -122,6 +123,7 @@ impl Job {
             listed: None,
             kernel_id: None,
             is_dirty: false,
+            is_disabled: false,
             own_state: default(),
             refusal: None,
             failed_at: None,
@@ -144,9 +146,9 @@ impl Job {
         self.step.work.runs.load(Relaxed)
     }
 
-    pub(super) fn read_timing(&self, world: &World) -> Timing {
+    pub(super) fn read_timing(&self, world: &World, moment: Moment) -> Timing {
         let place = self.passes.first().map_or(Place::Works, |(kind, _)| kind.place);
-        let is_disabled = is_disabled(world, self.entity());
+        let is_disabled = self.is_disabled;
         let timing = Timing { rank: Rank { place, order: 0 }, is_regular: true, is_disabled, ..default() };
         let (Ok(entity), Stage::Compute) = (world.get_entity(self.entity()), self.stage) else { return timing };
         let (dispatch, pipeline) = (entity.get::<ClDispatch>(), entity.get::<ClPipeline>());
@@ -158,7 +160,7 @@ impl Job {
             is_fixed: pipeline.is_some_and(|pipeline| pipeline.fixed),
             is_paused: self.passes.is_empty()
                 || lone_readback.is_some_and(ClReadback::is_spent)
-                || dispatch.is_some_and(ClDispatch::is_paused)
+                || dispatch.is_some_and(|dispatch| dispatch.shape_at(moment).is_paused)
                 || pipeline.is_some_and(ClPipeline::is_paused),
             is_disabled,
             reads_once: lone_readback.is_some_and(|readback| readback.once),

@@ -77,11 +77,11 @@ impl Graph {
         self.plan.get(cadence, index)
     }
 
-    pub fn insert_pass(&mut self, entity: Entity, kind: &Arc<PassType>) {
+    pub fn insert_pass(&mut self, entity: Entity, kind: &Arc<PassType>, is_disabled: bool) {
         let id = self.jobs.find_or_add(entity, kind.stage);
         let job = &mut self.jobs[id];
         if job.passes.is_empty() {
-            job.since = Moment::unique();
+            (job.since, job.is_disabled) = (Moment::unique(), is_disabled);
         }
         if job.passes.iter().all(|(known, _)| known.id != kind.id) {
             job.passes.push((kind.clone(), (kind.new_state)()));
@@ -128,6 +128,13 @@ impl Graph {
 
     pub fn entity_changed(&mut self, entity: Entity) {
         for id in self.jobs.of(entity) {
+            self.mark_changed(id);
+        }
+    }
+
+    pub fn set_disabled(&mut self, entity: Entity, is_disabled: bool) {
+        for id in self.jobs.of(entity) {
+            self.jobs[id].is_disabled = is_disabled;
             self.mark_changed(id);
         }
     }

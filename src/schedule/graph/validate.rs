@@ -7,7 +7,7 @@ use bevy::prelude::*;
 use super::{Graph, job::JobId};
 use crate::{
     driver::lock,
-    memory::{Access, ClBuffer, ClImage, Uses},
+    memory::{Access, ClBuffer, ClImage, Moment, Uses},
     pass::{ClKernel, ClKernelState, ClPassOf, ClPasses, Readiness},
     schedule::{
         failure::named,
@@ -64,7 +64,7 @@ impl Graph {
     fn link(&mut self, world: &World, id: JobId) {
         let job = &mut self.jobs[id];
         let (entity, before) = (job.entity(), job.timing.pass_of);
-        job.timing = job.read_timing(world);
+        job.timing = job.read_timing(world, Moment::END);
         if job.stage != Stage::Compute {
             return;
         }

@@ -214,6 +214,8 @@ fn a_map_that_was_built_before_is_ready_at_once() {
 fn the_job_that_holds_back_too_much_fails_once_and_the_rest_goes_on() {
     let mut app = ready_app();
     let (data, (program, finish)) = (app.buffer(&[0]), app.slow_program());
+    let other = app.buffer(&[0]);
+    app.spawn((append(&program, other, 3), once()));
     let blocker = app.spawn((append(&program, data, 1), ClDispatch::default().on_request(), Name::new("slow")));
     for _ in 0..100_000 {
         app.get::<ClDispatch>(blocker).request();
@@ -227,4 +229,62 @@ fn the_job_that_holds_back_too_much_fails_once_and_the_rest_goes_on() {
     app.until(|world| world.get(blocker) == Some(&ClKernelState::Ready));
     app.get::<ClDispatch>(blocker).request();
     assert_eq!(app.read::<u32>(data), [51]);
+    assert_eq!(app.read::<u32>(other), [3]);
+}
+
+#[test]
+fn a_once_pass_runs_once_in_pipelines_that_are_once_and_repeat() {
+    warm_and_cold(&[1222], |app, program| {
+        let data = app.buffer(&[0]);
+        let passes =
+            related!(ClPasses[(append(&program, data, 1), once()), (append(&program, data, 2), ClDispatch::default())]);
+        app.spawn((once().repeat(3), related!(ClPasses[passes])));
+        data
+    });
+}
+
+#[test]
+fn a_once_pass_that_is_fixed_during_its_build_runs() {
+    warm_and_cold(&[1], |app, program| {
+        let (data, pipeline) = (app.buffer(&[0]), app.spawn((ClPipeline::per_frame(), once())));
+        let pass = app.spawn((ClKernel::new(program, "append").arg("data", data), once(), ClPassOf(pipeline)));
+        app.frames(2);
+        app.get::<ClKernel>(pass).set_arg("digit", 1u32);
+        app.update();
+        data
+    });
+}
+
+#[test]
+fn a_request_has_the_passes_that_its_pipeline_had_enabled_then() {
+    warm_and_cold(&[112_232], |app, program| {
+        let (data, pipeline) =
+            (app.buffer(&[0]), app.spawn((ClPipeline::per_frame(), ClDispatch::default().on_request())));
+        let pass = |digit| (append(&program, data, digit), ClDispatch::default(), ClPassOf(pipeline));
+        let request = |app: &mut App| app.get::<ClDispatch>(pipeline).request();
+        let first = app.spawn(pass(1));
+        request(app);
+        app.spawn(pass(2));
+        request(app);
+        app.insert(first, Disabled);
+        let third = app.spawn(pass(3));
+        request(app);
+        app.get::<ClDispatch>(third).set_paused(true);
+        request(app);
+        data
+    });
+}
+
+#[test]
+fn a_write_to_other_memory_leaves_the_order_alone() {
+    warm_and_cold(&[7], |app, program| {
+        let [data, other, seen] = [(); 3].map(|()| app.buffer(&[0]));
+        app.spawn((ClFill::zero(data), ClOrder(-1)));
+        app.spawn((append(&program, data, 7), once()));
+        app.spawn((append(&program, other, 1), once()));
+        app.get::<ClBuffer>(other).write(0, &[5u32]).unwrap();
+        app.spawn((ClCopy::new(data, seen), once(), ClOrder(1)));
+        app.update();
+        seen
+    });
 }

@@ -132,17 +132,36 @@ fn the_fixed_clock_stands_still_while_a_writer_is_pending_and_a_failure_lets_it_
 }
 
 #[test]
-fn a_tick_that_spawns_a_writer_is_the_last_until_that_is_built() {
+fn the_fixed_clock_stops_in_the_frame_that_spawns_a_writer() {
     let mut battle = Battle::new(default());
-    let (program, finish) = slow_source(battle.world(), SOURCE);
+    let (program, _never_finished) = slow_source(battle.world(), SOURCE);
     battle.hit_in_each_tick(program);
-    battle.spawn(FRESH);
-    battle.init_resource::<Ages>().add_systems(FixedUpdate, note_age);
     battle.ticks(5);
-    finish();
+    assert_eq!(*battle.world().resource::<ClTick>(), ClTick(0));
+}
+
+#[test]
+fn no_system_runs_between_a_call_and_its_result_however_long_the_build_takes() {
+    let mut battle = Battle::new(default());
+    let (unit, units, (program, finish)) = (battle.spawn(FRESH), battle.units, slow_source(battle.world(), SOURCE));
+    battle.spawn((ClKernel::new(program, "hit").declare::<Unit>().arg("units", units), ClDispatch::over(units).once()));
+    std::thread::spawn(|| {
+        std::thread::sleep(TICK * 10);
+        finish();
+    });
+    battle.update();
+    assert_eq!(*battle.get::<Unit>(unit), HIT);
+}
+
+#[test]
+fn the_observer_of_a_blocking_readback_finds_the_components_current() {
+    let mut battle = Battle::new(default());
+    let (unit, units, hitter) = (battle.spawn(FRESH), battle.units, battle.hitter);
+    battle.insert(hitter, ClReadback::of(units).blocking());
+    battle.add_observer(|_: On<ClReadbackComplete>, mut unit: Single<&mut Unit>| unit.health += 5);
+    battle.hit();
     battle.rest();
-    battle.ticks(2);
-    assert_eq!(battle.world().resource::<Ages>().0, [0, 1, 2]);
+    assert_eq!(battle.get::<Unit>(unit).health, 45);
 }
 
 #[test]
@@ -175,6 +194,11 @@ fn with_snapshots_the_order_of_rows_does_not_depend_on_what_came_before() {
     battle.insert(all[0], FRESH);
     battle.world_mut().entity_mut(all[2]).remove::<Asleep>();
     assert_eq!(battle.on_device(), before);
+    battle.despawn(all);
+    for team in [3, 1, 4, 0, 2] {
+        battle.spawn(Unit { team, ..FRESH });
+    }
+    assert_eq!(battle.on_device(), before);
 }
 
 #[test]
@@ -187,4 +211,30 @@ fn a_despawned_buffer_is_reported_once() {
         battle.update();
     }
     assert_eq!(battle.failures().len(), 1);
+}
+
+#[test]
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn spawns_and_despawns_leave_nothing_on_the_host_when_no_kernel_writes() {
+    unsafe extern "C" {
+        safe fn mallinfo2() -> MallocInfo;
+    }
+    #[repr(C)]
+    struct MallocInfo([usize; 10]);
+    // Those of mapped blocks, and those of the heap.
+    let bytes_in_use = || mallinfo2().0[4] + mallinfo2().0[7];
+
+    doubled(spawns_and_despawns_leave_nothing_on_the_host_when_no_kernel_writes, |_| {
+        let mut battle = Battle::new(default());
+        let mut all = Vec::from_iter(battle.world_mut().spawn_batch(vec![FRESH; 4000]));
+        let [before, after] = [10, 60].map(|frames| {
+            for _ in 0..frames {
+                battle.despawn(all.drain(..1000));
+                all.extend(battle.world_mut().spawn_batch(vec![FRESH; 1000]));
+                battle.finish_frame();
+            }
+            bytes_in_use()
+        });
+        assert!(after < before + 400_000, "from {before} to {after} bytes");
+    });
 }

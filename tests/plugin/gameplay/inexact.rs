@@ -62,6 +62,23 @@ fn a_clone_has_the_value_on_the_device() {
         battle.hit();
         battle.world_mut().entity_mut(unit).clone_and_spawn();
         assert_eq!(battle.on_device(), [HIT; 2]);
+        let other = battle.spawn(Unit { age: 9, ..FRESH });
+        battle.update();
+        battle.world_mut().entity_mut(unit).clone_with_opt_out(other, |_| {});
+        assert_eq!(battle.on_device(), [HIT; 3]);
+    }
+}
+
+#[test]
+fn calls_and_changes_of_an_entity_that_was_spawned_disabled_keep_their_order() {
+    for mut battle in both() {
+        let unit = battle.spawn((FRESH, Disabled));
+        let mut mirror = battle.world_mut().resource_mut::<ClMirror<Unit>>();
+        mirror.add(unit, |unit| &unit.age, 5).and(mirror.set(unit, |unit| &unit.health, 0)).unwrap();
+        battle.update();
+        battle.get::<Unit>(unit).health = 50;
+        battle.world_mut().entity_mut(unit).remove::<Disabled>();
+        assert_eq!(battle.on_device(), [Unit { health: 50, age: 5, ..FRESH }]);
     }
 }
 
