@@ -104,6 +104,10 @@ impl Scheduler {
             self.graph.entity_changed(entity);
         }
         self.validate(world);
+        // A build may have ended since the log was tried, and the game takes `Ready` to mean that its calls were made.
+        while self.graph.take_finished_build() && !self.log.is_empty() {
+            self.catch_up(world);
+        }
         let is_awaited = self.runner.outputs.downloads.iter().any(|download| download.is_blocking());
         for download in self.runner.outputs.downloads.drain(..) {
             self.downloads.add(download);

@@ -45,6 +45,8 @@ pub(super) struct Graph {
 
     /// Jobs to prepare again.
     dirty: VecDeque<JobId>,
+    /// Whether a job has stopped being `Pending` since this was last taken.
+    has_finished_build: bool,
     /// Jobs that wait for something, and so are prepared again at each `Enqueue`.
     polled: BTreeSet<JobId>,
     /// Jobs whose last run failed.
@@ -250,6 +252,10 @@ impl Graph {
     pub fn has_pending_writer(&self, memory: Entity) -> bool {
         let is_pending = |job: &Job| job.state == ClKernelState::Pending && !job.timing.is_stopped();
         !self.polled.is_empty() && self.rivals(memory, Access::Read).any(is_pending)
+    }
+
+    pub fn take_finished_build(&mut self) -> bool {
+        std::mem::take(&mut self.has_finished_build)
     }
 
     pub fn has_pending(&self) -> bool {

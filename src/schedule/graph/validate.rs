@@ -138,6 +138,7 @@ impl Graph {
         }
         if !is_pending {
             job.overflow = None;
+            self.has_finished_build |= job.own_state == ClKernelState::Pending;
         }
         job.own_state = match job.refusal.as_ref().or(job.overflow.as_ref()) {
             Some(error) => ClKernelState::Failed(error.clone()),
