@@ -27,8 +27,10 @@
 #define JOIN(a, b) PASTE(a, b)
 #define DIVIDE_UP(a, b) (((a) + (b) - 1) / (b))
 
+// The parameters for a count on the device. Without one, `live` is some other buffer: clvk refuses a null pointer.
+#define LIVE_COUNT global const uint *live, uint has_live
 // How many elements count: all `length`, or fewer if the pass has a count on the device.
-HELPER uint live_length(uint length, global const uint *live) { return live ? min(*live, length) : length; }
+#define LIVE_LENGTH(length) (has_live ? min(*live, length) : (length))
 
 // On x86, Clang remarks on each vector that is wider than the processor's.
 #ifdef __has_warning

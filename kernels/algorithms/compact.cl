@@ -4,9 +4,9 @@
 //   WORDS  32-bit words in an element
 
 // A work-item counts the flags in a stripe of its group's span, and the group writes the total.
-GROUP_KERNEL void count_kept(global const uint *flags, uint length, global const uint *live,
+GROUP_KERNEL void count_kept(global const uint *flags, uint length, LIVE_COUNT,
                              global uint *counts) {
-    length = live_length(length, live);
+    length = LIVE_LENGTH(length);
     local uint cells[SCAN_CELLS];
     Span span = group_span(length);
     uint kept = 0;
@@ -17,10 +17,10 @@ GROUP_KERNEL void count_kept(global const uint *flags, uint length, global const
 
 // For each block in its group's span, a work-item lists the kept elements of one run, then copies
 // a stripe of all the listed words. The last group writes how many were kept in all.
-GROUP_KERNEL void move_kept(global const uint *flags, uint length, global const uint *live,
+GROUP_KERNEL void move_kept(global const uint *flags, uint length, LIVE_COUNT,
                             global const uint *counts, global const uint *restrict input,
                             global uint *restrict output, global uint *count) {
-    length = live_length(length, live);
+    length = LIVE_LENGTH(length);
     local uint cells[SCAN_CELLS];
     Span span = group_span(length);
     uint next = sum_of_earlier_groups(counts, cells);

@@ -42,7 +42,10 @@ kernel void filter_windows(read_only image2d_t input, write_only image2d_t outpu
     float4 result = IDENTITY;
     for (int y = 0; y < window.y; y++) {
         for (int x = 0; x < window.x; x++) {
-            result = COMBINE(result, READ(at - window / 2, x, y), weights[y * window.x + x]);
+            // A pixel that has no weight has no say, even if it is infinite or NaN.
+            float weight = weights[y * window.x + x];
+            float4 pixel = READ(at - window / 2, x, y);
+            result = COMBINE(result, weight != 0.0f ? pixel : (float4)0.0f, weight);
         }
     }
     write_imagef(output, at, result);

@@ -7,9 +7,9 @@
 #include <bevy_opencl/grid.h>
 
 // A work-item finds the cell of one point.
-kernel void assign_cells(global const float4 *positions, uint length, global const uint *live, float4 bounds,
+kernel void assign_cells(global const float4 *positions, uint length, LIVE_COUNT, float4 bounds,
                          uint4 shape, global uint *cells, global uint *indices) {
-    length = live_length(length, live);
+    length = LIVE_LENGTH(length);
     uint i = get_global_id(0);
     if (i >= length) return;
     uint3 last = shape.xyz - 1;
@@ -19,9 +19,9 @@ kernel void assign_cells(global const float4 *positions, uint length, global con
 
 // Work-item i stores the i-th point in cell order, and searches for where cell i starts. One more
 // start follows the last cell, to end it.
-kernel void fill_grid(global const float4 *positions, uint length, global const uint *live, float4 bounds,
+kernel void fill_grid(global const float4 *positions, uint length, LIVE_COUNT, float4 bounds,
                       uint4 shape, global const uint *cells, global const uint *indices, global uint *grid) {
-    length = live_length(length, live);
+    length = LIVE_LENGTH(length);
     uint i = get_global_id(0);
     global uint4 *records = (global uint4 *)grid;
     if (i == 0) {

@@ -67,9 +67,9 @@ HELPER Quad load_quad(global const SCALAR *input, uint i) {
 
 // A work-item combines a stripe of its group's span. The group then combines those in a tree, and
 // writes one element of `results`.
-GROUP_KERNEL void reduce(global const SCALAR *input, uint length, global const uint *live,
+GROUP_KERNEL void reduce(global const SCALAR *input, uint length, LIVE_COUNT,
                          global SCALAR *results) {
-    length = live_length(length, live);
+    length = LIVE_LENGTH(length);
     local Quad tree[GROUP_SIZE];
     uint id = get_local_id(0);
     ulong scalars = (ulong)length * (WIDTH == 3 ? 4 : WIDTH);

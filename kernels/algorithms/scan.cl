@@ -6,9 +6,9 @@
 #if SERIAL
 
 // A work-item adds up one span.
-GROUP_KERNEL void sum_spans(global const SCALAR *input, uint length, global const uint *live,
+GROUP_KERNEL void sum_spans(global const SCALAR *input, uint length, LIVE_COUNT,
                             global SCALAR *sums) {
-    length = live_length(length, live);
+    length = LIVE_LENGTH(length);
     Span span = span_of(group_from_end(), length);
     SCALAR sum = 0;
     for (uint i = span.begin; i < span.end; i++) sum += input[i];
@@ -16,9 +16,9 @@ GROUP_KERNEL void sum_spans(global const SCALAR *input, uint length, global cons
 }
 
 // A work-item scans one span, starting from the sum of all that comes before it.
-GROUP_KERNEL void scan_spans(global const SCALAR *input, uint length, global const uint *live,
+GROUP_KERNEL void scan_spans(global const SCALAR *input, uint length, LIVE_COUNT,
                              global SCALAR *sums, global SCALAR *output, uint inclusive) {
-    length = live_length(length, live);
+    length = LIVE_LENGTH(length);
     local SCALAR cells[SCAN_CELLS];
     Span span = group_span(length);
     // Counting from zero keeps small floats from vanishing against a large carry.
@@ -93,9 +93,9 @@ HELPER SCALAR scan_block(Quad *quads, uint inclusive, local SCALAR *quad_sums, l
 }
 
 // A work-item adds up a stripe of its group's span, and the group writes the span's sum.
-GROUP_KERNEL void sum_spans(global const SCALAR *input, uint length, global const uint *live,
+GROUP_KERNEL void sum_spans(global const SCALAR *input, uint length, LIVE_COUNT,
                             global SCALAR *sums) {
-    length = live_length(length, live);
+    length = LIVE_LENGTH(length);
     local SCALAR cells[SCAN_CELLS];
     Span span = span_of(group_from_end(), length);
     Quad lanes = 0;
@@ -109,9 +109,9 @@ GROUP_KERNEL void sum_spans(global const SCALAR *input, uint length, global cons
 }
 
 // A group scans each block of its span, starting from the sum of all that comes before the block.
-GROUP_KERNEL void scan_spans(global const SCALAR *input, uint length, global const uint *live,
+GROUP_KERNEL void scan_spans(global const SCALAR *input, uint length, LIVE_COUNT,
                              global SCALAR *sums, global SCALAR *output, uint inclusive) {
-    length = live_length(length, live);
+    length = LIVE_LENGTH(length);
     local SCALAR cells[SCAN_CELLS], quad_sums[PADDED(BLOCK / 4)];
     Span span = group_span(length);
     SCALAR carry = sum_of_earlier_groups(sums, cells);

@@ -34,9 +34,9 @@ HELPER Post read_post(global uint *words) {
 }
 
 // One launch scans from `start`, after an earlier one has scanned up to there. `posts` starts as zeros.
-GROUP_KERNEL void scan_once(global const uint *input, uint length, global const uint *live, global uint *posts,
+GROUP_KERNEL void scan_once(global const uint *input, uint length, LIVE_COUNT, global uint *posts,
                             global uint *output, uint inclusive, uint start) {
-    length = live_length(length, live);
+    length = LIVE_LENGTH(length);
     if (start + (uint)get_group_id(0) * BLOCK >= length) return;
     local uint cells[SCAN_CELLS], quad_sums[PADDED(BLOCK / 4)];
     // `stop` is twice the distance to the nearest post that is no block total, plus one if it is missing.

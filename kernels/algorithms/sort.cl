@@ -58,9 +58,9 @@ GROUP_KERNEL void add_up_counts(global uint *in_all, uint spans) {
 #if SERIAL
 
 // A work-item counts the digits of one span.
-GROUP_KERNEL void count_digits(global const uint *keys, uint length, global const uint *live, uint shift,
+GROUP_KERNEL void count_digits(global const uint *keys, uint length, LIVE_COUNT, uint shift,
                                uint span_blocks, global uint *in_span, global uint *in_all) {
-    length = live_length(length, live);
+    length = LIVE_LENGTH(length);
     uint span = get_group_id(0), tally[RADIX] = {0};
     uint end = min((span + 1) * span_blocks, DIVIDE_UP(length, BLOCK));
     for (uint block = span * span_blocks; block < end; block++) {
@@ -72,10 +72,10 @@ GROUP_KERNEL void count_digits(global const uint *keys, uint length, global cons
 
 // A work-item sorts one block in private memory, then copies out each digit's elements together.
 // Writing straight to RADIX distant places in turn is far slower on a CPU.
-GROUP_KERNEL void scatter(global const uint *keys, uint length, global const uint *live, uint shift,
+GROUP_KERNEL void scatter(global const uint *keys, uint length, LIVE_COUNT, uint shift,
                           uint span_blocks, global const uint *in_span, global const uint *in_all,
                           global uint *sorted_keys, global const uint *values, global uint *sorted_values) {
-    length = live_length(length, live);
+    length = LIVE_LENGTH(length);
     if ((uint)get_group_id(0) * BLOCK >= length) return;
     uint base = get_group_id(0) * BLOCK, end = min(base + BLOCK, length);
     uint next[RADIX], staged_keys[BLOCK];
@@ -124,9 +124,9 @@ typedef ushort __attribute__((may_alias)) Counter;
 #endif
 
 // A work-item tallies a stripe of each block in its group's span, and writes the counts of one digit.
-GROUP_KERNEL void count_digits(global const uint *keys, uint length, global const uint *live, uint shift,
+GROUP_KERNEL void count_digits(global const uint *keys, uint length, LIVE_COUNT, uint shift,
                                uint span_blocks, global uint *in_span, global uint *in_all) {
-    length = live_length(length, live);
+    length = LIVE_LENGTH(length);
     local uint tally[RADIX];
     uint id = get_local_id(0), span = group_from_end();
     uint end = min((span + 1) * span_blocks, DIVIDE_UP(length, BLOCK));
@@ -200,10 +200,10 @@ HELPER void exchange(uint *items, const uint *ranks, bool as_run, local uint *bl
 
 // The group sorts its block in local memory, a nibble at a time, so that equal digits leave
 // together. A work-item ranks one run in each of the two rounds, and writes out one stripe.
-GROUP_KERNEL void scatter(global const uint *keys, uint length, global const uint *live, uint shift,
+GROUP_KERNEL void scatter(global const uint *keys, uint length, LIVE_COUNT, uint shift,
                           uint span_blocks, global const uint *in_span, global const uint *in_all,
                           global uint *sorted_keys, global const uint *values, global uint *sorted_values) {
-    length = live_length(length, live);
+    length = LIVE_LENGTH(length);
     if ((uint)get_group_id(0) * BLOCK >= length) return;
     local uint cells[SCAN_CELLS], offsets[RADIX];
     // The counters and the block are never needed together, so they share their memory.

@@ -20,12 +20,10 @@ kernel void depth_keys(PARTICLES, float4 view_z, global float *keys, global uint
 
 INLINE float4 finite_or_zero(float4 values) { return select((float4)0, values, isfinite(values)); }
 
-// The direction of a ribbon at a position, and in `w` whether it goes on to the next.
-// A neighbour that is not finite is none.
-INLINE float4 ribbon_axis(float4 before, float4 here, float4 after) {
-    bool goes_on = all(isfinite(after)) && all(isfinite(here));
-    float3 direction = (goes_on ? after : here).xyz - (all(isfinite(before)) ? before : here).xyz;
-    return finite_or_zero((float4)(normalize(direction), goes_on ? 1.0f : 0.0f));
+// The direction from a ribbon's position to its next, and in `w` whether there is such a segment.
+INLINE float4 ribbon_axis(float4 here, float4 next) {
+    bool goes_on = all(isfinite(next)) && all(isfinite(here));
+    return goes_on ? finite_or_zero((float4)(normalize(next.xyz - here.xyz), 1.0f)) : (float4)0;
 }
 
 // The column and the row of a flipbook's frame.
@@ -58,9 +56,8 @@ kernel void pack(PARTICLES, SHAPES, float stretch, uint4 settings, global const 
     global half *attributes = (global half *)slot;
     if (LANES(color_field) != ABSENT) vstore_half4(fmin(COLOR(index), LARGEST_HALF), places.y + place, attributes);
     if (strip_len) {
-        float4 before = index % strip_len ? POSITION_AND_SIZE(index - 1) : (float4)NAN;
-        float4 after = (index + 1) % strip_len && index + 1 < count ? POSITION_AND_SIZE(index + 1) : (float4)NAN;
-        vstore_half4(ribbon_axis(before, packed, after), places.z + place, attributes);
+        float4 next = (index + 1) % strip_len && index + 1 < count ? POSITION_AND_SIZE(index + 1) : (float4)NAN;
+        vstore_half4(ribbon_axis(packed, next), places.z + place, attributes);
     } else if (LANES(rotation_field) != ABSENT || LANES(velocity_field) != ABSENT) {
         // Few bits are left for the angle, so whole turns are taken off.
         float turns = read_field(rotations, rotation_field, index, 0).x / (2 * M_PI_F);

@@ -138,11 +138,13 @@ impl Algorithm for Compact {
         let groups = self.flags.len().div_ceil(tuning.compact_block).clamp(1, tuning.max_scan_groups);
         let counts = engine.scratch(Scratch::Partials, tuning.max_scan_groups * WORD)?;
         let (size, len) = (engine.groups(groups), self.flags.len() as u32);
+        let [live, has_live] = self.live.args(&self.flags.bytes);
         for (index, [input, output]) in self.moves.iter().enumerate() {
             let args = [
                 (&self.flags.bytes).into(),
                 Arg::value(&len),
-                self.live.arg(),
+                live,
+                has_live,
                 (&counts).into(),
                 (&input.bytes).into(),
                 (&output.bytes).into(),
@@ -152,7 +154,7 @@ impl Algorithm for Compact {
             // `count` has one.
             unsafe {
                 if index == 0 && groups > 1 {
-                    engine.launch(queue, (&variant_for(input), "count_kept"), size, &args[..4])?;
+                    engine.launch(queue, (&variant_for(input), "count_kept"), size, &args[..5])?;
                 }
                 engine.launch(queue, (&variant_for(input), "move_kept"), size, &args)?;
             }

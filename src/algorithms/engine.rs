@@ -55,11 +55,16 @@ pub(super) enum Table {
 /// More than one transform needs. Beyond it, the table that was used longest ago goes.
 const MAX_TABLES: usize = 32;
 
+/// The group that suits a kernel which works with any.
+const FREE_GROUP: usize = 256;
+
 /// One build, and its kernels or why the device cannot run them.
 struct Loaded {
     tuning: Tuning,
     variant: Variant,
     kernels: Result<Vec<Kernel>>,
+    /// The largest group, up to [`FREE_GROUP`], that every one of the kernels can have.
+    free_group: usize,
 }
 
 pub(super) struct Engine {
@@ -147,8 +152,21 @@ impl Engine {
             Err(error) if error.kind() == ClErrorKind::Build => Err(error),
             Err(error) => return Err(error),
         };
-        self.loaded.push(Loaded { tuning: self.tuning, variant: variant.clone(), kernels });
+        let free_group = self.largest_group(kernels.as_deref().unwrap_or_default())?;
+        self.loaded.push(Loaded { tuning: self.tuning, variant: variant.clone(), kernels, free_group });
         Ok(())
+    }
+
+    /// A kernel that takes many registers has a lower limit than its device.
+    fn largest_group(&self, kernels: &[Kernel]) -> Result<usize> {
+        let mut group = FREE_GROUP;
+        for device in self.context.devices() {
+            group = group.min(device.limits().group_extent[0]);
+            for kernel in kernels {
+                group = group.min(kernel.group_info(device)?.max_size);
+            }
+        }
+        Ok(group.max(1))
     }
 
     fn find_misfit(&self, kernels: &[Kernel]) -> Result<Option<ClError>> {
@@ -206,9 +224,9 @@ impl Engine {
 
     /// The size of a launch for a kernel that checks its index. The group is the same for any count,
     /// because a prime count would get groups of one, and PoCL compiles again for each group size.
-    pub fn at_least(&self, items: usize) -> WorkSize {
-        let limits = self.context.devices().iter().map(|device| device.limits());
-        let group = limits.fold(256, |group, limits| limits.group_size.min(limits.group_extent[0]).min(group));
+    pub fn at_least(&self, variant: &Variant, items: usize) -> WorkSize {
+        let loaded = self.loaded.iter().find(|loaded| loaded.variant == *variant && loaded.tuning == self.tuning);
+        let group = loaded.map_or(1, |loaded| loaded.free_group);
         groups_of(items.div_ceil(group), group)
     }
 

@@ -12,7 +12,7 @@ use super::{
     error::{Result, fail},
     operand::{LiveCount, MAX_LEN, Numeric, Operand, check_len, check_uses},
     pass::{Operands, PassState},
-    sort::{Pairs, Sort},
+    sort::Sort,
     tuning::Tuning,
     variant::Variant,
 };
@@ -159,27 +159,26 @@ impl Algorithm for Grid {
         let (points, cell_count) = (self.positions.len(), cell_count(self.shape.cells));
         let len = points as u32;
         let (bounds, shape) = (self.shape.origin.extend(self.shape.cell_size.recip()), self.shape.cells.extend(0));
-        let common = [
-            (&self.positions.bytes).into(),
-            Arg::value(&len),
-            self.live.arg(),
-            Arg::value(&bounds),
-            Arg::value(&shape),
-        ];
+        let [live, has_live] = self.live.args(&self.positions.bytes);
+        let common =
+            [(&self.positions.bytes).into(), Arg::value(&len), live, has_live, Arg::value(&bounds), Arg::value(&shape)];
 
         let bytes = points * size_of::<u32>();
         let mut words = |which| engine.scratch(which, bytes)?.slice(..bytes)?.cast::<u32>();
         let (cells, indices) = (words(Scratch::Cells)?, words(Scratch::Indices)?);
         let args = [&common[..], &[(&cells).into(), (&indices).into()]].concat();
         // SAFETY: there are `len` positions, cells and indices, and the kernel checks its index.
-        unsafe { engine.launch(queue, (&Variant::Grid, "assign_cells"), engine.at_least(points), &args) }?;
+        unsafe {
+            engine.launch(queue, (&Variant::Grid, "assign_cells"), engine.at_least(&Variant::Grid, points), &args)
+        }?;
 
         let sort = Sort::new(Operand::of("cells", &cells), Some(Operand::of("indices", &indices)))?
             .with_count(self.live.clone());
-        let Pairs { keys, values } = sort.enqueue_bits(engine, queue, cell_count.next_power_of_two().ilog2())?;
+        let pairs = sort.enqueue_bits(engine, queue, cell_count.next_power_of_two().ilog2())?;
 
-        let sorted = [(&keys).into(), values.as_ref().map_or(Arg::null(), Arg::from), (&self.grid.bytes).into()];
-        let (size, args) = (engine.at_least(points.max(cell_count + 1)), [&common[..], &sorted].concat());
+        let sorted = [(&pairs.keys).into(), pairs.values_or_keys().into(), (&self.grid.bytes).into()];
+        let (size, args) =
+            (engine.at_least(&Variant::Grid, points.max(cell_count + 1)), [&common[..], &sorted].concat());
         // SAFETY: as above; each index is below `len`, and `new` has checked the grid's length.
         unsafe { engine.launch(queue, (&Variant::Grid, "fill_grid"), size, &args) }
     }

@@ -107,8 +107,12 @@ impl Operand {
 pub(super) struct LiveCount(pub Option<Buffer<u8>>);
 
 impl LiveCount {
-    pub fn arg(&self) -> Arg<'_> {
-        self.0.as_ref().map_or(Arg::null(), Arg::from)
+    /// `LIVE_COUNT` in base.cl. With no count, `stand_in` is bound in its place and is not read.
+    pub fn args<'a>(&'a self, stand_in: &'a Buffer<u8>) -> [Arg<'a>; 2] {
+        match &self.0 {
+            Some(count) => [count.into(), Arg::value(&1u32)],
+            None => [stand_in.into(), Arg::value(&0u32)],
+        }
     }
 }
 

@@ -125,17 +125,18 @@ impl Algorithm for Reduce {
         let (len, tuning) = (self.input.len(), engine.tuning);
         let per_quad = 4 / self.numeric.lanes;
         let groups = len.div_ceil(per_quad * tuning.reduce_block).clamp(1, tuning.max_reduce_groups);
-        let reduce = |engine: &mut Engine, input: &Buffer<u8>, len: usize, live: Arg, results: &Buffer<u8>, groups| {
-            let len = len as u32;
-            let args = [input.into(), Arg::value(&len), live, results.into()];
-            // SAFETY: each call below has `len` elements in `input`, and room for `groups` in `results`.
-            unsafe { engine.launch(queue, (&self.variant(), "reduce"), engine.groups(groups), &args) }
-        };
+        let reduce =
+            |engine: &mut Engine, input: &Buffer<u8>, len: usize, live: &LiveCount, results: &Buffer<u8>, groups| {
+                let (len, [live, has_live]) = (len as u32, live.args(input));
+                let args = [input.into(), Arg::value(&len), live, has_live, results.into()];
+                // SAFETY: each call below has `len` elements in `input`, and room for `groups` in `results`.
+                unsafe { engine.launch(queue, (&self.variant(), "reduce"), engine.groups(groups), &args) }
+            };
         if groups == 1 {
-            return reduce(engine, &self.input.bytes, len, self.live.arg(), &self.result.bytes, 1);
+            return reduce(engine, &self.input.bytes, len, &self.live, &self.result.bytes, 1);
         }
         let partials = engine.scratch(Scratch::Partials, tuning.max_reduce_groups * self.input.element.size())?;
-        reduce(engine, &self.input.bytes, len, self.live.arg(), &partials, groups)?;
-        reduce(engine, &partials, groups, Arg::null(), &self.result.bytes, 1)
+        reduce(engine, &self.input.bytes, len, &self.live, &partials, groups)?;
+        reduce(engine, &partials, groups, &LiveCount(None), &self.result.bytes, 1)
     }
 }

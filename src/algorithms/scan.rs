@@ -112,13 +112,15 @@ impl Scan {
         let Tuning { scan_block, max_scan_groups, .. } = engine.tuning;
         let posts = engine.scratch(Scratch::Partials, max_scan_groups * POST_BYTES)?;
         let (len, inclusive) = (self.len as u32, u32::from(self.inclusive));
+        let [live, has_live] = self.live.args(&self.input);
         for start in (0..len).step_by(max_scan_groups * scan_block) {
             let groups = ((len - start) as usize).div_ceil(scan_block).min(max_scan_groups);
             queue.fill(&posts.slice(..groups * POST_BYTES)?.cast()?, &[0u32]).enqueue()?;
             let args = [
                 (&self.input).into(),
                 Arg::value(&len),
-                self.live.arg(),
+                live,
+                has_live,
                 (&posts).into(),
                 (&self.output).into(),
                 Arg::value(&inclusive),
@@ -147,10 +149,12 @@ impl Algorithm for Scan {
         let groups = self.len.div_ceil(tuning.scan_block_for(self.scalar.size())).min(tuning.max_scan_groups);
         let sums = engine.scratch(Scratch::Partials, tuning.max_scan_groups * self.scalar.size())?;
         let (size, len, inclusive) = (engine.groups(groups), self.len as u32, u32::from(self.inclusive));
+        let [live, has_live] = self.live.args(&self.input);
         let args = [
             (&self.input).into(),
             Arg::value(&len),
-            self.live.arg(),
+            live,
+            has_live,
             (&sums).into(),
             (&self.output).into(),
             Arg::value(&inclusive),
@@ -158,7 +162,7 @@ impl Algorithm for Scan {
         // SAFETY: the input and the output have `len` scalars, and `sums` has one for each group.
         unsafe {
             if groups > 1 {
-                engine.launch(queue, (&variant, "sum_spans"), size, &args[..4])?;
+                engine.launch(queue, (&variant, "sum_spans"), size, &args[..5])?;
             }
             engine.launch(queue, (&variant, "scan_spans"), size, &args)
         }

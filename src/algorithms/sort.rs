@@ -90,6 +90,13 @@ pub(super) struct Pairs {
     pub values: Option<Buffer<u8>>,
 }
 
+impl Pairs {
+    /// For a kernel's parameter of values, which it leaves alone if there are none. clvk refuses a null buffer.
+    pub fn values_or_keys(&self) -> &Buffer<u8> {
+        self.values.as_ref().unwrap_or(&self.keys)
+    }
+}
+
 pub(super) struct Sort {
     key: Scalar,
     len: usize,
@@ -152,22 +159,24 @@ impl Sort {
         let [len, span_blocks, spans] = [self.len, span_blocks, spans].map(|number| number as u32);
 
         for shift in (0..bits).step_by(DIGIT_BITS as usize) {
+            let [live, has_live] = self.live.args(&source.keys);
             let args = [
                 (&source.keys).into(),
                 Arg::value(&len),
-                self.live.arg(),
+                live,
+                has_live,
                 Arg::value(&shift),
                 Arg::value(&span_blocks),
                 (&in_span).into(),
                 (&in_all).into(),
                 (&target.keys).into(),
-                source.values.as_ref().map_or(Arg::null(), Arg::from),
-                target.values.as_ref().map_or(Arg::null(), Arg::from),
+                source.values_or_keys().into(),
+                target.values_or_keys().into(),
             ];
             // SAFETY: there are `len` of all keys and values, and a count for each digit of each block and span.
             // `scatter` keeps to those even if another thread changes the keys after they are counted.
             unsafe {
-                engine.launch(queue, (variant, "count_digits"), per_span, &args[..7])?;
+                engine.launch(queue, (variant, "count_digits"), per_span, &args[..8])?;
                 engine.launch(queue, (variant, "add_up_counts"), per_digit, &[(&in_all).into(), Arg::value(&spans)])?;
                 engine.launch(queue, (variant, "scatter"), per_block, &args)?;
             }

@@ -67,6 +67,7 @@ pub use memory::{
 };
 pub use program::{
     arg::{Arg, ArgKey},
+    element_type::ElementType,
     handle::Program,
     kernel::{GroupInfo, Kernel},
     numeric::Scalar,
@@ -87,7 +88,10 @@ pub(crate) use memory::{
     buffer::within,
     view::{Sealed, View},
 };
-pub(crate) use program::numeric::{Layout, Numeric, plain_numeric};
+pub(crate) use program::{
+    element_type::with_vectors,
+    numeric::{Layout, Numeric},
+};
 pub(crate) use queue::staging::Staging;
 pub(crate) use sys::{
     error::{Result, fail},

@@ -15,12 +15,19 @@ pub(crate) struct Compiled {
     pub program: Program,
     pub(super) types: BTreeMap<String, Layout>,
     pub(super) splittable: BTreeSet<String>,
+    /// The structs that were declared from Rust's.
+    pub(super) derived: BTreeSet<String>,
 }
 
 impl Compiled {
     /// None for `void`, and for a type that has no size.
     pub fn layout(&self, type_name: &str) -> Option<Layout> {
         Numeric::from_c_name(type_name).map(Numeric::layout).or_else(|| self.types.get(type_name).copied())
+    }
+
+    /// Whether the type was declared from the Rust struct of that name, so that no other struct can stand for it.
+    pub fn is_derived(&self, type_name: &str) -> bool {
+        self.derived.contains(type_name)
     }
 
     /// Whether `kernel` cannot tell one launch from several that cover the same global ids. It then reaches no
@@ -46,7 +53,7 @@ fn build(context: &Context, sources: &Sources, options: &ClBuildOptions, cache: 
     let expanded = expand(&prelude, &sources)?;
     let entry = cache.entry(context, &expanded.text, &flags);
     if let Some(compiled) = entry.as_ref().and_then(|entry| entry.load(context)) {
-        return Ok(compiled);
+        return Ok(Compiled { derived: options.derived.clone(), ..compiled });
     }
 
     let functions = analysis::examine(context, &expanded.text, &flags)?.map_err(|refusal| {
@@ -76,7 +83,8 @@ fn build(context: &Context, sources: &Sources, options: &ClBuildOptions, cache: 
     }
 
     let splittable = program.signatures().iter().filter_map(|kernel| functions.get(&kernel.name)).cloned().collect();
-    let compiled = Compiled { types: probe(context, &program, &expanded.text, &flags)?, splittable, program };
+    let types = probe(context, &program, &expanded.text, &flags)?;
+    let compiled = Compiled { types, splittable, program, derived: options.derived.clone() };
     if let Some(Err(error)) = entry.map(|entry| entry.store(context, &compiled)) {
         tracing::debug!("{} was not cached: {error}", sources.root);
     }

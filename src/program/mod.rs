@@ -6,11 +6,11 @@ mod builder;
 mod cache;
 mod compile;
 mod complete;
-mod element_type;
 mod expand;
 #[cfg(test)]
 mod fuzz;
 mod include;
+mod literal;
 mod loader;
 mod log;
 mod options;
@@ -26,7 +26,7 @@ pub use cache::ClCache;
 pub use options::ClBuildOptions;
 pub use types::ClType;
 
+pub use crate::driver::ElementType;
 pub(crate) use builder::{Build, Builder, LaunchHistory};
 pub(crate) use compile::Compiled;
-pub use element_type::ElementType;
 pub(crate) use loader::plugin;

@@ -1,8 +1,12 @@
 //! What a build takes besides its source.
 
-use std::{collections::BTreeMap, fmt::Display, path::Path};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt::Display,
+    path::Path,
+};
 
-use super::ClType;
+use super::{ClType, literal::literal};
 
 /// Macros, compiler flags and type declarations for one build of a [`ClProgram`](crate::ClProgram).
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -11,12 +15,15 @@ pub struct ClBuildOptions {
     flags: Vec<String>,
     folders: Vec<String>,
     declarations: Vec<String>,
+    /// The names of the structs that `declare` has added.
+    pub(super) derived: BTreeSet<String>,
 }
 
 impl ClBuildOptions {
-    /// Defines a macro. The value is pasted as it prints, so a `float` is best given as text: `"0.5f"`.
+    /// Defines a macro. A number or a vector becomes a literal of its type, such as `64.0f`. Anything else is pasted
+    /// as it prints.
     pub fn define(mut self, name: impl Into<String>, value: impl Display) -> Self {
-        self.macros.insert(name.into(), value.to_string());
+        self.macros.insert(name.into(), literal(&value));
         self
     }
 
@@ -35,7 +42,11 @@ impl ClBuildOptions {
 
     /// Declares `T`, and the types of its fields, ahead of the source.
     pub fn declare<T: ClType>(mut self) -> Self {
+        let known = self.declarations.len();
         T::declare(&mut self.declarations);
+        // The declaration of a struct ends in `} Name;`.
+        let names = self.declarations[known..].iter().filter_map(|text| text.rsplit_once("} ")?.1.strip_suffix(';'));
+        self.derived.extend(names.map(String::from));
         self
     }
 

@@ -3,8 +3,7 @@
 use bevy::{color::LinearRgba, math::*};
 use bytemuck::Pod;
 
-use super::element_type::with_vectors;
-use crate::driver::{Numeric, Scalar};
+use crate::driver::{Numeric, Scalar, with_vectors};
 
 /// A type that kernels can take by value, and whose OpenCL C declaration is known.
 ///

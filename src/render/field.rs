@@ -154,8 +154,10 @@ impl Field {
         FieldStamp(self.memory.as_ref().map(|(_, stamp)| stamp.clone()), self.layout)
     }
 
-    /// Its two arguments to a kernel.
-    pub fn args(&self) -> [Arg<'_>; 2] {
-        [self.memory.as_ref().map_or(Arg::null(), |(buffer, _)| buffer.into()), Arg::value(&self.layout)]
+    /// Its two arguments to a kernel. If it is absent, the buffer of `stand_in` is bound and is not read, because
+    /// clvk refuses a null buffer.
+    pub fn args<'a>(&'a self, stand_in: &'a Self) -> [Arg<'a>; 2] {
+        let memory = self.memory.as_ref().or(stand_in.memory.as_ref());
+        [memory.map_or(Arg::null(), |(buffer, _)| buffer.into()), Arg::value(&self.layout)]
     }
 }

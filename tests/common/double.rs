@@ -45,19 +45,31 @@ pub const REMOTE: (&str, &str) = (MODE, "remote");
 pub const PIPE: (&str, &str) = (MODE, "pipe");
 /// Each kernel's second parameter is a `queue_t`.
 pub const DEVICE_QUEUE: (&str, &str) = (MODE, "device-queue");
-/// Devices have `cl_khr_gl_sharing`, for EGL. The GL context has to be current when the OpenCL
-/// context or a view is made, and at each acquire and release, which block.
+/// As on clvk, a kernel's argument cannot be a null buffer.
+pub const NO_NULL_BUFFERS: (&str, &str) = (MODE, "no-null-buffers");
+/// Platforms are clvk, whose devices say that they have a compiler and fail every build.
+pub const CLVK_WITHOUT_CLSPV: (&str, &str) = (MODE, "clvk-without-clspv");
+/// Kernels take groups of at most 64 work-items, whatever the device's limit is.
+pub const SMALL_GROUPS: (&str, &str) = (MODE, "small-groups");
+/// Buffers are mapped at odd addresses.
+pub const UNALIGNED: (&str, &str) = (MODE, "unaligned");
+/// Devices have `cl_khr_gl_sharing`, for EGL, and look for GL's functions among the global symbols. The GL
+/// context has to be current when the OpenCL context or a view is made, and at each acquire and release, which block.
 pub const GL: (&str, &str) = (MODE, "gl");
 /// As [`GL`], and devices list `cl_khr_gl_event`.
 pub const GL_EVENT: (&str, &str) = (MODE, "gl-event");
+/// As [`GL`], and devices are Intel's, whose release waits for the queue. Kernels have to be over before an acquire.
+pub const INTEL_GL: (&str, &str) = (MODE, "intel-gl");
 
 /// The first two devices of PoCL answer as two GPUs, of which [`Double::set_renderer`] names one. Those of AMD have
 /// no UUID and no external memory, and the integrated one comes first.
 pub const AMD_DESKTOP: (&str, &str) = (MODE, "amd-desktop");
 /// The same, and the renderer is on the integrated one.
 pub const AMD_LAPTOP: (&str, &str) = (MODE, "amd-laptop");
-/// Two cards of one name, which tell the handles that they import only when they are asked.
+/// Two cards of one name, which tell the handles that they import only when they are asked, and share with GL.
 pub const INTEL_ARC: (&str, &str) = (MODE, "intel-arc");
+/// The renderer's GPU under a driver that is not the renderer's, and that imports only opaque handles.
+pub const OTHER_DRIVER: (&str, &str) = (MODE, "other-driver");
 /// One GPU that works in host memory, after a CPU.
 pub const APPLE_SILICON: (&str, &str) = (MODE, "apple-silicon");
 /// A device of OpenCLOn12 that has the renderer's name and UUID, before a native one that has only its name.
@@ -79,7 +91,7 @@ macro_rules! sources {
 }
 const SOURCES: &[(&str, &str)] = sources!(
     "double.h" "gl.h" "commands.c" "devices.c" "events.c" "faults.c" "gl_objects.c" "gl_sharing.c" "library.c"
-    "objects.c" "resources.c" "vendors.c"
+    "mappings.c" "objects.c" "resources.c" "vendors.c"
 );
 
 /// Runs `body` in a child process that has the double for its OpenCL library and `env` set, and fails

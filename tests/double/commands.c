@@ -1,6 +1,8 @@
 // Everything that goes to a queue.
 #include "double.h"
 
+bool _Atomic has_unfinished_kernel;
+
 int begin_command(const char *call, Ptr queue, u32 wait_count, const Ptr *waits) {
     TRY(enter(call) ?: use(call, queue, QUEUE) ?: use_all(call, wait_count, waits, EVENT));
     return is_lost(queue) ? CL_OUT_OF_RESOURCES : 0;
@@ -27,6 +29,14 @@ static int touch_args(const char *call, Ptr kernel) {
         if (object->kind == MEMORY) TRY(touch(call, object->handle));
     }
     return 0;
+}
+
+static int check_launch(const char *call, Ptr kernel, u32 dimensions, const size_t *group) {
+    size_t items = 1;
+    for (u32 axis = 0; group && axis < dimensions; axis++) items *= group[axis];
+    if (in_mode("small-groups") && items > SMALL_GROUP) return CL_INVALID_WORK_GROUP_SIZE;
+    has_unfinished_kernel = true;
+    return touch_args(call, kernel);
 }
 
 // Apple's driver may skip a fill that makes no event.
@@ -69,10 +79,10 @@ COMMAND(clEnqueueCopyBufferToImage, TWO, (Ptr queue, Ptr source, Ptr target, siz
         source, target, from, to, size)
 COMMAND(clEnqueueFillImage, FILL, (Ptr queue, Ptr memory, Ptr color, Sizes at, Sizes size, WAITS),
         memory, color, at, size)
-COMMAND(clEnqueueUnmapMemObject, ONE, (Ptr queue, Ptr memory, Ptr address, WAITS), memory, address)
+COMMAND(clEnqueueUnmapMemObject, ONE, (Ptr queue, Ptr memory, Ptr address, WAITS), memory, realign(address))
 COMMAND(clEnqueueMigrateMemObjects, touch_all(__func__, count, objects),
         (Ptr queue, u32 count, const Ptr *objects, u64 flags, WAITS), count, objects, flags)
-COMMAND(clEnqueueNDRangeKernel, touch_args(__func__, kernel),
+COMMAND(clEnqueueNDRangeKernel, check_launch(__func__, kernel, dimensions, group),
         (Ptr queue, Ptr kernel, u32 dimensions, Sizes offset, Sizes items, Sizes group, WAITS),
         kernel, dimensions, offset, items, group)
 COMMAND(clEnqueueMarkerWithWaitList, 0, (Ptr queue, WAITS))
@@ -80,9 +90,10 @@ COMMAND(clEnqueueBarrierWithWaitList, 0, (Ptr queue, WAITS))
 
 Ptr clEnqueueMapBuffer(Ptr queue, Ptr memory, u32 block, u64 flags, size_t at, size_t size, WAITS, int *code) {
     TRY_NEW(BEGIN ?: ONE);
-    Ptr address = REAL(clEnqueueMapBuffer)(queue, memory, block, flags, at, size, PASS_WAITS, code);
+    bool is_copied = in_mode("unaligned");
+    Ptr address = REAL(clEnqueueMapBuffer)(queue, memory, block || is_copied, flags, at, size, PASS_WAITS, code);
     end_command(!address, queue, event);
-    return address;
+    return address && is_copied ? misalign(address, size) : address;
 }
 
 Ptr clEnqueueMapImage(Ptr queue, Ptr memory, u32 block, u64 flags, Sizes at, Sizes size, size_t *row, size_t *slice,

@@ -45,6 +45,7 @@ int clGetPlatformInfo(Ptr platform, u32 name, INFO) {
     TRY(enter(__func__));
     if (name == CL_PLATFORM_VENDOR && in_mode("nvidia")) return answer("NVIDIA Corporation", PASS_INFO);
     if (name == CL_PLATFORM_NAME && in_mode("apple")) return answer("Apple", PASS_INFO);
+    if (name == CL_PLATFORM_NAME && in_mode("clvk-without-clspv")) return answer("clvk", PASS_INFO);
     if (name == CL_PLATFORM_NAME && in_mode("idle-rusticl")) return answer("rusticl", PASS_INFO);
     int code = imitated_platform_info(platform, name, PASS_INFO);
     return code != NOT_IMITATED ? code : REAL(clGetPlatformInfo)(real_platform(platform), name, PASS_INFO);
@@ -68,7 +69,7 @@ int clGetDeviceInfo(Ptr device, u32 name, INFO) {
     if (code != NOT_IMITATED) return code;
     if (name == CL_DEVICE_VERSION && in_mode("old-device")) return answer("OpenCL 1.1", PASS_INFO);
     if (name == CL_DEVICE_TYPE && in_mode("intel-gpu")) return ANSWER(u64, CL_DEVICE_TYPE_GPU);
-    if (name == CL_DEVICE_VENDOR_ID && in_mode("intel-gpu")) return ANSWER(u32, 0x8086);
+    if (name == CL_DEVICE_VENDOR_ID && (in_mode("intel-gpu") || in_mode("intel-gl"))) return ANSWER(u32, 0x8086);
     if (name == CL_DEVICE_VENDOR && in_mode("apple")) return answer("Apple", PASS_INFO);
     if (name == CL_DEVICE_MEM_BASE_ADDR_ALIGN && in_mode("apple")) return ANSWER(u32, 4096 * 8);
     if (in_mode("plain")) {
@@ -117,6 +118,8 @@ Ptr clCreateContext(const intptr_t *properties, u32 count, const Ptr *devices, P
         else if (in_gl_mode() && pair[0] == CL_EGL_DISPLAY_KHR) display = (Ptr)pair[1];
         else *end++ = pair[0], *end++ = pair[1];
     }
+    if (gl_context && !(is_global_symbol("eglGetProcAddress") && is_global_symbol("glGetString")))
+        TRY_NEW(breach(__func__, "GL's functions are not global symbols, so Intel's driver would call null"));
     if (gl_context) TRY_NEW(display ? check_gl_context(__func__, gl_context) : CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR);
     Ptr context = track(REAL(clCreateContext)(*kept ? kept : NULL, count, devices, notify, data, code), CONTEXT, NULL);
     if (context) find(context)->gl_context = gl_context;

@@ -18,11 +18,13 @@ typedef uint64_t u64;
 enum {
     CL_DEVICE_NOT_FOUND = -1,
     CL_OUT_OF_RESOURCES = -5,
+    CL_BUILD_PROGRAM_FAILURE = -11,
     CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST = -14,
     CL_KERNEL_ARG_INFO_NOT_AVAILABLE = -19,
     CL_INVALID_VALUE = -30,
     CL_INVALID_CONTEXT = -34,
     CL_INVALID_IMAGE_FORMAT_DESCRIPTOR = -39,
+    CL_INVALID_WORK_GROUP_SIZE = -54,
     CL_INVALID_OPERATION = -59,
     CL_INVALID_GL_OBJECT = -60,
     CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR = -1000,
@@ -47,6 +49,7 @@ Ptr real_function(const char *name);
 })
 bool in_mode(const char *mode);
 bool in_gl_mode(void);
+bool is_global_symbol(const char *name);
 // Guards all of the double's state. It is recursive, and is not held while the driver works.
 void lock(void);
 void unlock(void);
@@ -114,10 +117,20 @@ int imitated_platform_info(Ptr platform, u32 name, INFO);
 int imitated_device_info(Ptr device, u32 name, INFO);
 
 // commands.c
+// The largest group of any kernel, in the mode "small-groups".
+enum { SMALL_GROUP = 64 };
+// Whether a kernel has been launched since the last wait.
+extern bool _Atomic has_unfinished_kernel;
 int begin_command(const char *call, Ptr queue, u32 wait_count, const Ptr *waits);
 int end_command(int code, Ptr queue, Ptr *event);
 // The double's version of an extension's function, or `real` if it has none.
 Ptr stand_in_for(const char *name, Ptr real);
+
+// mappings.c
+// In the mode "unaligned", the address of a mapping is that of a copy, one byte past a multiple of 16.
+Ptr misalign(Ptr address, size_t size);
+// Writes such a copy back, and gives the driver's own address. Any other address is given as it is.
+Ptr realign(Ptr address);
 
 // gl_sharing.c
 int check_gl_context(const char *call, Ptr gl_context);

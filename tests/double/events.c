@@ -22,6 +22,7 @@ int clSetUserEventStatus(Ptr event, int status) {
 
 int clWaitForEvents(u32 count, const Ptr *events) {
     TRY(enter(__func__) ?: use_all(__func__, count, events, EVENT) ?: REAL(clWaitForEvents)(count, events));
+    has_unfinished_kernel = false;
     for (u32 index = 0; index < count; index++) {
         if (is_lost(events[index])) {
             has_waited_since_loss = true;

@@ -114,6 +114,8 @@ static int copy(Ptr queue, Ptr memory, bool to_gl, u32 wait_count, const Ptr *wa
 
 static int hand_over(const char *call, bool to_gl, Ptr queue, u32 count, const Ptr *objects, WAITS) {
     TRY(check_gl_context(call, find(queue)->gl_context) ?: use_all(call, count, objects, MEMORY));
+    if (!to_gl && in_mode("intel-gl") && has_unfinished_kernel)
+        return breach(call, "the release would wait for earlier kernels while the GL context is held");
     for (u32 index = 0; index < count; index++) {
         GlView *view = find(objects[index])->gl;
         if (!view) return breach(call, "%p is no GL object", objects[index]);

@@ -40,4 +40,12 @@ bool in_mode(const char *mode) {
     return chosen && !strcmp(chosen, mode);
 }
 
-bool in_gl_mode(void) { return in_mode("gl") || in_mode("gl-event"); }
+bool in_gl_mode(void) { return in_mode("gl") || in_mode("gl-event") || in_mode("intel-gl"); }
+
+bool is_global_symbol(const char *name) {
+#ifdef _WIN32
+    return true;
+#else
+    return dlsym(RTLD_DEFAULT, name);
+#endif
+}

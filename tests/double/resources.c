@@ -34,7 +34,13 @@ FORWARD(clSetMemObjectDestructorCallback, MEMORY, (Ptr object, Ptr notify, Ptr d
 FORWARD(clGetProgramInfo, PROGRAM, (Ptr object, u32 name, INFO), name, PASS_INFO)
 FORWARD(clGetProgramBuildInfo, PROGRAM, (Ptr object, Ptr device, u32 name, INFO), device, name, PASS_INFO)
 FORWARD(clGetKernelInfo, KERNEL, (Ptr object, u32 name, INFO), name, PASS_INFO)
-FORWARD(clGetKernelWorkGroupInfo, KERNEL, (Ptr object, Ptr device, u32 name, INFO), device, name, PASS_INFO)
+
+int clGetKernelWorkGroupInfo(Ptr kernel, Ptr device, u32 name, INFO) {
+    enum { CL_KERNEL_WORK_GROUP_SIZE = 0x11B0 };
+    TRY(ENTER(kernel, KERNEL));
+    if (name == CL_KERNEL_WORK_GROUP_SIZE && in_mode("small-groups")) return ANSWER(size_t, SMALL_GROUP);
+    return REAL(clGetKernelWorkGroupInfo)(kernel, device, name, PASS_INFO);
+}
 
 static char last_options[1024];
 const char *double_last_build_options(void) { return last_options; }
@@ -58,6 +64,7 @@ static void save_source(Ptr program, const char *options) {
 
 int clBuildProgram(Ptr program, u32 count, Ptr devices, const char *options, Ptr notify, Ptr data) {
     TRY(ENTER(program, PROGRAM));
+    if (in_mode("clvk-without-clspv")) return CL_BUILD_PROGRAM_FAILURE;
     lock();
     strncpy(last_options, options ?: "", sizeof last_options - 1);
     unlock();
@@ -106,9 +113,18 @@ Ptr clCreateImage(Ptr context, u64 flags, const u32 *format, const ImageDescript
     return track_view(REAL(clCreateImage)(context, flags, format, shape, host, code), context, shape->buffer);
 }
 
+static bool is_null_buffer(Ptr kernel, u32 index, size_t size, const void *value) {
+    enum { ADDRESS_QUALIFIER = 0x1196, GLOBAL = 0x119B, CONSTANT = 0x119D };
+    u32 space = 0;
+    REAL(clGetKernelArgInfo)(kernel, index, ADDRESS_QUALIFIER, sizeof space, &space, NULL);
+    return (space == GLOBAL || space == CONSTANT) && size == sizeof(Ptr) && (!value || !*(const Ptr *)value);
+}
+
 // A kernel does not retain its arguments, so they are noted here and checked at each launch.
 int clSetKernelArg(Ptr kernel, u32 index, size_t size, const void *value) {
     TRY(ENTER(kernel, KERNEL));
+    if (in_mode("no-null-buffers") && is_null_buffer(kernel, index, size, value))
+        return breach(__func__, "argument %u is a null buffer, which clvk refuses", index);
     Reference given = {0};
     if (value && size == sizeof(Ptr)) memcpy(&given.handle, value, size);
     Object *object = find(given.handle);

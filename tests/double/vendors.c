@@ -14,6 +14,7 @@ enum {
     CL_DEVICE_PLATFORM = 0x1031,
     CL_DEVICE_HOST_UNIFIED_MEMORY = 0x1035,
     CL_DEVICE_UUID_KHR = 0x106A,
+    CL_DRIVER_UUID_KHR = 0x106B,
     CL_DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR = 0x204F,
     CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR = 0x2067,
     CL_DEVICE_BOARD_NAME_AMD = 0x4038,
@@ -32,7 +33,8 @@ typedef struct {
 
 #define AMD "AMD Accelerated Parallel Processing"
 #define OF_AMD "cl_amd_device_attribute_query cl_khr_gl_sharing"
-#define OF_INTEL "cl_khr_device_uuid cl_khr_external_memory"
+#define OF_INTEL "cl_khr_device_uuid cl_khr_external_memory cl_khr_gl_sharing"
+#define OPAQUE "cl_khr_device_uuid cl_khr_external_memory_opaque_fd"
 
 // The one that should not be chosen always comes first, and has more compute units.
 static const struct {
@@ -50,6 +52,8 @@ static const struct {
       {"Intel(R) OpenCL Graphics", "Arc 2", "", GPU, 0x8086, 32, false, OF_INTEL, true}}},
     {"apple-silicon",
      {{"Apple", "Apple's CPU", "", CPU, 0x1027F00, 64, true, ""}, {"Apple", NULL, "", GPU, 0x1027F00, 8, true, ""}}},
+    {"other-driver",
+     {{"Other", "Card 1", "", GPU, 0x1234, 64, false, OPAQUE}, {"Other", NULL, "", GPU, 0x1234, 32, false, OPAQUE, true}}},
     {"on12",
      {{"OpenCLOn12", NULL, "", GPU, 0x1414, 64, false, "cl_khr_device_uuid", true},
       {AMD, "gfx1201", NULL, GPU, 0x1002, 32, false, OF_AMD}}},
@@ -126,6 +130,7 @@ int imitated_device_info(Ptr device, u32 name, INFO) {
     case CL_DEVICE_MAX_COMPUTE_UNITS: return ANSWER(u32, it->units);
     case CL_DEVICE_HOST_UNIFIED_MEMORY: return ANSWER(u32, it->is_unified);
     case CL_DEVICE_UUID_KHR: return answer_bytes(it->has_renderers_uuid ? renderer_uuid : OTHER_UUID, 16, PASS_INFO);
+    case CL_DRIVER_UUID_KHR: return answer_bytes(OTHER_UUID, 16, PASS_INFO);
     case CL_DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR: return ANSWER(u32, CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR);
     default: return NOT_IMITATED;
     }

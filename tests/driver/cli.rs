@@ -290,6 +290,12 @@ fn selftest_passes_and_names_the_device() {
 }
 
 #[test]
+fn the_algorithms_pass_no_null_buffer() {
+    let (library, mode) = (double::library_path(), double::NO_NULL_BUFFERS);
+    says(&run(selftest().env("BEVY_OPENCL_LIBRARY", library).envs([mode]), 0).0, "Devices that passed: 1 of 1");
+}
+
+#[test]
 #[cfg(target_os = "linux")]
 fn selftest_goes_on_after_a_crash_and_finds_wrong_answers() {
     // The real library, except that it copies nothing and crashes on any program.

@@ -95,7 +95,7 @@ fn wrong_and_missing_arguments_are_named() {
     refused(add.set_arg("amount", Arg::null()), Argument, "given null");
     refused(add.set_arg("size", &data), Argument, "size");
     refused(add.set_arg(2, &data), Argument, "no parameter");
-    let error = add.set_arg("amount", Arg::value(&1u64)).unwrap_err();
+    let error = add.set_arg("amount", Arg::bytes(&[0; 8])).unwrap_err();
     assert_eq!((error.call(), error.code_name()), (Some("clSetKernelArg"), Some("CL_INVALID_ARG_SIZE")));
     add.set_arg("data", &data).unwrap();
     refused(launch(&context.queue(), &add, 1).enqueue(), Argument, "`amount` of `add` is not set");
@@ -164,4 +164,21 @@ fn a_size_tells_its_parts() {
     let size = WorkSize::new([6, 4]).with_group(3).with_offset(5);
     assert_eq!((size.items(), size.group(), size.offset()), ([6, 4, 1], Some([3, 1, 1]), [5, 0, 0]));
     assert_eq!(WorkSize::new(6).group(), None);
+}
+
+#[test]
+fn numbers_of_another_type_are_refused_unless_they_come_as_bytes() {
+    let context = context();
+    let source = "kernel void scale(global float *data, float by, global const float3 *unused) { *data *= by; }";
+    let (mut scale, data, words) = (kernel(&context, source), buffer(&context, [3f32; 4]), buffer(&context, [0u32; 4]));
+    refused(scale.set_arg("by", Arg::value(&2)), Argument, "it is `float`, but was given a value of `i32`");
+    refused(scale.set_arg("by", Arg::value(&2.0)), Argument, "`f64`; use `f32`");
+    refused(scale.set_arg("data", &words), Argument, "`global float*`, but was given a buffer of `u32`");
+    refused(scale.set_arg("unused", &buffer(&context, [[0f32; 3]])), Argument, "`[f32; 3]`; use `Vec4`");
+
+    scale.set_arg("data", &data.cast::<[f32; 2]>().unwrap()).unwrap();
+    scale.set_arg("by", Arg::bytes(&2f32.to_bits().to_ne_bytes())).unwrap();
+    scale.set_arg("unused", &words.bytes()).unwrap();
+    launch(&context.queue(), &scale, 1).enqueue().unwrap();
+    assert_eq!(read(&context, &data)[0], 6.0);
 }

@@ -1,6 +1,6 @@
 //! The driver layer, without Bevy, on the device that `Context::best` chooses.
 
-/// Ends a test, and says so, when the device reports that it lacks something.
+/// Ends a test when the device reports that it lacks something, and fails it unless that is expected.
 macro_rules! require {
     ($has:expr, $what:literal) => {
         if !$has {
@@ -31,5 +31,7 @@ mod manual;
 #[cfg(feature = "ocl")]
 mod ocl_types;
 mod programs;
+#[path = "../common/skips.rs"]
+mod skips;
 mod support;
 mod vendors;

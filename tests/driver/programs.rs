@@ -84,3 +84,35 @@ fn kernels_without_parameters_build_and_survive_a_binary() {
         launch(&context.queue(), &two, 1).wait().unwrap();
     }
 }
+
+#[test]
+fn a_macro_has_the_type_of_its_value() {
+    use bevy::math::{IVec3, Vec2};
+    use bevy_opencl::{ClBuildOptions, ClCache, ClProgram};
+
+    let options = ClBuildOptions::default()
+        .define("SPEED", 5.0f32)
+        .define("RATE", 64.0f32)
+        .define("TINY", -1e-30f32)
+        .define("FAR", f32::NEG_INFINITY)
+        .define("WIND", Vec2::new(1.0, -0.5))
+        .define("CELLS", IVec3::new(2, 3, i32::MIN))
+        .define("ONE", 1u64)
+        .define("HASH", 0x8000_0001u32)
+        .define("WIDTH", 2u32)
+        .define("TEXT", "7");
+    let source = "#define PASTE(a, b) a##b
+        #define VECTOR(width) PASTE(float, width)
+        kernel void tell(global float *out) {
+            VECTOR(WIDTH) wind = WIND / 2;
+            float all[] = {SPEED / RATE, TINY, FAR, wind.x, wind.y, CELLS.z, ONE << 40, HASH * 2, TEXT / 2};
+            for (int i = 0; i < 9; i++) out[i] = all[i];
+        }";
+    let context = context();
+    let program = ClProgram::from_source("macros.cl", source).build(&context, &options, &ClCache::off()).unwrap();
+    let (mut tell, out) = (program.kernel("tell").unwrap(), buffer(&context, [0f32; 9]));
+    tell.set_arg("out", &out).unwrap();
+    launch(&context.queue(), &tell, 1).enqueue().unwrap();
+    let expected = [5.0 / 64.0, -1e-30, f32::NEG_INFINITY, 0.5, -0.25, i32::MIN as f32, 2f32.powi(40), 2.0, 3.0];
+    assert_eq!(read(&context, &out), expected);
+}

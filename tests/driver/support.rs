@@ -1,9 +1,11 @@
 //! What several topics use.
 
-use std::{io::Write, sync::OnceLock};
+use std::sync::OnceLock;
 
 use bevy_opencl::driver::{ImageType::*, *};
 use bytemuck::Pod;
+
+pub use crate::skips::skip;
 
 pub const ADD: &str = "kernel void add(global uint *data, uint amount) { data[get_global_id(0)] += amount; }";
 
@@ -25,13 +27,6 @@ pub fn context() -> Context {
 pub fn device() -> Device {
     static DEVICE: OnceLock<Device> = OnceLock::new();
     DEVICE.get_or_init(|| context().device().clone()).clone()
-}
-
-/// Writes past the test harness's capture, so that a skip shows in every run.
-#[expect(clippy::explicit_write, reason = "`eprintln!` is captured")]
-pub fn skip(what: &str) {
-    let thread = std::thread::current();
-    writeln!(std::io::stderr(), "{} skipped: the device has no {what}", thread.name().unwrap_or("a test")).unwrap();
 }
 
 pub fn kernel(context: &Context, source: &str) -> Kernel {

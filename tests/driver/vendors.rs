@@ -123,8 +123,10 @@ fn a_kernel_may_not_write_a_sub_buffer_that_overlaps_another_argument() {
     };
     refused(run(1..3, 2..4), Argument, "may write `to`, which overlaps `from`");
     refused(run(1..4, 0..2), Argument, "overlaps");
-    // Ranges that lie apart, that start together, and that lie one inside the other.
-    for (from, to) in [(0..4, 1..2), (1..2, 2..3), (2..3, 2..4), (3..4, 3..4)] {
+    refused(run(1..4, 2..3), Argument, "overlaps");
+    refused(run(0..4, 1..2), Argument, "overlaps");
+    // Ranges that lie apart, and that start together.
+    for (from, to) in [(0..1, 1..2), (1..2, 2..3), (2..3, 2..4), (3..4, 3..4)] {
         run(from, to).unwrap();
     }
     assert_eq!(read(&context, &data), [1, 2, 4, 2].map(|value| vec![value; step]).concat());
@@ -207,4 +209,45 @@ fn one_struct_argument_can_be_assigned_into_another() {
     emitter[24..28].copy_from_slice(&spark);
     emitter[28] += 1;
     assert_eq!(read(&context, &out), emitter);
+}
+
+#[test]
+fn a_compiler_that_clvk_only_claims_is_found_out() {
+    run_with_double("vendors::a_compiler_that_clvk_only_claims_is_found_out", &[CLVK_WITHOUT_CLSPV], |double| {
+        refused(Device::all(), Unavailable, "cannot build a kernel");
+        let builds = double.calls_of("clBuildProgram");
+        refused(Context::best(), Unavailable, "cannot build a kernel");
+        assert_eq!((double.calls_of("clBuildProgram"), double.live_objects()), (builds, 0));
+    });
+}
+
+#[test]
+fn a_mapping_is_aligned_wherever_the_driver_puts_it() {
+    run_with_double("vendors::a_mapping_is_aligned_wherever_the_driver_puts_it", &[UNALIGNED], |_| {
+        let context = context();
+        let (queue, data) = (context.queue(), buffer(&context, [1u64, 2, 3]));
+        let mut mapping = queue.map_mut(&data).wait().unwrap();
+        assert!(mapping.as_ptr().is_aligned());
+        mapping[1] += 10;
+        drop(mapping);
+        queue.map_discarding(&data.slice(2..).unwrap()).wait().unwrap()[0] += 7;
+        assert_eq!(*queue.map(&data).wait().unwrap(), [1, 12, 7]);
+    });
+}
+
+#[test]
+#[cfg(feature = "ocl")]
+fn on_nvidia_sub_buffers_wait_for_one_that_ocl_holds() {
+    run_with_double("vendors::on_nvidia_sub_buffers_wait_for_one_that_ocl_holds", &[NVIDIA], |double| {
+        let context = context();
+        let step = context.device().limits().alignment;
+        let data = Buffer::<u8>::zeroed(&context, 4 * step).unwrap();
+        let [older, newer] = [step, 2 * step].map(|start| data.sub_buffer(start..).unwrap());
+        let held = newer.to_ocl().unwrap();
+        context.queue().finish().unwrap();
+        drop((older, newer, data));
+        assert_eq!(double.calls_of("clReleaseMemObject"), 0);
+        drop((held, context));
+        assert_eq!(double.live_objects(), 0);
+    });
 }

@@ -8,3 +8,5 @@ mod compute;
 mod double;
 mod gameplay;
 mod render;
+#[path = "../common/skips.rs"]
+mod skips;

@@ -164,9 +164,10 @@ impl Transformer<'_> {
         [count, len]: [usize; 2],
         more: &[Arg],
     ) -> Result<()> {
-        let (size, count, len) = (self.engine.at_least(count), count as u32, len as u32);
+        let variant = Variant::FftConvert(self.scalar);
+        let (size, count, len) = (self.engine.at_least(&variant, count), count as u32, len as u32);
         let args = [&[input.into(), output.into(), Arg::value(&count), Arg::value(&len)], more].concat();
         // SAFETY: the caller vouches for the arguments, and the kernel checks its index.
-        unsafe { self.engine.launch(self.queue, (&Variant::FftConvert(self.scalar), kernel), size, &args) }
+        unsafe { self.engine.launch(self.queue, (&variant, kernel), size, &args) }
     }
 }

@@ -87,7 +87,7 @@ impl Algorithm for Filter {
                 let (group_size, tile) = filter_tile(radius, &engine.tuning);
                 groups_of(width.div_ceil(tile[0]) * height.div_ceil(tile[1]), group_size)
             }
-            _ => engine.at_least(width.next_multiple_of(WINDOW_TILE) * height.next_multiple_of(WINDOW_TILE)),
+            _ => engine.at_least(&variant, width.next_multiple_of(WINDOW_TILE) * height.next_multiple_of(WINDOW_TILE)),
         };
         let edges = engine.sampler(self.edges)?;
         let launch = |engine: &mut Engine, kernel, [input, output]: [&Image; 2], more: &[Arg]| {

@@ -94,7 +94,8 @@ impl ImageFilter {
                 let bell = |distance| (-(distance as f64 / f64::from(sigma)).powi(2) / 2.0).exp();
                 let total = 1.0 + 2.0 * (1..=radius).map(bell).sum::<f64>();
                 let weights = std::iter::once(1.0).chain((1..=radius).map(bell)).map(|weight| (weight / total) as f32);
-                Ok(Window::Separable(Operation::Sum, weights.collect()))
+                // A weight of zero would turn an infinite pixel into NaN, and a GPU may take a tiny one for zero.
+                Ok(Window::Separable(Operation::Sum, weights.take_while(|weight| weight.is_normal()).collect()))
             }
             Kind::Gaussian(sigma) => Err(fail!(Invalid, "`sigma` is {sigma}; give one from 0 to {MAX_SIGMA}")),
             Kind::Square(operation, radius) if radius as usize <= MAX_RADIUS => {

@@ -9,6 +9,9 @@ use crate::algorithms::tuning::Tuning;
 /// What a statement calls the number of its element.
 const INDEX: &str = "index";
 
+/// A write through a pointer to an element that is taken for read-only would be lost, so it must not compile.
+const KEEP_CONST: &str = "#pragma clang diagnostic error \"-Wincompatible-pointer-types-discards-qualifiers\"\n";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     Value,
@@ -118,7 +121,7 @@ impl MapForm {
             if (bcl__i < bcl__length) {{"
         );
         let before = format!(
-            "{checks}kernel __attribute__((reqd_work_group_size({group}, 1, 1))) void map(uint bcl__length{params}) {{
+            "{checks}{KEEP_CONST}kernel __attribute__((reqd_work_group_size({group}, 1, 1))) void map(uint bcl__length{params}) {{
             {arrays}{for_each_element}\n{loads}}}}}
             {for_each_element}\nconst uint {INDEX} = bcl__i;\n(void){INDEX};\n{{\n{locals}do {{"
         );

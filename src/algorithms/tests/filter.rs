@@ -115,6 +115,27 @@ fn wide_filters_match_plain_loops() {
 }
 
 #[test]
+fn a_pixel_that_has_no_weight_has_no_say() {
+    let format = ImageFormat::new(ChannelOrder::Rgba, ChannelType::Float32);
+    let mut pixels = [Vec4::ONE; 11 * 11];
+    pixels[5 * 11 + 5] = Vec4::INFINITY;
+    let cross = ImageFilter::convolve(UVec2::splat(3), [0.0, 0.25, 0.0, 0.25, 0.0, 0.25, 0.0, 0.25, 0.0]);
+    for tuning in tunings() {
+        let direct = &mut Direct::new(tuning);
+        let [input, output] =
+            [(); 2].map(|()| Image::zeroed(direct.queue.context(), ImageType::D2, format, [11, 11, 1]).unwrap());
+        direct.queue.write(&input, cast_slice(&pixels)).enqueue().unwrap();
+        for (filter, reached) in [(ImageFilter::gaussian(0.0), 1), (ImageFilter::gaussian(0.1), 9), (cross.clone(), 4)]
+        {
+            direct.algorithms.filter(&direct.queue, &input, &output, &filter).unwrap();
+            let found: Vec<Vec4> = pod_collect_to_vec(&direct.queue.read(&output).wait().unwrap());
+            let count = |value: Vec4| found.iter().filter(|pixel| **pixel == value).count();
+            assert_eq!((count(Vec4::INFINITY), count(Vec4::ONE)), (reached, pixels.len() - reached), "{filter:?}");
+        }
+    }
+}
+
+#[test]
 fn oclgrind_filter() {
     for tuning in tunings() {
         let direct = &mut Direct::new(tuning);

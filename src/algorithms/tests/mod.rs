@@ -4,6 +4,8 @@
 mod cases;
 #[path = "../../../tests/plugin/algorithms/properties.rs"]
 mod properties;
+#[path = "../../../tests/common/skips.rs"]
+mod skips;
 
 mod fallback;
 mod fft;

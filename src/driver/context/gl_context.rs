@@ -131,3 +131,16 @@ impl GlContext {
         Ok(())
     }
 }
+
+/// Intel's driver and rusticl look for the functions of GL and of its window system among the process's global
+/// symbols, and Intel's calls them unchecked. Opening a library again makes its symbols global.
+pub(super) fn make_symbols_global() {
+    #[cfg(all(unix, not(target_vendor = "apple")))]
+    for system in SYSTEMS {
+        use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_LAZY};
+        // SAFETY: these are the system's GL libraries.
+        let library = unsafe { Library::open(Some(system.library), RTLD_LAZY | RTLD_GLOBAL) };
+        // The driver keeps the addresses.
+        std::mem::forget(library);
+    }
+}

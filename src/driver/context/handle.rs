@@ -14,7 +14,7 @@ use opencl_sys as cl;
 
 use super::{
     event::Event,
-    gl_context::GlContext,
+    gl_context::{GlContext, make_symbols_global},
     in_flight::InFlight,
     native_queue::{NativeQueue, QueueOptions},
     store::{Stats, Store},
@@ -92,6 +92,9 @@ impl Context {
         properties.extend(gl.iter().flat_map(GlContext::properties));
         properties.push(0);
 
+        if gl.is_some() {
+            make_symbols_global();
+        }
         use_library(first.platform().api())?;
         let _discovery = lock(&DISCOVERY);
         // SAFETY: the devices are alive and of this platform, and the properties end in zero.

@@ -9,9 +9,13 @@ use std::{
     },
 };
 
+use opencl_sys as cl;
+
 use super::hazards::History;
 use crate::driver::sys::{
     api::Raw,
+    call::query,
+    lock,
     native::{Kind, Native},
 };
 
@@ -50,6 +54,16 @@ impl Resource {
             history: None,
             serial,
         }
+    }
+
+    /// Whether another library still holds one of the sub-buffers that have to be released newest first.
+    pub fn has_held_sub_buffers(&self) -> bool {
+        let is_held = |part: &Native| {
+            // SAFETY: `part` keeps the object alive.
+            let references = unsafe { query!(clGetMemObjectInfo(part.raw(), cl::CL_MEM_REFERENCE_COUNT)) };
+            references.is_ok_and(|references| references.get::<u32>() > 1)
+        };
+        self.history.as_deref().is_some_and(History::is_exported) && lock(&self.sub_buffers).all.iter().any(is_held)
     }
 }
 

@@ -116,6 +116,8 @@ struct Pool {
     /// Buffers that another queue still works on. Reusing one would make the frame wait for it.
     busy: Vec<Resource>,
     unusable: Vec<Resource>,
+    /// Buffers that wait for another library to let go of their sub-buffers. Each release looks at them again.
+    held: Vec<Resource>,
 }
 
 /// The part of a context that its objects keep alive.
@@ -140,10 +142,16 @@ pub(crate) struct Store {
     pub gl_owner: Mutex<Option<Box<dyn Any + Send + Sync>>>,
 }
 
-#[cfg(feature = "ocl")]
 impl Drop for Store {
     fn drop(&mut self) {
+        // A leak at the context's end is better than the crash that releasing these could lead to.
+        for resource in take(&mut lock(&self.pool).held) {
+            if resource.has_held_sub_buffers() {
+                std::mem::forget(resource);
+            }
+        }
         // Any of `ocl`'s objects may keep the native context alive, for a time that cannot be known.
+        #[cfg(feature = "ocl")]
         if self.ocl.get().is_some() {
             std::mem::forget(lock(&self.gl_owner).take());
         }
@@ -263,8 +271,14 @@ impl Store {
         if !objects.is_empty() {
             tracing::trace!("releasing {} OpenCL objects", objects.len());
         }
+        for resource in &objects {
+            self.pooled.remove(resource);
+        }
+        objects.append(&mut lock(&self.pool).held);
         for resource in objects {
-            self.pooled.remove(&resource);
+            if resource.has_held_sub_buffers() {
+                lock(&self.pool).held.push(resource);
+            }
         }
     }
 }

@@ -35,7 +35,7 @@ impl Device {
     /// Every device that this crate can use: available, with a compiler, and OpenCL 1.2 or later.
     /// If there is none, the error says why and what to do.
     pub fn all() -> Result<Vec<Self>> {
-        usable_devices(api()?).map_err(|error| {
+        usable_devices(api()?, false).map_err(|error| {
             if has_library_in_use() {
                 fail!(Unavailable, "{error}; the driver has lost its device, and may need the game to be restarted")
             } else {
@@ -59,7 +59,7 @@ impl Device {
             let discovery = lock(&DISCOVERY);
             let library = load_library(path.as_os_str());
             drop(discovery);
-            match library.and_then(|api| usable_devices(api).map(|_| api)) {
+            match library.and_then(|api| usable_devices(api, true).map(|_| api)) {
                 Ok(api) => {
                     tracing::info!("OpenCL comes from {}, because the system has no usable device", path.display());
                     return use_library(api);
@@ -88,8 +88,9 @@ impl Device {
     }
 }
 
-/// At least one usable device of a library, or else what is wrong with each platform and device.
-fn usable_devices(api: &'static Api) -> Result<Vec<Device>> {
+/// At least one usable device of a library, or else what is wrong with each platform and device. The
+/// compiler of a library that `is_shipped` with the game may lack its parts, so it is tried, and clvk's always is.
+fn usable_devices(api: &'static Api, is_shipped: bool) -> Result<Vec<Device>> {
     let platforms = Platform::each(api)?;
     if platforms.is_empty() {
         return Err(fail!(Unavailable, "no OpenCL platform is installed"));
@@ -99,9 +100,13 @@ fn usable_devices(api: &'static Api) -> Result<Vec<Device>> {
         match platform.and_then(|platform| Ok((platform.devices()?, platform))) {
             Err(error) => reasons.push(error.to_string()),
             Ok((devices, platform)) if devices.is_empty() => reasons.push(why_empty(&platform)),
-            Ok((devices, _)) => {
+            Ok((devices, platform)) => {
+                let is_doubtful = is_shipped || platform.name() == "clvk";
                 for device in devices {
-                    match device.check_usable() {
+                    match device
+                        .check_usable()
+                        .and_then(|()| if is_doubtful { device.check_compiler() } else { Ok(()) })
+                    {
                         Ok(()) => usable.push(device),
                         Err(error) => reasons.push(error.to_string()),
                     }

@@ -8,6 +8,7 @@ use crate::driver::sys::{call::Info, error::Result};
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Identity {
     pub uuid: Option<[u8; 16]>,
+    pub driver_uuid: Option<[u8; 16]>,
     /// What Windows knows an adapter by.
     pub luid: Option<[u8; 8]>,
     /// The bus, the device and the function. AMD's OpenCL does not tell the domain.
@@ -35,6 +36,7 @@ impl Identity {
         const AMD_TOPOLOGY_PCIE: u32 = 1;
         let ask = |extension: &str, name| extensions.iter().any(|it| it == extension).then(|| ask(name).ok()).flatten();
         self.uuid = ask("cl_khr_device_uuid", cl::CL_DEVICE_UUID_KHR).map(|info| info.get());
+        self.driver_uuid = ask("cl_khr_device_uuid", cl::CL_DRIVER_UUID_KHR).map(|info| info.get());
         if ask("cl_khr_device_uuid", cl::CL_DEVICE_LUID_VALID_KHR).is_some_and(|valid| valid.get::<u32>() != 0) {
             self.luid = ask("cl_khr_device_uuid", cl::CL_DEVICE_LUID_KHR).map(|info| info.get());
         }

@@ -1,6 +1,7 @@
 //! Platforms and devices.
 
 pub(super) mod choose;
+mod compiler;
 pub(super) mod discovery;
 #[cfg_attr(not(feature = "render"), allow(dead_code, reason = "only a renderer is compared with"))]
 pub(super) mod identity;

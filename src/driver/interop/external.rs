@@ -69,28 +69,6 @@ impl Device {
     }
 }
 
-/// The descriptor of an imported dma-buf. Some drivers take it over and others leave it open, where it would keep
-/// the memory for ever. So after the release it is closed if it still names the same buffer.
-#[cfg(not(windows))]
-struct LentDescriptor {
-    lent: std::os::fd::RawFd,
-    /// It keeps the buffer's inode from being reused.
-    twin: std::fs::File,
-}
-
-#[cfg(not(windows))]
-impl Drop for LentDescriptor {
-    fn drop(&mut self) {
-        use std::os::{fd::FromRawFd, unix::fs::MetadataExt};
-        let inode = |file: std::io::Result<std::fs::Metadata>| file.ok().map(|file| (file.dev(), file.ino()));
-        let now = inode(std::fs::metadata(format!("/proc/self/fd/{}", self.lent)));
-        if now.is_some() && now == inode(self.twin.metadata()) {
-            // SAFETY: only this and the driver, which has let go of the buffer, ever had descriptors of it.
-            drop(unsafe { ExternalHandle::from_raw_fd(self.lent) });
-        }
-    }
-}
-
 /// Memory lies on the first device. A context of several has to be told so, or it asks the memory of them all.
 fn import_properties(handle_type: u32, handle: u64, devices: &[Device]) -> Vec<u64> {
     const CL_MEM_DEVICE_HANDLE_LIST_KHR: u64 = 0x2051;
@@ -121,8 +99,6 @@ impl Buffer<u8> {
             windows => std::os::windows::io::AsRawHandle::as_raw_handle(&handle) as u64,
             _ => std::os::fd::AsRawFd::as_raw_fd(&handle) as u64,
         };
-        #[cfg(not(windows))]
-        let twin = (handle_type == HandleType::DmaBuf).then(|| handle.try_clone().ok()).flatten();
         let properties = import_properties(handle_type as u32, value, context.devices());
         // SAFETY: the properties end in zero, and the caller vouches for the handle.
         let raw = created("clCreateBufferWithProperties", |code| unsafe {
@@ -132,8 +108,8 @@ impl Buffer<u8> {
         let after: Box<dyn Any + Send + Sync> = cfg_select! {
             windows => Box::new((handle, owner)),
             _ => {{
-                let lent = std::os::fd::IntoRawFd::into_raw_fd(handle);
-                Box::new((twin.map(|twin| LentDescriptor { lent, twin: twin.into() }), owner))
+                std::mem::forget(handle);
+                Box::new(owner)
             }}
         };
         let history = Some(Arc::new(History::released(context.id())));

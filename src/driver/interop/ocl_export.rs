@@ -1,7 +1,7 @@
 //! This crate's objects as the `ocl` crate's types.
 
 use bytemuck::Pod;
-use ocl::{OclPrm, core};
+use ocl::OclPrm;
 
 use super::ocl_templates::Templates;
 use crate::driver::{
@@ -14,17 +14,15 @@ use crate::driver::{
 impl Context {
     /// The same context, for `ocl`.
     pub fn to_ocl(&self) -> Result<ocl::Context> {
-        Ok(Templates::of(&self.0.store)?.context.clone())
+        Templates::of(&self.0.store)?.context()
     }
 }
 
 impl Queue {
     /// The same queue, for `ocl`. Enqueue on it inside [`Self::foreign`].
     pub fn to_ocl(&self) -> Result<ocl::Queue> {
-        let mut queue = Templates::of(&self.context.0.store)?.queue(self.device())?;
-        // SAFETY: the queue is alive, and this retains it.
-        *queue = unsafe { core::CommandQueue::from_raw_copied_ptr(self.as_raw()) };
-        Ok(queue)
+        // SAFETY: the queue is alive, and on that device.
+        unsafe { Templates::of(&self.context.0.store)?.queue(self.as_raw(), self.device()) }
     }
 }
 
@@ -43,11 +41,10 @@ impl<T: Pod + OclPrm> Buffer<T> {
             return Err(fail!(Invalid, "`ocl` cannot take a slice that starts at byte {offset}; pass a `sub_buffer`"));
         }
         let store = self.object.store();
-        let mut buffer = Templates::of(store)?.buffer(store, self.len())?;
+        let templates = Templates::of(store)?;
         self.object.history.forbid_mapping()?;
-        // SAFETY: the memory is alive, and this retains it.
-        *buffer = unsafe { core::Mem::from_raw_copied_ptr(self.as_raw()) };
-        Ok(buffer)
+        // SAFETY: the memory is alive, and the view lies within it.
+        unsafe { templates.buffer(store, self.as_raw(), self.len()) }
     }
 }
 

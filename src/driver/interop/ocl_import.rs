@@ -1,12 +1,12 @@
 //! The `ocl` crate's buffers as this crate's.
 
-use std::{ptr::with_exposed_provenance_mut, sync::Arc};
+use std::{mem::ManuallyDrop, ptr::with_exposed_provenance_mut, sync::Arc};
 
 use bytemuck::Pod;
 use ocl::{OclPrm, core, ffi};
 use opencl_sys as cl;
 
-use super::ocl_templates::{Templates, ocl_resource};
+use super::ocl_templates::{Reference, Templates};
 use crate::driver::{
     context::{
         exports::Exports,
@@ -63,6 +63,8 @@ fn import(context: &Context, memory: &core::Mem, exports: &mut Exports) -> Resul
     if let Some(known) = exports.object(raw) {
         return Ok(known);
     }
+    // SAFETY: `memory` keeps the object alive.
+    let resource = unsafe { Reference::retain(memory.as_ptr()) }?.into_resource();
     let flags: u64 = info(memory, cl::CL_MEM_FLAGS)?;
     let access = Access::ALL.iter().copied().find(|access| flags & access.raw() != 0);
     let object = match info::<usize>(memory, cl::CL_MEM_ASSOCIATED_MEMOBJECT)? {
@@ -79,14 +81,14 @@ fn import(context: &Context, memory: &core::Mem, exports: &mut Exports) -> Resul
                 history.record(UseKind::Write, context.0.main.id, None);
                 Arc::new(history)
             });
-            let resource = Resource { history: Some(history), ..ocl_resource(memory.clone()) };
+            let resource = Resource { history: Some(history), ..resource };
             MemObject::new(&context.0.store, resource, access.unwrap_or(Access::ReadWrite))
         }
         parent => {
-            // SAFETY: a sub-buffer keeps its parent alive, and this retains it.
-            let parent = unsafe { core::Mem::from_raw_copied_ptr(with_exposed_provenance_mut(parent)) };
-            let parent = import(context, &parent, exports)?;
-            let mut part = parent.alias(ocl_resource(memory.clone()), info(memory, cl::CL_MEM_OFFSET)?);
+            // SAFETY: a sub-buffer keeps its parent alive, and this borrows that reference.
+            let parent = unsafe { core::Mem::from_raw_create_ptr(with_exposed_provenance_mut(parent)) };
+            let parent = import(context, &ManuallyDrop::new(parent), exports)?;
+            let mut part = parent.alias(resource, info(memory, cl::CL_MEM_OFFSET)?);
             part.access = access.unwrap_or(parent.access);
             part
         }

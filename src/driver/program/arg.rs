@@ -1,10 +1,14 @@
 //! What can be passed to a kernel.
 
-use std::sync::Arc;
+use std::{any::TypeId, sync::Arc};
 
 use bytemuck::Pod;
 
-use super::signature::{Param, ParamKind};
+use super::{
+    element_type::ElementType,
+    numeric::Numeric,
+    signature::{Param, ParamKind},
+};
 use crate::driver::{
     memory::{buffer::Buffer, format::ImageType, image::Image, object::MemObject, sampler::Sampler, view::Sealed},
     sys::error::{Result, fail},
@@ -12,7 +16,11 @@ use crate::driver::{
 
 /// An argument for [`Kernel::set_arg`](crate::driver::Kernel::set_arg). References to buffers, images and samplers convert into it.
 #[derive(Clone, Copy)]
-pub struct Arg<'a>(pub(in crate::driver) ArgValue<'a>);
+pub struct Arg<'a> {
+    pub(super) given: ArgValue<'a>,
+    /// The type of a value, or of a buffer's elements. It is looked up only where it is checked.
+    element: Option<fn() -> ElementType>,
+}
 
 #[derive(Clone, Copy)]
 pub(crate) enum ArgValue<'a> {
@@ -25,42 +33,48 @@ pub(crate) enum ArgValue<'a> {
 }
 
 impl<'a> Arg<'a> {
-    /// A number, vector or struct, with the bytes that OpenCL C expects: a `float3` takes 16.
-    pub fn value<T: Pod>(value: &'a T) -> Self {
-        Self::bytes(bytemuck::bytes_of(value))
+    fn untyped(given: ArgValue<'a>) -> Self {
+        Self { given, element: None }
     }
 
-    /// A value whose type is known only at run time, as its bytes.
+    /// A number, vector or struct, with the bytes that OpenCL C expects: a `float3` takes 16.
+    pub fn value<T: Pod>(value: &'a T) -> Self {
+        Self { given: ArgValue::Value(bytemuck::bytes_of(value)), element: Some(ElementType::of::<T>) }
+    }
+
+    /// A value as its bytes, which are taken for whatever type the parameter has.
     pub fn bytes(bytes: &'a [u8]) -> Self {
-        Self(ArgValue::Value(bytes))
+        Self::untyped(ArgValue::Value(bytes))
     }
 
     /// Local memory for `len` elements of `T` in each group.
     pub fn local<T>(len: usize) -> Self {
-        Self(ArgValue::Local(len.saturating_mul(size_of::<T>())))
+        Self::untyped(ArgValue::Local(len.saturating_mul(size_of::<T>())))
     }
 
     /// A null pointer in place of a buffer.
     pub fn null() -> Self {
-        Self(ArgValue::Null)
+        Self::untyped(ArgValue::Null)
     }
 }
 
-impl<'a, T> From<&'a Buffer<T>> for Arg<'a> {
+impl<'a, T: 'static> From<&'a Buffer<T>> for Arg<'a> {
     fn from(buffer: &'a Buffer<T>) -> Self {
-        Self(ArgValue::Buffer { object: &buffer.object, offset: buffer.offset, bytes: buffer.view().bytes })
+        let given = ArgValue::Buffer { object: &buffer.object, offset: buffer.offset, bytes: buffer.view().bytes };
+        // Bytes stand for any type.
+        Self { given, element: (TypeId::of::<T>() != TypeId::of::<u8>()).then_some(ElementType::of::<T>) }
     }
 }
 
 impl<'a> From<&'a Image> for Arg<'a> {
     fn from(image: &'a Image) -> Self {
-        Self(ArgValue::Image(image))
+        Self::untyped(ArgValue::Image(image))
     }
 }
 
 impl<'a> From<&'a Sampler> for Arg<'a> {
     fn from(sampler: &'a Sampler) -> Self {
-        Self(ArgValue::Sampler(sampler))
+        Self::untyped(ArgValue::Sampler(sampler))
     }
 }
 
@@ -86,8 +100,29 @@ impl From<usize> for ArgKey<'_> {
     }
 }
 
-/// Checks that an argument is of the sort that `param` takes.
-pub(crate) fn check_sort(param: &Param, given: ArgValue<'_>) -> Result<()> {
+/// Checks that an argument is of the sort that `param` takes and, where both are numbers or vectors, of its type.
+pub(super) fn check_arg(param: &Param, arg: Arg<'_>) -> Result<()> {
+    check_sort(param, arg.given)?;
+    let Some(element) = arg.element.map(|look_up| look_up()) else { return Ok(()) };
+    let (Some(given), Some(wanted)) = (element.layout.numeric, Numeric::from_c_name(&param.type_name)) else {
+        return Ok(());
+    };
+    let is_value = param.kind == ParamKind::Value;
+    // A kernel may take a buffer's numbers in wider or narrower vectors, but its vectors of three have gaps.
+    let needs_one_size = is_value || wanted.lanes == 3;
+    if given.scalar == wanted.scalar && (!needs_one_size || element.size() == wanted.layout().size) {
+        return Ok(());
+    }
+    let rust = Numeric { lanes: wanted.lanes.next_power_of_two(), ..wanted }.rust_name();
+    let (what, as_bytes) = if is_value { ("a value", "Arg::bytes") } else { ("a buffer", "Buffer::bytes") };
+    Err(fail!(
+        Argument,
+        "it is `{}`, but was given {what} of `{element}`; use `{rust}`, or `{as_bytes}` to reinterpret it",
+        param.declared_type()
+    ))
+}
+
+fn check_sort(param: &Param, given: ArgValue<'_>) -> Result<()> {
     let given = match (given, param.kind) {
         (ArgValue::Value(_), ParamKind::Value)
         | (ArgValue::Buffer { .. } | ArgValue::Null, ParamKind::Global | ParamKind::Constant)

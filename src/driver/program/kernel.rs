@@ -3,7 +3,6 @@
 use std::{
     ffi::c_void,
     fmt,
-    ops::Range,
     ptr::{null, null_mut},
     sync::Arc,
 };
@@ -12,7 +11,7 @@ use opencl_sys as cl;
 use smallvec::SmallVec;
 
 use super::{
-    arg::{Arg, ArgKey, ArgValue, check_sort},
+    arg::{Arg, ArgKey, ArgValue, check_arg},
     guards::check_image_types,
     handle::Program,
     names,
@@ -123,7 +122,8 @@ impl Kernel {
         self.signature().params.as_deref().unwrap_or_default()
     }
 
-    /// Sets an argument, which stays for later launches. It has to be of the parameter's sort.
+    /// Sets an argument, which stays for later launches. It has to be of the parameter's sort, and numbers
+    /// have to be of its type.
     pub fn set_arg<'a>(&mut self, key: impl Into<ArgKey<'a>>, arg: impl Into<Arg<'a>>) -> Result<()> {
         let (key, arg, signature) = (key.into(), arg.into(), self.signature());
         let Some(params) = &signature.params else {
@@ -138,7 +138,7 @@ impl Kernel {
             ArgKey::Index(index) => (index < params.len()).then_some(index),
         };
         let index = index.ok_or_else(|| fail!(Argument, "`{signature}` has no parameter {key:?}"))?;
-        let result = check_sort(&params[index], arg.0).and_then(|()| {
+        let result = check_arg(&params[index], arg).and_then(|()| {
             // SAFETY: the argument is of the parameter's sort.
             unsafe { self.set_arg_unchecked(index, arg) }
         });
@@ -154,7 +154,7 @@ impl Kernel {
     pub unsafe fn set_arg_unchecked<'a>(&mut self, index: usize, arg: impl Into<Arg<'a>>) -> Result<()> {
         // SAFETY: each pointer is to as many bytes as go with it, and the caller vouches for the sort.
         unsafe {
-            match arg.into().0 {
+            match arg.into().given {
                 ArgValue::Value(bytes) => self.bind(index, bytes.len(), bytes.as_ptr().cast(), Binding::Plain),
                 ArgValue::Buffer { object, offset: 0, bytes } => self.bind_buffer(index, object, bytes),
                 ArgValue::Buffer { .. } => Err(fail!(Argument, "a kernel cannot take a slice; pass a `sub_buffer`")),
@@ -211,16 +211,13 @@ impl Kernel {
     }
 
     /// OpenCL leaves it undefined what a kernel sees through two objects that overlap, if it writes one.
-    /// A range inside another is let through: a buffer beside a part of itself is how a kernel is given the
-    /// buffer's front, and nothing tells how much of it the kernel uses.
     fn check_overlaps(&self) -> Result<()> {
-        let runs_into = |a: &Range<usize>, b: &Range<usize>| a.start < b.start && b.start < a.end && a.end < b.end;
         for (index, object, bytes, _) in self.buffers().filter(|(.., kind)| *kind == UseKind::Write) {
             let (allocation, start) = object.start();
             let overlapping = self.buffers().find(|(_, other, other_bytes, _)| {
                 let (other_allocation, other_start) = other.start();
-                let (own, other) = (start..start + bytes, other_start..other_start + other_bytes);
-                other_allocation == allocation && (runs_into(&own, &other) || runs_into(&other, &own))
+                let has_common_bytes = start < other_start + other_bytes && other_start < start + bytes;
+                other.raw() != object.raw() && other_allocation == allocation && has_common_bytes
             });
             // Without descriptions it is not known that the kernel writes.
             let params = self.params();

@@ -2,6 +2,7 @@
 
 pub(super) mod arg;
 pub(super) mod build;
+pub(super) mod element_type;
 mod guards;
 pub(super) mod handle;
 pub(super) mod kernel;

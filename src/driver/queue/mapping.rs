@@ -41,7 +41,7 @@ pub struct Mapping<T> {
     address: Raw,
     len: usize,
     pitches: [usize; 2],
-    /// Stands in for the driver's memory where that has gaps.
+    /// Stands in for the driver's memory where that has gaps, or is not aligned.
     packed: Option<PackedRows>,
     element: PhantomData<T>,
 }
@@ -113,7 +113,7 @@ impl Queue {
             let mut guard = mapping(Some((self.clone(), object.clone(), address, claim)), start);
             move || {
                 // SAFETY: the command is complete, so the rows are mapped until the guard is dropped.
-                guard.packed = unsafe { PackedRows::unless_tight(start, extent, pitches, flags) };
+                guard.packed = unsafe { PackedRows::if_needed::<T>(start, extent, pitches, flags) };
                 guard.address = guard.packed.as_mut().map_or(start, PackedRows::address);
                 finish(guard)
             }

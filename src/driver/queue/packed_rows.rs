@@ -1,13 +1,14 @@
-//! A copy of a mapped image's rows, without the gaps between them. A gap may be uninitialised, or hold pixels
-//! that were not mapped, so no slice may cover one.
+//! A copy of mapped memory, for where a slice cannot cover the driver's own. The gaps between an image's rows may be
+//! uninitialised, or hold pixels that were not mapped, and nothing promises that the driver's address is aligned.
 
 use opencl_sys as cl;
 
 use crate::driver::sys::api::Raw;
 
 pub(crate) struct PackedRows {
-    /// In the widest words that a caller may cast pixels to.
-    words: Vec<u128>,
+    /// The copy starts at the first multiple of `align` in it.
+    room: Vec<u8>,
+    align: usize,
     mapped: Raw,
     /// The bytes in a row, the rows and the slices.
     extent: [usize; 3],
@@ -16,17 +17,20 @@ pub(crate) struct PackedRows {
 }
 
 impl PackedRows {
-    /// None if the rows have no gaps. `flags` are those of the map command.
+    /// None if the rows have no gaps and are aligned for `T`. `flags` are those of the map command.
     ///
     /// # Safety
     /// The rows have to be mapped at `mapped` until the result is dropped.
-    pub unsafe fn unless_tight(mapped: Raw, extent: [usize; 3], pitches: [usize; 2], flags: u64) -> Option<Self> {
+    pub unsafe fn if_needed<T>(mapped: Raw, extent: [usize; 3], pitches: [usize; 2], flags: u64) -> Option<Self> {
         let [row_bytes, rows, slices] = extent;
-        if (rows == 1 || pitches[0] == row_bytes) && (slices == 1 || pitches[1] == row_bytes * rows) {
+        let is_tight = (rows == 1 || pitches[0] == row_bytes) && (slices == 1 || pitches[1] == row_bytes * rows);
+        if is_tight && mapped.get().cast::<T>().is_aligned() {
             return None;
         }
-        let words = vec![0; (row_bytes * rows * slices).div_ceil(size_of::<u128>())];
-        let mut packed = Self { words, mapped, extent, pitches, write_back: flags != cl::CL_MAP_READ };
+        // A caller may cast pixels to words of up to 16 bytes.
+        let align = align_of::<T>().max(size_of::<u128>());
+        let room = vec![0; row_bytes * rows * slices + align];
+        let mut packed = Self { room, align, mapped, extent, pitches, write_back: flags != cl::CL_MAP_READ };
         if flags & cl::CL_MAP_READ != 0 {
             // SAFETY: both rows are this long, and the caller vouches for the mapped one.
             packed.rows().for_each(|(mapped, copy)| unsafe { copy.copy_from_nonoverlapping(mapped, row_bytes) });
@@ -35,7 +39,7 @@ impl PackedRows {
     }
 
     pub fn address(&mut self) -> Raw {
-        Raw(self.words.as_mut_ptr().cast())
+        Raw(self.room.as_mut_ptr().map_addr(|start| start.next_multiple_of(self.align)).cast())
     }
 
     /// The address of each row in the driver's memory, and in the copy.

@@ -65,8 +65,8 @@ fn system_library() -> Result<&'static Api> {
 /// unloaded, because drivers leave threads behind.
 pub(crate) fn load_library(name: &OsStr) -> Result<&'static Api> {
     // SAFETY: the system's OpenCL library, or one that the game or the user named, is trusted code.
-    let library = unsafe { Library::new(name) }
-        .map_err(|error| fail!(Unavailable, "no OpenCL library could be loaded ({error})"))?;
+    let library =
+        unsafe { open(name) }.map_err(|error| fail!(Unavailable, "no OpenCL library could be loaded ({error})"))?;
     let library: &Library = Box::leak(Box::new(library));
     // SAFETY: a symbol is taken only for its address.
     let export = |name: &str| unsafe { library.get::<Ptr>(name.as_bytes()) }.map_or(null_mut(), |address| *address);
@@ -78,6 +78,23 @@ pub(crate) fn load_library(name: &OsStr) -> Result<&'static Api> {
         unsafe { Api::bind(|name, _| export(name)) }.map_err(too_old)?
     };
     Ok(Box::leak(Box::new(api)))
+}
+
+/// # Safety
+/// Loading a library runs its code.
+unsafe fn open(name: &OsStr) -> std::result::Result<Library, libloading::Error> {
+    // Unless it is told to, Windows does not look in a library's own folder for those that it imports.
+    #[cfg(windows)]
+    if std::path::Path::new(name).components().count() > 1
+        && let Ok(path) = std::path::absolute(name)
+    {
+        use libloading::os::windows::{self, LOAD_LIBRARY_SEARCH_DEFAULT_DIRS, LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR};
+        let folders = LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR | LOAD_LIBRARY_SEARCH_DEFAULT_DIRS;
+        // SAFETY: the caller vouches for the library.
+        return unsafe { windows::Library::load_with_flags(path, folders) }.map(Library::from);
+    }
+    // SAFETY: the caller vouches for the library.
+    unsafe { Library::new(name) }
 }
 
 fn too_old(missing: &str) -> ClError {

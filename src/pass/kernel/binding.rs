@@ -113,9 +113,6 @@ impl<'a> Resolved<'a> {
         match self {
             Self::Value(bytes) => kernel.set_arg(index, Arg::bytes(bytes)).map(|()| Bound::Value(bytes.into())),
             Self::Computed(bytes) => kernel.set_arg(index, Arg::bytes(&bytes)).map(|()| Bound::Value(bytes)),
-            Self::Buffer(BufferRef { whole, range, .. }) if range.start == 0 => {
-                kernel.set_arg(index, whole).map(|()| Bound::Buffer(whole.clone(), range))
-            }
             Self::Buffer(BufferRef { whole, range, .. }) => {
                 let about = |error: ClError| error.about(format_args!("argument `{}`", kernel.params()[index].name));
                 let part = whole.sub_buffer(range.clone()).map_err(about)?;

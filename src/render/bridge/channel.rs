@@ -69,6 +69,11 @@ impl Channel {
     pub(super) fn send_memory(&mut self, sharing: &ClSharing, memory: &MemoryRef) -> Result<(Transfer, usize)> {
         let (queue, bytes) = (&sharing.queue, memory.bytes());
         match memory {
+            // Its asset keeps room for one element, which would show what was there before.
+            MemoryRef::Buffer(buffer) if bytes == 0 => {
+                let room = buffer.element.size().next_multiple_of(WORD);
+                Ok((self.send(sharing, room, |slot| queue.fill(&slot.slice(..room)?, &[0]).enqueue())?, 0))
+            }
             MemoryRef::Buffer(buffer) => Ok((self.send_buffer(sharing, &buffer.slice()?)?, 0)),
             MemoryRef::Image(image, _) => {
                 let row = image.size()[0] * image.format().pixel_bytes();

@@ -100,7 +100,9 @@ impl ClShared {
             packer.send(indices, (mesh.id(), self.geometry, memory.bytes()), sharing, cx)?;
         }
         let now = Some((self.asset.id(), Stamp::of(&memory)));
-        if now == sent.last && !sent.channel.has_missed() || memory.bytes() == 0 {
+        // An empty mesh has a count of zero, but a shader can bind no less than one element of a buffer.
+        let needs_nothing = memory.bytes() == 0 && !matches!(self.asset, SharedAsset::Buffer(_));
+        if now == sent.last && !sent.channel.has_missed() || needs_nothing {
             return Ok(());
         }
         sent.last = None;

@@ -94,7 +94,9 @@ impl IndexPacker {
         if sent.last.take() != now || sent.channel.has_missed() {
             let size = self.0.at_least(room);
             let transfer = sent.channel.send(sharing, (1 + room) * WORD, |slot| {
-                let args = fields.iter().flat_map(Field::args).chain(numbers.iter().map(Arg::value));
+                let [indices, count] = &fields;
+                let args =
+                    indices.args(count).into_iter().chain(count.args(indices)).chain(numbers.iter().map(Arg::value));
                 // SAFETY: these are the kernel's arguments in order, the indices have `capacity` values, and the
                 // slot has one more than `room`.
                 unsafe { self.0.launch(&sharing.queue, "pack_indices", args.chain([slot.into()]), size) }

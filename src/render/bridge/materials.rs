@@ -38,14 +38,9 @@ struct Refresh {
 }
 
 #[derive(Resource, Default)]
-pub(crate) struct Refreshes(Vec<Refresh>);
+pub(super) struct Refreshes(Vec<Refresh>);
 
 impl Refreshes {
-    /// Has the users of `asset` refreshed, as far as reflection finds them.
-    pub fn add_users_of(&mut self, asset: UntypedAssetId) {
-        self.add(asset, &[]);
-    }
-
     pub(super) fn add(&mut self, asset: UntypedAssetId, named: &[Material]) {
         self.0.push(Refresh { asset, named: named.to_vec(), frames: FRAMES });
     }

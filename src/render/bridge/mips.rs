@@ -45,7 +45,7 @@ impl MipGenerator {
         texture: &wgpu::Texture,
         format: TextureFormat,
     ) {
-        let new = || Fullscreen::new(renderer, "OpenCL mip level", include_str!("mips.wgsl"), false, format);
+        let new = || Fullscreen::new(renderer, "OpenCL mip level", include_str!("mips.wgsl"), false, false, format);
         let halve = self.0.entry(format).or_insert_with(new);
         for layer in 0..texture.depth_or_array_layers() {
             let view = |level| {
@@ -61,7 +61,7 @@ impl MipGenerator {
                 })
             };
             for level in 1..texture.mip_level_count() {
-                halve.draw(renderer, encoder, &view(level - 1), &view(level));
+                halve.draw(renderer, encoder, &view(level - 1), None, &view(level));
             }
         }
     }

@@ -39,7 +39,6 @@ pub(crate) use assets::extent;
 pub(crate) use channel::Channel;
 pub(crate) use choice::{connect, needs_new_context, open_context, renderer_device};
 pub(crate) use delivery::{Destination, Outbox, layout};
-pub(crate) use materials::Refreshes;
 pub(crate) use pool::{ROW_ALIGNMENT, SlotPool, WORD};
 pub(crate) use renderer::Renderer;
 pub(crate) use slot::{Slot, Submission};

@@ -1,6 +1,8 @@
 //! The matrices that a capture was drawn with.
 
 use bevy::{
+    camera::MainPassResolutionOverride,
+    ecs::query::QueryData,
     prelude::*,
     render::{camera::TemporalJitter, view::ExtractedView},
 };
@@ -32,11 +34,29 @@ impl Default for Camera {
     }
 }
 
+/// A camera in the render world.
+#[derive(QueryData)]
+pub(super) struct Lens {
+    pub view: &'static ExtractedView,
+    jitter: Option<&'static TemporalJitter>,
+    upscaled_from: Option<&'static MainPassResolutionOverride>,
+}
+
+impl LensItem<'_, '_> {
+    /// The pixels that the main pass draws. Under an upscaler they are only a corner of the viewport.
+    pub fn drawn_size(&self) -> UVec2 {
+        self.upscaled_from.map_or(self.view.viewport.zw(), |size| size.0)
+    }
+}
+
 impl Camera {
     /// `corner` is where the viewport lies in the capture.
-    pub fn new(view: &ExtractedView, jitter: Option<&TemporalJitter>, corner: UVec2) -> Self {
+    pub fn new(lens: &LensItem, corner: UVec2) -> Self {
+        let view = lens.view;
         let (mut clip_from_view, size) = (view.clip_from_view, view.viewport.zw().as_vec2());
-        jitter.inspect(|jitter| jitter.jitter_projection(&mut clip_from_view, size));
+        if let Some(jitter) = lens.jitter {
+            jitter.jitter_projection(&mut clip_from_view, lens.drawn_size().as_vec2());
+        }
         let world_from_view = view.world_from_view.to_matrix();
         Self {
             view_from_world: world_from_view.inverse(),

@@ -50,7 +50,7 @@ impl ClCapture {
         Self { source: Source::Depth(camera) }
     }
 
-    /// The largest mip level of an image, such as a camera's target. The asset is given the usage that a copy needs.
+    /// The largest mip level of an image, such as a camera's target.
     /// Until the asset has loaded, the capture is one black pixel.
     pub fn image(image: Handle<Image>) -> Self {
         Self { source: Source::Image(image) }

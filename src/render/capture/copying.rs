@@ -5,17 +5,16 @@ use bevy::{
     ecs::system::SystemParam,
     prelude::*,
     render::{
-        camera::{ExtractedCamera, TemporalJitter},
+        camera::ExtractedCamera,
         render_asset::RenderAssets,
         renderer::{RenderDevice, RenderQueue},
         storage::GpuShaderBuffer,
         texture::GpuImage,
-        view::ExtractedView,
     },
 };
 
 use super::{
-    camera::Camera,
+    camera::{Camera, Lens},
     request::{Extracted, Request, Shape, Source},
 };
 use crate::render::bridge::{Renderer, Submission, extent, layout};
@@ -29,7 +28,7 @@ enum Origin<'a> {
 
 #[derive(SystemParam)]
 pub(super) struct Drawn<'w, 's> {
-    views: Query<'w, 's, (&'static ExtractedCamera, &'static ExtractedView, Option<&'static TemporalJitter>)>,
+    views: Query<'w, 's, (&'static ExtractedCamera, Lens)>,
     images: Res<'w, RenderAssets<GpuImage>>,
     buffers: Res<'w, RenderAssets<GpuShaderBuffer>>,
 }
@@ -39,18 +38,18 @@ impl Drawn<'_, '_> {
     fn find<'a>(&'a self, request: &Request, depth: Option<&'a wgpu::Texture>) -> Option<(Origin<'a>, Camera)> {
         match (&request.source, request.shape) {
             (Source::Depth(camera), Shape::Image { size, .. }) => {
-                let (_, view, jitter) =
-                    self.views.iter().find(|(_, view, _)| view.retained_view_entity.main_entity.id() == *camera)?;
-                let (depth, corner) = (depth?, view.viewport.xy());
+                let (_, lens) =
+                    self.views.iter().find(|(_, lens)| lens.view.retained_view_entity.main_entity.id() == *camera)?;
+                let (depth, corner) = (depth?, lens.view.viewport.xy());
                 let is_inside = (corner + size.xy()).cmple(UVec2::new(depth.width(), depth.height())).all();
-                (view.viewport.zw() == size.xy() && is_inside)
-                    .then(|| (Origin::Texture(depth, corner, size), Camera::new(view, jitter, UVec2::ZERO)))
+                (lens.view.viewport.zw() == size.xy() && is_inside)
+                    .then(|| (Origin::Texture(depth, corner, size), Camera::new(&lens, UVec2::ZERO)))
             }
             (Source::Image(handle), Shape::Image { size, format, .. }) => {
                 let texture: &wgpu::Texture = &self.images.get(handle)?.texture;
                 let draws_to_it = |camera: &ExtractedCamera| matches!(&camera.target, Some(NormalizedRenderTarget::Image(target)) if target.handle == *handle);
                 let last = self.views.iter().filter(|view| draws_to_it(view.0)).max_by_key(|view| view.0.order);
-                let camera = last.map(|(_, view, jitter)| Camera::new(view, jitter, view.viewport.xy()));
+                let camera = last.map(|(_, lens)| Camera::new(&lens, lens.view.viewport.xy()));
                 let is_readable =
                     texture.usage().contains(wgpu::TextureUsages::COPY_SRC) && texture.sample_count() == 1;
                 (is_readable && (texture.size(), texture.format()) == (extent(size), format))

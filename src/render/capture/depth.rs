@@ -6,11 +6,14 @@ use bevy::{
     render::{
         renderer::{RenderContext, ViewQuery},
         texture::TextureCache,
-        view::{ExtractedView, ViewDepthTexture},
+        view::ViewDepthTexture,
     },
 };
 
-use super::request::{Extracted, Source};
+use super::{
+    camera::Lens,
+    request::{Extracted, Source},
+};
 use crate::render::fullscreen::Fullscreen;
 
 const LABEL: &str = "OpenCL depth capture";
@@ -23,14 +26,14 @@ const FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::R32Uint;
 pub(super) struct Pipelines([Option<Fullscreen>; 2]);
 
 pub(super) fn resolve(
-    view: ViewQuery<(&ExtractedView, &ViewDepthTexture)>,
+    view: ViewQuery<(Lens, &ViewDepthTexture)>,
     mut extracted: ResMut<Extracted>,
     mut pipelines: ResMut<Pipelines>,
     mut textures: ResMut<TextureCache>,
     mut cx: RenderContext,
 ) {
-    let (view, depth) = view.into_inner();
-    let source = Source::Depth(view.retained_view_entity.main_entity.id());
+    let (lens, depth) = view.into_inner();
+    let source = Source::Depth(lens.view.retained_view_entity.main_entity.id());
     let mut requests = extracted.0.iter_mut().filter(|(request, _)| request.source == source).peekable();
     if requests.peek().is_none() || !depth.texture.usage().contains(wgpu::TextureUsages::TEXTURE_BINDING) {
         return;
@@ -50,7 +53,10 @@ pub(super) fn resolve(
     requests.for_each(|(_, texture)| *texture = Some((*resolved.texture).clone()));
 
     let multisampled = depth.texture.sample_count() > 1;
-    let new = || Fullscreen::new(device, LABEL, include_str!("depth.wgsl"), multisampled, FORMAT);
+    let new = || Fullscreen::new(device, LABEL, include_str!("depth.wgsl"), multisampled, true, FORMAT);
     let pipeline = pipelines.0[usize::from(multisampled)].get_or_insert_with(new);
-    pipeline.draw(device, cx.command_encoder(), depth.view(), &resolved.default_view);
+    let viewport = lens.view.viewport.as_vec4();
+    let scale = lens.drawn_size().as_vec2() / viewport.zw();
+    let numbers = Vec4::new(viewport.x, viewport.y, scale.x, scale.y);
+    pipeline.draw(device, cx.command_encoder(), depth.view(), Some(numbers), &resolved.default_view);
 }

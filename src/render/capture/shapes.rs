@@ -1,7 +1,6 @@
 //! What each source is like, and why one cannot be captured.
 
 use bevy::{
-    asset::RenderAssetUsages,
     ecs::system::SystemParam,
     prelude::*,
     render::{renderer::RenderAdapterInfo, storage::ShaderBuffer},
@@ -11,7 +10,7 @@ use wgpu::{BufferUsages, TextureDimension, TextureFormat, TextureUsages};
 use super::request::{Shape, Source};
 use crate::{
     disabling::{DisabledEntities, EvenDisabled},
-    driver::{ClError, ImageType, Result, fail},
+    driver::{ImageType, Result, fail},
     memory::texture_formats,
 };
 
@@ -56,15 +55,6 @@ impl Sources<'_, '_> {
     }
 }
 
-/// Whether Bevy could upload an asset again. Data that is for the render world alone is gone after one frame.
-pub(super) fn can_change(has_data: bool, usage: RenderAssetUsages) -> bool {
-    has_data || usage.contains(RenderAssetUsages::MAIN_WORLD)
-}
-
-fn too_late(cure: &str) -> ClError {
-    fail!(Invalid, "the asset has left the main world; {cure}, or keep it there with `RenderAssetUsages::MAIN_WORLD`")
-}
-
 pub(super) fn image_shape(image: &Image) -> Result<Shape> {
     let wgpu_types::TextureDescriptor { size, format, dimension, sample_count, usage, .. } = image.texture_descriptor;
     if !texture_formats().any(|usable| usable == format) {
@@ -74,8 +64,11 @@ pub(super) fn image_shape(image: &Image) -> Result<Shape> {
     if sample_count > 1 {
         return Err(fail!(Unsupported, "a multisampled image cannot be captured; capture what it is resolved to"));
     }
-    if !usage.contains(TextureUsages::COPY_SRC) && !can_change(image.data.is_some(), image.asset_usage) {
-        return Err(too_late("create it with `TextureUsages::COPY_SRC`"));
+    if usage.contains(TextureUsages::TRANSIENT) {
+        return Err(fail!(
+            Unsupported,
+            "an image with `TextureUsages::TRANSIENT` keeps no pixels; leave that usage out"
+        ));
     }
     let image_type = match dimension {
         TextureDimension::D3 => ImageType::D3,
@@ -87,9 +80,8 @@ pub(super) fn image_shape(image: &Image) -> Result<Shape> {
 
 fn buffer_shape(buffer: &ShaderBuffer) -> Result<Shape> {
     let description = &buffer.buffer_description;
-    let is_complete = description.usage.contains(BufferUsages::COPY_SRC) && description.size > 0;
-    if !is_complete && !can_change(buffer.data.is_some(), buffer.asset_usage) {
-        return Err(too_late("describe it with its size and `BufferUsages::COPY_SRC`"));
+    if description.usage.contains(BufferUsages::MAP_READ) {
+        return Err(fail!(Unsupported, "a buffer with `BufferUsages::MAP_READ` cannot be copied; capture its source"));
     }
     let bytes = buffer.data.as_ref().map_or(description.size as usize, Vec::len);
     if !(bytes as u64).is_multiple_of(wgpu::COPY_BUFFER_ALIGNMENT) {

@@ -13,8 +13,9 @@ use crate::{
 /// Instances are lit, and cast and receive shadows, as ordinary entities do. They are culled on the
 /// device for each view, so the host's cost does not depend on their number.
 ///
-/// The entity is given a `Mesh3d` and a `MeshMaterial3d`. `Visibility`, `RenderLayers`, `NotShadowCaster`
-/// and `NotShadowReceiver` on it apply to all of its instances.
+/// The entity is given a `Mesh3d` and a `MeshMaterial3d`. What Bevy lets a mesh entity have, such as `RenderLayers`,
+/// `NotShadowCaster`, `MeshTag` or `VisibilityRange`, applies to each of its instances. Skinning, morphing, lightmaps
+/// and wide wireframes are refused.
 ///
 /// ```
 /// # use {bevy::prelude::*, bevy_opencl::prelude::*};
@@ -68,6 +69,13 @@ impl AnyMaterial {
             insert: |entity, handle| _ = entity.try_insert(MeshMaterial3d(handle.typed::<M>())),
             remove: |entity| _ = entity.try_remove::<MeshMaterial3d<M>>(),
         }
+    }
+
+    /// Whether its fragment shader may ask for the mesh's matrices. Bevy's own does so to scale a thickness.
+    pub fn may_read_matrices(&self, world: &World) -> bool {
+        let Ok(id) = self.handle.id().try_typed::<StandardMaterial>() else { return true };
+        let standard = world.get_resource::<Assets<StandardMaterial>>().and_then(|all| all.get(id));
+        standard.is_some_and(|material| material.thickness != 0.0)
     }
 }
 

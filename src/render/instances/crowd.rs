@@ -1,9 +1,10 @@
 //! What the render world knows of each [`ClInstances`].
 
 use bevy::{
-    camera::primitives::Aabb,
+    camera::{primitives::Aabb, visibility::VisibilityRange},
     light::{NotShadowReceiver, TransmittedShadowReceiver},
     math::Affine3A,
+    mesh::MeshTag,
     pbr::{MeshFlags, PreviousGlobalTransform},
     prelude::*,
     render::{
@@ -17,6 +18,7 @@ use bevy::{
 use super::{
     component::ClInstances,
     pack::{Instances, Packed},
+    proxy::CulledOnDevice,
 };
 use crate::driver::lock;
 
@@ -28,8 +30,13 @@ pub(super) struct Crowd {
     pub material: bevy::asset::UntypedAssetId,
     /// Of one instance.
     pub bounds: Option<Aabb>,
+    /// False if the game has given the entity `NoFrustumCulling`.
+    pub is_culled: bool,
+    pub range: Option<VisibilityRange>,
+    pub tag: Option<u32>,
     pub transform: Affine3A,
     pub previous_transform: Affine3A,
+    /// All but the index of its range.
     pub flags: MeshFlags,
 }
 
@@ -58,7 +65,7 @@ pub(super) fn extract_crowds(
             Entity,
             &ClInstances,
             &Mesh3d,
-            Option<&Aabb>,
+            (Option<&Aabb>, Has<CulledOnDevice>, Option<&VisibilityRange>, Option<&MeshTag>),
             (&GlobalTransform, Option<&PreviousGlobalTransform>),
             (Has<NotShadowReceiver>, Has<TransmittedShadowReceiver>),
         )>,
@@ -70,10 +77,10 @@ pub(super) fn extract_crowds(
     let mut packed = lock(&packed.0);
     queued.0.clear();
     crowds.0.clear();
-    for (entity, instances, mesh, bounds, (transform, previous), (is_unshadowed, transmits_shadows)) in &entities {
+    for (entity, instances, mesh, settings, (transform, previous), (is_unshadowed, transmits_shadows)) in &entities {
+        let (bounds, is_culled, range, tag) = settings;
         let transform = transform.affine();
-        // All bits of the index set means that there is no visibility range.
-        let mut flags = MeshFlags::LOD_INDEX_MASK;
+        let mut flags = MeshFlags::empty();
         flags.set(MeshFlags::SHADOW_RECEIVER, !is_unshadowed);
         flags.set(MeshFlags::TRANSMITTED_SHADOW_RECEIVER, transmits_shadows);
         flags.set(MeshFlags::SIGN_DETERMINANT_MODEL_3X3, transform.matrix3.determinant().is_sign_positive());
@@ -82,6 +89,9 @@ pub(super) fn extract_crowds(
             mesh: mesh.id(),
             material: instances.material.handle.id(),
             bounds: bounds.copied(),
+            is_culled,
+            range: range.cloned(),
+            tag: tag.map(|tag| tag.0),
             transform,
             previous_transform: previous.map_or(transform, |previous| previous.0),
             flags,

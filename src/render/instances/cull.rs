@@ -2,10 +2,8 @@
 //! known only in the render world.
 
 use bevy::{
-    camera::primitives::{Aabb, Frustum},
     ecs::system::SystemParam,
-    math::Affine3A,
-    pbr::{MeshTransforms, MeshUniform, PreparedMaterial, ShadowView},
+    pbr::PreparedMaterial,
     platform::collections::HashMap,
     prelude::*,
     render::{
@@ -15,43 +13,41 @@ use bevy::{
         render_resource::*,
         renderer::{RenderContext, RenderDevice, RenderQueue},
         sync_world::{MainEntity, MainEntityHashMap},
-        view::{ExtractedView, RetainedViewEntity},
+        view::{RenderVisibilityRanges, RetainedViewEntity},
     },
 };
-use bytemuck::{Pod, Zeroable};
 
 use super::{
     crowd::{Crowd, Crowds, Queued},
     pack::{GROUP, Instances},
     pipelines::{Pipelines, VIEWS},
+    records::Records,
+    sort::{Sort, Sorter},
+    views::{Frusta, View, Views},
 };
 
-type Planes = [Vec4; 6];
 /// The arguments of an indirect draw, with indices or without. The second is the number of instances.
 type Draw = [u32; 5];
-
-/// `Frusta` in cull.wgsl.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct Frusta {
-    center: Vec3,
-    views: u32,
-    half_extents: Vec3,
-    room: u32,
-    planes: [Planes; VIEWS],
-}
 
 /// The buffers of one dispatch, which culls one crowd for up to [`VIEWS`] views.
 struct Batch {
     frusta: Buffer,
     draws: Buffer,
     visible: Buffer,
+    sorter: Option<Sorter>,
+}
+
+/// One frame's work on one batch.
+struct Dispatch {
+    bindings: BindGroup,
+    groups: u32,
+    sort: Option<Sort>,
 }
 
 /// What one crowd keeps between frames.
 #[derive(Default)]
 struct Buffers {
-    entity: Option<StorageBuffer<MeshUniform>>,
+    records: Records,
     batches: Vec<Batch>,
 }
 
@@ -69,8 +65,9 @@ pub(super) struct Call {
 #[derive(Resource, Default)]
 pub(super) struct Culling {
     buffers: MainEntityHashMap<Buffers>,
-    /// This frame's, each with its number of groups.
-    dispatches: Vec<(BindGroup, u32)>,
+    dispatches: Vec<Dispatch>,
+    /// The crowds whose instances get records this frame, each with its number of groups.
+    described: Vec<(BindGroup, u32)>,
     pub calls: HashMap<(RetainedViewEntity, MainEntity), Call>,
 }
 
@@ -83,58 +80,47 @@ pub(super) struct Renderer<'w> {
     meshes: Res<'w, RenderAssets<RenderMesh>>,
     slabs: Res<'w, MeshAllocator>,
     materials: Res<'w, ErasedRenderAssets<PreparedMaterial>>,
+    ranges: Res<'w, RenderVisibilityRanges>,
+}
+
+impl Renderer<'_> {
+    fn bind(&self, layout: &BindGroupLayoutDescriptor, entries: &[BindGroupEntry]) -> BindGroup {
+        self.device.create_bind_group("OpenCL instances", &self.cache.get_bind_group_layout(layout), entries)
+    }
 }
 
 pub(super) fn prepare_culling(
     crowds: Res<Crowds>,
     queued: Res<Queued>,
-    views: Query<(&ExtractedView, &Frustum, Has<ShadowView>)>,
+    views: Views,
     renderer: Renderer,
     mut culling: ResMut<Culling>,
 ) {
     culling.dispatches.clear();
+    culling.described.clear();
     culling.calls.clear();
     culling.buffers.retain(|entity, _| crowds.0.get(entity).is_some_and(|crowd| crowd.instances.is_some()));
     if queued.0.is_empty() {
         return;
     }
-    let planes: HashMap<_, _> = views
-        .iter()
-        .map(|(view, frustum, is_shadow)| (view.retained_view_entity, planes(frustum, is_shadow)))
-        .collect();
-    let mut seen_by = MainEntityHashMap::<Vec<_>>::default();
+    let (all, mut seen_by) = (views.by_id(), MainEntityHashMap::<Vec<View>>::default());
     for item in &queued.0 {
         let views = seen_by.entry(item.entity).or_default();
         // All phases of a view share one list.
-        if views.iter().all(|(view, _)| *view != item.view) {
-            views.extend(planes.get(&item.view).map(|planes| (item.view, planes)));
+        if views.iter().all(|view| view.id != item.view) {
+            views.extend(all.get(&item.view));
         }
     }
-    for (entity, views) in seen_by {
+    for (entity, mut views) in seen_by {
+        // Only the lists of cameras are sorted, so they come first.
+        views.sort_by_key(|view| view.is_shadow);
         culling.add(&renderer, entity, &crowds.0[&entity], &views);
     }
 }
 
-fn planes(frustum: &Frustum, is_shadow: bool) -> Planes {
-    // A cascade's near plane is infinitely far, which a shader need not understand.
-    let mut planes =
-        frustum.half_spaces.map(|side| side.normal_d()).map(|it| if it.is_finite() { it } else { Vec4::W });
-    if !is_shadow {
-        // Bevy's cameras see past their far plane.
-        planes[5] = Vec4::W;
-    }
-    planes
-}
-
 impl Culling {
     /// Adds the dispatches and the calls of a crowd, unless it, its mesh or its material is not ready.
-    fn add(
-        &mut self,
-        renderer: &Renderer,
-        entity: MainEntity,
-        crowd: &Crowd,
-        views: &[(RetainedViewEntity, &Planes)],
-    ) -> Option<()> {
+    fn add(&mut self, renderer: &Renderer, entity: MainEntity, crowd: &Crowd, views: &[View]) -> Option<()> {
         let (instances, vertices) = (crowd.instances.as_ref()?, renderer.slabs.mesh_vertex_slice(&crowd.mesh)?);
         let mesh = renderer.meshes.get(crowd.mesh)?;
         let (draw, indices) = match mesh.buffer_info {
@@ -145,17 +131,29 @@ impl Culling {
             RenderMeshBufferInfo::NonIndexed => ([mesh.vertex_count, 0, vertices.range.start, 0, 0], None),
         };
         let buffers = self.buffers.entry(entity).or_default();
-        let bindings = buffers.bind_entity(renderer, crowd, instances)?;
+        let (material, groups) = (renderer.materials.get(crowd.material)?, instances.len.div_ceil(GROUP));
+        let range_index = renderer.ranges.lod_index_for_entity(entity).map(u16::from);
+        let gpu = (&*renderer.device, &*renderer.queue);
+        let records = buffers.records.write(gpu, (crowd, instances), material.binding.slot, range_index)?;
+        let entries = BindGroupEntries::sequential((records, instances.buffer.as_entire_binding()));
+        let bindings = renderer.bind(&renderer.pipelines.draw_layout, &entries);
+        if instances.has_records {
+            self.described.push((renderer.bind(&renderer.pipelines.records_layout, &entries), groups));
+        }
+        // The other ways of blending give one picture in any order.
+        let is_sorted = matches!(material.properties.alpha_mode, AlphaMode::Blend | AlphaMode::Premultiplied);
 
         let list_bytes = u64::from(instances.room()) * size_of::<u32>() as u64;
         buffers.batches.truncate(views.len().div_ceil(VIEWS));
         for (index, views) in views.chunks(VIEWS).enumerate() {
             let batch = buffers.batch(&renderer.device, index, list_bytes * views.len() as u64);
-            let frusta = Frusta::new(crowd.bounds, crowd.transform, instances.room(), views);
+            let frusta = Frusta::new(crowd, instances.room(), views);
             renderer.queue.write_buffer(&batch.frusta, 0, bytemuck::bytes_of(&frusta));
             renderer.queue.write_buffer(&batch.draws, 0, bytemuck::bytes_of::<[Draw; VIEWS]>(&[draw; VIEWS]));
-            self.dispatches.push((batch.bind(renderer, instances), instances.len.div_ceil(GROUP)));
-            for (place, &(view, _)) in (0..).zip(views) {
+            let sorted_views = views.iter().filter(|view| is_sorted && !view.is_shadow).count() as u32;
+            let sort = batch.sort(renderer, instances.len, sorted_views);
+            self.dispatches.push(Dispatch { bindings: batch.bind(renderer, instances), groups, sort });
+            for (place, view) in (0..).zip(views) {
                 let call = Call {
                     bindings: bindings.clone(),
                     vertices: vertices.buffer.clone(),
@@ -163,48 +161,16 @@ impl Culling {
                     visible: (batch.visible.clone(), place * list_bytes),
                     draw: (batch.draws.clone(), place * size_of::<Draw>() as u64),
                 };
-                self.calls.insert((view, entity), call);
+                self.calls.insert((view.id, entity), call);
             }
         }
         Some(())
     }
 }
 
-impl Frusta {
-    fn new(bounds: Option<Aabb>, transform: Affine3A, room: u32, views: &[(RetainedViewEntity, &Planes)]) -> Self {
-        let mut frusta = Self { views: views.len() as u32, room, ..Self::zeroed() };
-        // With no bounds, the planes stay zero, and nothing is behind them.
-        if let Some(bounds) = bounds {
-            (frusta.center, frusta.half_extents) = (bounds.center.into(), bounds.half_extents.into());
-            let into_entity = Mat4::from(transform).transpose();
-            for (local, (_, planes)) in frusta.planes.iter_mut().zip(views) {
-                *local = planes.map(|plane| into_entity * plane);
-            }
-        }
-        frusta
-    }
-}
-
 impl Buffers {
-    /// Writes what Bevy's shaders know of a mesh entity, and binds it with the instances.
-    fn bind_entity(&mut self, renderer: &Renderer, crowd: &Crowd, instances: &Instances) -> Option<BindGroup> {
-        let transforms = MeshTransforms {
-            world_from_local: crowd.transform.into(),
-            previous_world_from_local: crowd.previous_transform.into(),
-            flags: crowd.flags.bits(),
-        };
-        let slot = renderer.materials.get(crowd.material)?.binding.slot;
-        let uniform = MeshUniform::new(&transforms, 0, slot, None, None, None, None);
-        let entity = self.entity.get_or_insert_with(|| uniform.clone().into());
-        entity.set(uniform);
-        entity.write_buffer(&renderer.device, &renderer.queue);
-        let layout = renderer.cache.get_bind_group_layout(&renderer.pipelines.draw_layout);
-        let entries = BindGroupEntries::sequential((entity.binding()?, instances.buffer.as_entire_binding()));
-        Some(renderer.device.create_bind_group("OpenCL instances", &layout, &entries))
-    }
-
     /// The batch at `index`, or the next new one, with room for `bytes` of lists.
-    fn batch(&mut self, device: &RenderDevice, index: usize, bytes: u64) -> &Batch {
+    fn batch(&mut self, device: &RenderDevice, index: usize, bytes: u64) -> &mut Batch {
         let buffer = |size: u64, usage| {
             let label = Some("OpenCL instance culling");
             device.create_buffer(&BufferDescriptor { label, size, usage, mapped_at_creation: false })
@@ -216,6 +182,7 @@ impl Buffers {
                 frusta: buffer(size_of::<Frusta>() as u64, BufferUsages::UNIFORM | BufferUsages::COPY_DST),
                 draws: buffer(size_of::<[Draw; VIEWS]>() as u64, indirect),
                 visible: lists(),
+                sorter: None,
             });
         }
         let batch = &mut self.batches[index];
@@ -234,26 +201,46 @@ impl Batch {
             self.draws.as_entire_binding(),
             self.visible.as_entire_binding(),
         ));
-        let layout = renderer.cache.get_bind_group_layout(&renderer.pipelines.cull_layout);
-        renderer.device.create_bind_group("OpenCL instance culling", &layout, &entries)
+        renderer.bind(&renderer.pipelines.cull_layout, &entries)
+    }
+
+    /// The sort of its first `views` lists, unless that is none.
+    fn sort(&mut self, renderer: &Renderer, len: u32, views: u32) -> Option<Sort> {
+        let old = self.sorter.take();
+        if views == 0 {
+            return None;
+        }
+        let layout = renderer.cache.get_bind_group_layout(&renderer.pipelines.sort_layout);
+        Some(self.sorter.insert(Sorter::new(old, self.visible.size(), &renderer.device, &layout)).sort(len, views))
     }
 }
 
 /// Runs after the frame's instances have been delivered, and before any view is drawn. Until the
-/// pipeline is compiled, the draws have no instances.
+/// pipelines are compiled, the draws have no instances.
 pub(super) fn cull_instances(
     culling: Res<Culling>,
     pipelines: Res<Pipelines>,
     cache: Res<PipelineCache>,
     mut context: RenderContext,
 ) {
-    let pipeline = pipelines.cull.and_then(|id| cache.get_compute_pipeline(id));
-    let Some(pipeline) = pipeline.filter(|_| !culling.dispatches.is_empty()) else { return };
+    let Some(ids) = pipelines.compute.filter(|_| !culling.dispatches.is_empty()) else { return };
+    let [Some(cull), Some(describe), Some(measure), Some(exchange)] = ids.map(|id| cache.get_compute_pipeline(id))
+    else {
+        return;
+    };
     let description = ComputePassDescriptor { label: Some("OpenCL instance culling"), ..default() };
     let mut pass = context.command_encoder().begin_compute_pass(&description);
-    pass.set_pipeline(pipeline);
-    for (bindings, groups) in &culling.dispatches {
+    for (bindings, groups) in &culling.described {
+        pass.set_pipeline(describe);
         pass.set_bind_group(0, bindings, &[]);
         pass.dispatch_workgroups(*groups, 1, 1);
+    }
+    for Dispatch { bindings, groups, sort } in &culling.dispatches {
+        pass.set_pipeline(cull);
+        pass.set_bind_group(0, bindings, &[]);
+        pass.dispatch_workgroups(*groups, 1, 1);
+        if let Some(sort) = sort {
+            sort.dispatch(&mut pass, [measure, exchange], *groups);
+        }
     }
 }

@@ -5,7 +5,7 @@
 const VIEWS: u32 = #{VIEWS}u;
 const PLANES: u32 = 6u;
 
-// `Frusta` in cull.rs.
+// `Frusta` in views.rs.
 struct Frusta {
     // The mesh's bounds.
     center: vec3<f32>,
@@ -13,8 +13,18 @@ struct Frusta {
     half_extents: vec3<f32>,
     // The length of each view's part of `visible`.
     room: u32,
+    // The distances from which, and up to which, a `VisibilityRange` shows an instance.
+    range: vec2<f32>,
+    has_range: u32,
+    // Whether that is measured to the middle of its bounds, and not to its position.
+    range_uses_center: u32,
+    world_from_entity: mat4x4<f32>,
     // In the entity's space, facing inwards.
     planes: array<vec4<f32>, VIEWS * PLANES>,
+    // In the world's space.
+    range_origins: array<vec4<f32>, VIEWS>,
+    // The rows that give the depth of a point in the entity's space.
+    view_z: array<vec4<f32>, VIEWS>,
 }
 
 // The arguments of a draw, with indices or without.
@@ -31,13 +41,25 @@ struct Draw {
 // For each view: first how many of the group's instances it sees, then where the next of them goes.
 var<workgroup> places: array<atomic<u32>, VIEWS>;
 
-// A bit for each view whose frustum the instance's box reaches into.
+// The middle of an instance's bounds, in the entity's space.
+fn center_of(index: u32) -> vec4<f32> {
+    let instance = load_instance(index);
+    return vec4(instance.position + rotate(instance.rotation, instance.scale * frusta.center), 1.0);
+}
+
+fn is_in_range(point: vec4<f32>, view: u32) -> bool {
+    let away = distance((frusta.world_from_entity * point).xyz, frusta.range_origins[view].xyz);
+    return away >= frusta.range.x && away < frusta.range.y;
+}
+
+// A bit for each view that has the instance in range, and whose frustum its box reaches into.
 fn views_that_see(index: u32) -> u32 {
     let instance = load_instance(index);
     if all(instance.scale == vec3(0.0)) {
         return 0u;
     }
-    let center = vec4(instance.position + rotate(instance.rotation, instance.scale * frusta.center), 1.0);
+    let center = center_of(index);
+    let measured = select(vec4(instance.position, 1.0), center, frusta.range_uses_center != 0u);
     let reach = instance.scale * frusta.half_extents;
     let axes = mat3x3(
         rotate(instance.rotation, vec3(reach.x, 0.0, 0.0)),
@@ -46,6 +68,9 @@ fn views_that_see(index: u32) -> u32 {
     );
     var views = 0u;
     for (var view = 0u; view < frusta.views; view++) {
+        if frusta.has_range != 0u && !is_in_range(measured, view) {
+            continue;
+        }
         var depth = 0.0;
         for (var side = 0u; side < PLANES; side++) {
             let plane = frusta.planes[view * PLANES + side];

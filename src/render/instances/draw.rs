@@ -7,7 +7,7 @@ use bevy::{
     },
     pbr::{
         MATERIAL_BIND_GROUP_INDEX, SetMaterialBindGroup, SetMeshViewBindGroup, SetMeshViewBindingArrayBindGroup,
-        SetPrepassViewBindGroup, SetPrepassViewEmptyBindGroup,
+        SetPrepassViewBindGroup, SetPrepassViewEmptyBindGroup, wireframe::SetWireframe3dThinImmediates,
     },
     render::{
         render_phase::{CachedRenderPipelinePhaseItem, RenderCommand, RenderCommandResult, TrackedRenderPass},
@@ -23,6 +23,7 @@ use super::{
 
 /// For the main passes.
 pub(super) type DrawLit = (
+    SetInstancePipeline,
     SetMeshViewBindGroup<0>,
     SetMeshViewBindingArrayBindGroup<1>,
     SetMaterialBindGroup<MATERIAL_BIND_GROUP_INDEX>,
@@ -31,16 +32,48 @@ pub(super) type DrawLit = (
 
 /// For the prepasses, the deferred pass and shadows.
 pub(super) type DrawPrepass = (
+    SetInstancePipeline,
     SetPrepassViewBindGroup<0>,
     SetPrepassViewEmptyBindGroup<1>,
     SetMaterialBindGroup<MATERIAL_BIND_GROUP_INDEX>,
     DrawInstances,
 );
 
+pub(super) type DrawWireframe = (
+    SetInstancePipeline,
+    SetMeshViewBindGroup<0>,
+    SetMeshViewBindingArrayBindGroup<1>,
+    SetWireframe3dThinImmediates,
+    DrawInstances,
+);
+
+pub(super) struct SetInstancePipeline;
+
+impl<P: CachedRenderPipelinePhaseItem> RenderCommand<P> for SetInstancePipeline {
+    type Param = (SRes<Pipelines>, SRes<PipelineCache>);
+    type ViewQuery = ();
+    type ItemQuery = ();
+
+    fn render<'w>(
+        item: &P,
+        _: (),
+        _: Option<()>,
+        (pipelines, cache): SystemParamItem<'w, '_, Self::Param>,
+        pass: &mut TrackedRenderPass<'w>,
+    ) -> RenderCommandResult {
+        let pipeline = pipelines.draws.get(&item.cached_pipeline()).copied().flatten();
+        let Some(pipeline) = pipeline.and_then(|id| cache.into_inner().get_render_pipeline(id)) else {
+            return RenderCommandResult::Skip;
+        };
+        pass.set_render_pipeline(pipeline);
+        RenderCommandResult::Success
+    }
+}
+
 pub(super) struct DrawInstances;
 
 impl<P: CachedRenderPipelinePhaseItem> RenderCommand<P> for DrawInstances {
-    type Param = (SRes<Culling>, SRes<Pipelines>, SRes<PipelineCache>);
+    type Param = SRes<Culling>;
     type ViewQuery = Read<ExtractedView>;
     type ItemQuery = ();
 
@@ -48,14 +81,11 @@ impl<P: CachedRenderPipelinePhaseItem> RenderCommand<P> for DrawInstances {
         item: &P,
         view: &'w ExtractedView,
         _: Option<()>,
-        (culling, pipelines, cache): SystemParamItem<'w, '_, Self::Param>,
+        culling: SystemParamItem<'w, '_, Self::Param>,
         pass: &mut TrackedRenderPass<'w>,
     ) -> RenderCommandResult {
         let call = culling.into_inner().calls.get(&(view.retained_view_entity, item.main_entity()));
-        let pipeline = pipelines.draws.get(&item.cached_pipeline());
-        let pipeline = pipeline.and_then(|&id| cache.into_inner().get_render_pipeline(id));
-        let (Some(call), Some(pipeline)) = (call, pipeline) else { return RenderCommandResult::Skip };
-        pass.set_render_pipeline(pipeline);
+        let Some(call) = call else { return RenderCommandResult::Skip };
         pass.set_bind_group(MESH_GROUP, &call.bindings, &[]);
         pass.set_vertex_buffer(0, call.vertices.slice(..));
         pass.set_vertex_buffer(1, call.visible.0.slice(call.visible.1..));

@@ -7,8 +7,10 @@
 //! 2. `phases`: the entity's items in Bevy's render phases get our draw function.
 //! 3. `pipelines`: Bevy's pipelines get our vertex stage.
 //! 4. `cull`: a compute shader lists the instances in each view, and counts them into an indirect draw.
+//!    `sort` orders those that are blended, and `records` describes each to a material that asks.
 //! 5. `draw`: each phase makes that draw.
 
+mod checks;
 mod component;
 mod crowd;
 mod cull;
@@ -17,10 +19,13 @@ mod pack;
 mod phases;
 mod pipelines;
 mod proxy;
+mod records;
+mod sort;
+mod views;
 
 use bevy::{
     asset::AssetEventSystems,
-    camera::visibility::VisibilitySystems,
+    camera::visibility::{VisibilitySystems, check_visibility_ranges},
     pbr::PbrPlugin,
     prelude::*,
     render::{
@@ -42,11 +47,13 @@ pub(crate) fn plugin(app: &mut App) {
         return;
     }
     app.add_systems(First, pack::forget_packed.in_set(Clearing).ambiguous_with_all());
-    app.init_resource::<pack::Packed>().add_observer(proxy::detach).add_systems(
+    app.init_resource::<pack::Packed>().init_resource::<proxy::LiftedRanges>().add_observer(proxy::detach).add_systems(
         PostUpdate,
         (
             proxy::attach.in_set(Fitting).before(AssetEventSystems).before(VisibilitySystems::CalculateBounds),
             proxy::fit_bounds.after(AssetEventSystems).before_ignore_deferred(ClSystems::Prepare),
+            proxy::lift_ranges.in_set(Fitting).before(check_visibility_ranges),
+            proxy::restore_ranges.after(check_visibility_ranges).after_ignore_deferred(Submit),
             pack::mark_drawn.after_ignore_deferred(Submit),
         )
             .ambiguous_with_all(),

@@ -2,10 +2,12 @@
 
 use std::sync::{LazyLock, Mutex};
 
-use bevy::{ecs::entity::EntityHashMap, prelude::*, render::renderer::RenderAdapter};
-use wgpu::DownlevelFlags;
+use bevy::{ecs::entity::EntityHashMap, pbr::MeshUniform, prelude::*, render::render_resource::ShaderSize};
 
-use super::component::ClInstances;
+use super::{
+    checks::{check_components, check_renderer},
+    component::ClInstances,
+};
 use crate::{
     disabling::EvenDisabled,
     driver::{Arg, Buffer, ClError, Queue, Result, Scalar, fail, lock},
@@ -25,6 +27,8 @@ pub(super) const GROUP: u32 = 256;
 /// instance, or four with its previous position.
 const ROW_BYTES: usize = 16;
 const ROWS: usize = 3;
+/// What Bevy's shaders know of one mesh.
+pub(super) const RECORD_BYTES: u64 = MeshUniform::SHADER_SIZE.get();
 
 const ROTATIONS: Role = Role { name: "rotations", types: "`Quat` or `Vec4`", accepts: &[(Scalar::F32, 4)] };
 const SCALES: Role = Role {
@@ -39,6 +43,8 @@ pub(super) struct Instances {
     pub buffer: wgpu::Buffer,
     /// How many there are, unless the device's count is less.
     pub len: u32,
+    /// Whether each needs a record of its own, because the material may read its matrices.
+    pub has_records: bool,
 }
 
 impl Instances {
@@ -98,10 +104,11 @@ impl Fields {
 
     /// The most instances that one buffer of the renderer's can bind, and one dispatch can cull. It is an
     /// error to have more.
-    fn limit(&self, limits: &wgpu::Limits) -> Result<usize> {
-        let rows = limits.max_storage_buffer_binding_size.min(limits.max_buffer_size) as usize / ROW_BYTES;
+    fn limit(&self, limits: &wgpu::Limits, has_records: bool) -> Result<usize> {
+        let bytes = limits.max_storage_buffer_binding_size.min(limits.max_buffer_size) as usize;
+        let each = if has_records { RECORD_BYTES as usize } else { self.stride * ROW_BYTES };
         let culled = limits.max_compute_workgroups_per_dimension.min(u16::MAX.into()) * GROUP;
-        let (len, limit) = (self.len, (rows.saturating_sub(1) / self.stride).min(culled as usize));
+        let (len, limit) = (self.len, (bytes / each).saturating_sub(1).min(culled as usize));
         if len > limit {
             return Err(fail!(Invalid, "{len} instances are more than the renderer's limit of {limit}; split them"));
         }
@@ -138,14 +145,17 @@ impl ClPass for ClInstances {
 impl ClInstances {
     fn build(&self, packer: &mut Packer, cx: &mut Prepare) -> Result<Readiness> {
         static PROGRAM: LazyLock<ClProgram> = embedded!("instances/pack.cl");
-        check_renderer(cx.world())?;
+        if !cx.world().contains_resource::<Packed>() {
+            return Err(fail!(Unsupported, "it needs Bevy's `PbrPlugin`; add that before `OpenClPlugin`"));
+        }
+        check_renderer(cx.world(), GROUP)?;
         if self.material.has_vertex_shader {
             let name = &self.material.name;
             return Err(fail!(Invalid, "`{name}` has a vertex shader; instances need a material that has none"));
         }
         let fields = Fields::find(cx.slots, self)?;
         if let Some(sharing) = cx.world().get_resource::<ClSharing>() {
-            fields.limit(&sharing.renderer.limits())?;
+            fields.limit(&sharing.renderer.limits(), false)?;
         }
         let Some(program) = cx.build(&PROGRAM, &default())? else { return Ok(Readiness::Pending) };
         packer.kernels.load(&program, cx.context().device())?;
@@ -156,7 +166,9 @@ impl ClInstances {
         let (world, entity) = (cx.world(), cx.entity());
         let Some(sharing) = world.get_resource::<ClSharing>() else { return Ok(()) };
         let fields = Fields::find(cx.slots, self)?;
-        let (len, limit) = (fields.len, fields.limit(&sharing.renderer.limits())?);
+        check_components(world, entity)?;
+        let has_records = self.material.may_read_matrices(world);
+        let (len, limit) = (fields.len, fields.limit(&sharing.renderer.limits(), has_records)?);
         if len == 0 || !world.get::<InheritedVisibility>(entity).is_some_and(|visibility| visibility.get()) {
             return Ok(());
         }
@@ -174,31 +186,9 @@ impl ClInstances {
             world.resource::<Outbox>().post(transfer, [destination]);
         }
         sent.stamps = stamps;
-        lock(&world.resource::<Packed>().0).insert(entity, Instances { buffer, len: len as u32 });
+        lock(&world.resource::<Packed>().0).insert(entity, Instances { buffer, len: len as u32, has_records });
         Ok(())
     }
-}
-
-fn check_renderer(world: &World) -> Result<()> {
-    if !world.contains_resource::<Packed>() {
-        return Err(fail!(Unsupported, "it needs Bevy's `PbrPlugin`; add that before `OpenClPlugin`"));
-    }
-    let Some(adapter) = world.get_resource::<RenderAdapter>() else { return Ok(()) };
-    let needed = DownlevelFlags::COMPUTE_SHADERS | DownlevelFlags::INDIRECT_EXECUTION | DownlevelFlags::VERTEX_STORAGE;
-    let missing = needed - adapter.get_downlevel_capabilities().flags;
-    let has_storage = world.get_resource::<ClSharing>().is_none_or(|sharing| {
-        let limits = sharing.renderer.limits();
-        limits.max_storage_buffers_per_shader_stage >= 3 && limits.max_compute_invocations_per_workgroup >= GROUP
-    });
-    if missing.is_empty() && has_storage {
-        return Ok(());
-    }
-    Err(fail!(
-        Unsupported,
-        "it needs compute shaders, indirect draws and storage buffers in vertex shaders, which this {} renderer does \
-         not all have; use another back end, or `ClParticles`",
-        adapter.get_info().backend
-    ))
 }
 
 impl Sent {
@@ -222,7 +212,8 @@ impl Sent {
 /// Packs `fields` into `slot`, which has room for them.
 fn launch(queue: &Queue, kernels: &mut Kernels, fields: &Fields, slot: &Buffer<u8>) -> Result<()> {
     let (len, stride) = (fields.len as u32, fields.stride as u32);
-    let args = fields.all.iter().flat_map(Field::args).chain([Arg::value(&len), Arg::value(&stride), slot.into()]);
+    let args = fields.all.iter().flat_map(|field| field.args(&fields.all[0]));
+    let args = args.chain([Arg::value(&len), Arg::value(&stride), slot.into()]);
     let size = kernels.at_least(fields.len);
     // SAFETY: these are the kernel's arguments in order, each field has `len` values, and the slot has room.
     unsafe { kernels.launch(queue, "pack_instances", args, size) }

@@ -8,7 +8,10 @@ use bevy::{
         deferred::{AlphaMask3dDeferred, Opaque3dDeferred},
         prepass::{AlphaMask3dPrepass, Opaque3dPrepass, OpaqueNoLightmap3dBatchSetKey},
     },
-    pbr::{Shadow, ShadowBatchSetKey, Transmissive3d},
+    pbr::{
+        Shadow, ShadowBatchSetKey, Transmissive3d,
+        wireframe::{Wireframe3d, Wireframe3dBatchSetKey},
+    },
     prelude::*,
     render::{
         render_phase::{
@@ -21,7 +24,7 @@ use bevy::{
 
 use super::{
     crowd::{Crowds, Item, Queued},
-    draw::{DrawLit, DrawPrepass},
+    draw::{DrawLit, DrawPrepass, DrawWireframe},
 };
 
 pub(super) fn add_draw_functions(render: &mut SubApp) {
@@ -34,7 +37,10 @@ pub(super) fn add_draw_functions(render: &mut SubApp) {
         .add_render_command::<AlphaMask3dPrepass, DrawPrepass>()
         .add_render_command::<Opaque3dDeferred, DrawPrepass>()
         .add_render_command::<AlphaMask3dDeferred, DrawPrepass>()
-        .add_render_command::<Shadow, DrawPrepass>();
+        .add_render_command::<Shadow, DrawPrepass>()
+        // `WireframePlugin` may come later, or never.
+        .init_resource::<DrawFunctions<Wireframe3d>>()
+        .add_render_command::<Wireframe3d, DrawWireframe>();
 }
 
 pub(super) fn take_over_items(world: &mut World) {
@@ -49,6 +55,7 @@ pub(super) fn take_over_items(world: &mut World) {
         phases.binned::<Opaque3dDeferred, DrawPrepass>();
         phases.binned::<AlphaMask3dDeferred, DrawPrepass>();
         phases.binned::<Shadow, DrawPrepass>();
+        phases.binned::<Wireframe3d, DrawWireframe>();
         phases.world.resource_mut::<Queued>().0 = phases.items;
     });
 }
@@ -73,7 +80,7 @@ macro_rules! batch_set_keys {
     )*};
 }
 
-batch_set_keys!(Opaque3dBatchSetKey, OpaqueNoLightmap3dBatchSetKey, ShadowBatchSetKey);
+batch_set_keys!(Opaque3dBatchSetKey, OpaqueNoLightmap3dBatchSetKey, ShadowBatchSetKey, Wireframe3dBatchSetKey);
 
 /// Bevy skips a deferred phase that has no bin of meshes, whatever other items it has. None of its own meshes has
 /// our draw function, so it never removes this bin.

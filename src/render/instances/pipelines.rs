@@ -1,4 +1,4 @@
-//! The pipeline that culls, and the copies of Bevy's pipelines that draw instances.
+//! The compute pipelines, and the copies of Bevy's pipelines that draw instances.
 
 use bevy::{
     mesh::VertexBufferLayout,
@@ -21,7 +21,8 @@ pub(super) const MESH_GROUP: usize = 2;
 pub(super) struct Shaders {
     vertex: Handle<Shader>,
     cull: Handle<Shader>,
-    /// Both import it.
+    records: Handle<Shader>,
+    /// All of them import it.
     _instance: Handle<Shader>,
 }
 
@@ -31,7 +32,8 @@ impl Shaders {
             |source: &'static str, name| shaders.add(Shader::from_wgsl(source, format!("bevy_opencl/{name}")));
         Self {
             vertex: add(include_str!("vertex.wgsl"), "vertex.wgsl"),
-            cull: add(include_str!("cull.wgsl"), "cull.wgsl"),
+            cull: add(concat!(include_str!("cull.wgsl"), include_str!("sort.wgsl")), "cull.wgsl"),
+            records: add(include_str!("records.wgsl"), "records.wgsl"),
             _instance: add(include_str!("instance.wgsl"), "instance.wgsl"),
         }
     }
@@ -41,10 +43,13 @@ impl Shaders {
 pub(super) struct Pipelines {
     pub cull_layout: BindGroupLayoutDescriptor,
     pub draw_layout: BindGroupLayoutDescriptor,
-    /// None until there is a crowd, so that other games never compile it.
-    pub cull: Option<CachedComputePipelineId>,
-    /// Ours for each of Bevy's.
-    pub draws: HashMap<CachedRenderPipelineId, CachedRenderPipelineId>,
+    pub records_layout: BindGroupLayoutDescriptor,
+    pub sort_layout: BindGroupLayoutDescriptor,
+    /// Those of `cull`, `describe`, `measure` and `exchange`. None until there is a crowd, so that other games never
+    /// compile them.
+    pub compute: Option<[CachedComputePipelineId; 4]>,
+    /// Ours for each of Bevy's. One that reads its vertices by itself has none.
+    pub draws: HashMap<CachedRenderPipelineId, Option<CachedRenderPipelineId>>,
 }
 
 impl Default for Pipelines {
@@ -61,7 +66,15 @@ impl Default for Pipelines {
                 "OpenCL instances",
                 &BindGroupLayoutEntries::sequential(ShaderStages::VERTEX_FRAGMENT, draw),
             ),
-            cull: None,
+            records_layout: BindGroupLayoutDescriptor::new(
+                "OpenCL instance records",
+                &BindGroupLayoutEntries::sequential(ShaderStages::COMPUTE, (write, read)),
+            ),
+            sort_layout: BindGroupLayoutDescriptor::new(
+                "OpenCL instance sort",
+                &BindGroupLayoutEntries::sequential(ShaderStages::COMPUTE, (write, uniform_buffer_sized(true, None))),
+            ),
+            compute: None,
             draws: default(),
         }
     }
@@ -73,7 +86,7 @@ pub(super) fn derive_pipelines(
     pipelines: ResMut<Pipelines>,
     mut cache: ResMut<PipelineCache>,
 ) {
-    let Pipelines { cull_layout, draw_layout, cull, draws } = pipelines.into_inner();
+    let Pipelines { cull_layout, draw_layout, records_layout, sort_layout, compute, draws } = pipelines.into_inner();
     if queued.0.iter().all(|item| draws.contains_key(&item.pipeline)) {
         return;
     }
@@ -82,18 +95,28 @@ pub(super) fn derive_pipelines(
     for item in &queued.0 {
         draws.entry(item.pipeline).or_insert_with(|| {
             let original = cache.get_render_pipeline_descriptor(item.pipeline).clone();
-            cache.queue_render_pipeline(for_instances(original, &shaders, draw_layout))
+            let has_vertices = !original.vertex.buffers.is_empty();
+            has_vertices.then(|| cache.queue_render_pipeline(for_instances(original, &shaders, draw_layout)))
         });
     }
-    cull.get_or_insert_with(|| {
+    let queue = |shader: &Handle<Shader>, entry_point: &'static str, layout: &[&BindGroupLayoutDescriptor]| {
         cache.queue_compute_pipeline(ComputePipelineDescriptor {
-            label: Some("OpenCL instance culling".into()),
-            layout: vec![cull_layout.clone()],
-            shader: shaders.cull.clone(),
+            label: Some(format!("OpenCL instances: {entry_point}").into()),
+            layout: layout.iter().copied().cloned().collect(),
+            shader: shader.clone(),
             shader_defs: vec![number("INSTANCE_GROUP", 0), number("VIEWS", VIEWS as u32), number("GROUP", GROUP)],
+            entry_point: Some(entry_point.into()),
             zero_initialize_workgroup_memory: true,
             ..default()
         })
+    };
+    compute.get_or_insert_with(|| {
+        [
+            queue(&shaders.cull, "cull", &[cull_layout]),
+            queue(&shaders.records, "describe", &[records_layout]),
+            queue(&shaders.cull, "measure", &[cull_layout, sort_layout]),
+            queue(&shaders.cull, "exchange", &[cull_layout, sort_layout]),
+        ]
     });
 }
 
@@ -114,8 +137,8 @@ fn for_instances(
         pipeline.layout.pop_if(|material| material.entries.is_empty());
     }
     if let Some(fragment) = &mut pipeline.fragment {
-        let is_per_entity = |def: &ShaderDefVal| ["LIGHTMAP", "VISIBILITY_RANGE_DITHER"].map(Into::into).contains(def);
-        fragment.shader_defs.retain(|def| !is_per_entity(def));
+        // Instances with a lightmap are refused, but Bevy's pipeline for them is still queued.
+        fragment.shader_defs.retain(|def| *def != "LIGHTMAP".into());
         fragment.shader_defs.push("VERTEX_COLORS".into());
     }
 

@@ -3,7 +3,7 @@
 use bevy::{
     camera::{
         primitives::{Aabb, MeshAabb},
-        visibility::{NoAutoAabb, NoFrustumCulling},
+        visibility::{NoAutoAabb, NoFrustumCulling, VisibilityRange},
     },
     prelude::*,
     render::batching::NoAutomaticBatching,
@@ -16,7 +16,26 @@ use crate::disabling::EvenDisabled;
 #[derive(Component, Clone)]
 pub(super) struct Proxy(AnyMaterial);
 
-pub(super) fn attach(all: Query<(Entity, &ClInstances, Option<&Proxy>, Option<&Mesh3d>)>, mut commands: Commands) {
+/// Says that the entity's `NoFrustumCulling` is not the game's, so the device still culls each instance.
+#[derive(Component, Clone)]
+pub(super) struct CulledOnDevice;
+
+pub(super) fn attach(
+    all: Query<(Entity, &ClInstances, Option<&Proxy>, Option<&Mesh3d>)>,
+    markers: Query<(Entity, Option<Ref<NoFrustumCulling>>, Option<Ref<CulledOnDevice>>), With<ClInstances>>,
+    mut commands: Commands,
+) {
+    for (entity, unculled, ours) in &markers {
+        match (unculled, ours) {
+            // Only the device knows where the instances are, so Bevy must not cull the entity.
+            (None, _) => _ = commands.entity(entity).try_insert((NoFrustumCulling, CulledOnDevice)),
+            // The game has inserted its own since.
+            (Some(unculled), Some(ours)) if unculled.last_changed() != ours.last_changed() => {
+                commands.entity(entity).try_remove::<CulledOnDevice>();
+            }
+            _ => {}
+        }
+    }
     for (entity, ClInstances { mesh, material, .. }, proxy, shown) in &all {
         // Change detection would miss what happened while the entity was disabled.
         if proxy.zip(shown).is_some_and(|(Proxy(old), shown)| old.handle == material.handle && shown.0 == *mesh) {
@@ -27,16 +46,23 @@ pub(super) fn attach(all: Query<(Entity, &ClInstances, Option<&Proxy>, Option<&M
             (old.remove)(&mut entity);
         }
         (material.insert)(&mut entity, material.handle.clone());
-        // Only the device knows where the instances are, and a batch would merge their item with others.
-        entity.try_insert((Mesh3d(mesh.clone()), NoFrustumCulling, NoAutomaticBatching, Proxy(material.clone())));
+        // A batch would merge their item with others.
+        entity.try_insert((Mesh3d(mesh.clone()), NoAutomaticBatching, Proxy(material.clone())));
     }
 }
 
-pub(super) fn detach(removed: On<Remove, ClInstances>, proxies: Query<&Proxy, EvenDisabled>, mut commands: Commands) {
-    if let Ok(Proxy(material)) = proxies.get(removed.entity) {
+pub(super) fn detach(
+    removed: On<Remove, ClInstances>,
+    proxies: Query<(&Proxy, Has<CulledOnDevice>), EvenDisabled>,
+    mut commands: Commands,
+) {
+    if let Ok((Proxy(material), is_culled_on_device)) = proxies.get(removed.entity) {
         let mut entity = commands.entity(removed.entity);
         (material.remove)(&mut entity);
-        entity.try_remove::<(Mesh3d, NoFrustumCulling, NoAutomaticBatching, Proxy)>();
+        entity.try_remove::<(Mesh3d, NoAutomaticBatching, Proxy)>();
+        if is_culled_on_device {
+            entity.try_remove::<(NoFrustumCulling, CulledOnDevice)>();
+        }
     }
 }
 
@@ -54,5 +80,38 @@ pub(super) fn fit_bounds(
             Some(bounds) => commands.entity(entity).try_insert(bounds),
             None => commands.entity(entity).try_remove::<Aabb>(),
         };
+    }
+}
+
+/// The game's ranges, while Bevy decides which entities are in range.
+#[derive(Resource, Default)]
+pub(super) struct LiftedRanges(Vec<(Entity, VisibilityRange)>);
+
+/// Its margins are ones that no game sets.
+const EVERYWHERE: VisibilityRange =
+    VisibilityRange { start_margin: f32::MIN..0.0, end_margin: f32::MAX..f32::INFINITY, use_aabb: false };
+
+/// A range applies to each instance, on the device. Bevy would hide them all by the distance to their entity.
+pub(super) fn lift_ranges(
+    mut all: Query<(Entity, &mut VisibilityRange), With<ClInstances>>,
+    mut lifted: ResMut<LiftedRanges>,
+) {
+    for (entity, mut range) in &mut all {
+        let everywhere = VisibilityRange { use_aabb: range.use_aabb, ..EVERYWHERE };
+        lifted.0.push((entity, std::mem::replace(range.bypass_change_detection(), everywhere)));
+    }
+}
+
+/// A margin that the game has set meanwhile is kept.
+pub(super) fn restore_ranges(mut all: Query<&mut VisibilityRange, EvenDisabled>, mut lifted: ResMut<LiftedRanges>) {
+    for (entity, own) in lifted.0.drain(..) {
+        let Ok(mut range) = all.get_mut(entity) else { continue };
+        let range = range.bypass_change_detection();
+        if range.start_margin == EVERYWHERE.start_margin {
+            range.start_margin = own.start_margin;
+        }
+        if range.end_margin == EVERYWHERE.end_margin {
+            range.end_margin = own.end_margin;
+        }
     }
 }

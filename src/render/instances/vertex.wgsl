@@ -2,9 +2,9 @@
 // locations of Bevy's `prepass_io::VertexOutput` or `forward_io::VertexOutput`.
 
 #import bevy_opencl::instance::{load_instance, previous_position, rotate}
-#import bevy_pbr::{mesh_functions, view_transformations::position_world_to_clip}
+#import bevy_pbr::{mesh_bindings::mesh, mesh_functions, view_transformations::position_world_to_clip}
 
-// Bevy's array of meshes has one element here: the entity.
+// Bevy's array of meshes starts with the entity here. For some materials each instance follows.
 const ENTITY: u32 = 0u;
 
 struct Vertex {
@@ -52,6 +52,9 @@ struct Varyings {
 #endif
     @location(7) @interpolate(flat) instance_index: u32,
     @location(8) color: vec4<f32>,
+#ifdef VISIBILITY_RANGE_DITHER
+    @location(9) @interpolate(flat) dither: i32,
+#endif
 }
 #else
 struct Varyings {
@@ -69,6 +72,9 @@ struct Varyings {
 #endif
     @location(5) color: vec4<f32>,
     @location(6) @interpolate(flat) instance_index: u32,
+#ifdef VISIBILITY_RANGE_DITHER
+    @location(7) @interpolate(flat) dither: i32,
+#endif
 }
 #endif
 
@@ -81,7 +87,7 @@ fn vertex(in: Vertex) -> Varyings {
     let handedness = select(1.0, -1.0, scale.x * scale.y * scale.z < 0.0);
 
     var out: Varyings;
-    out.instance_index = ENTITY;
+    out.instance_index = select(ENTITY, 1u + in.instance, arrayLength(&mesh) > 1u);
     out.world_position = world_from_entity * vec4(instance.position + offset, 1.0);
     out.position = position_world_to_clip(out.world_position.xyz);
     out.color = vec4(unpack2x16float(instance.color.x), unpack2x16float(instance.color.y));
@@ -102,6 +108,10 @@ fn vertex(in: Vertex) -> Varyings {
 #ifdef TANGENT_LOCATION
     let tangent = vec4(rotate(instance.rotation, scale * in.tangent.xyz), handedness * in.tangent.w);
     out.world_tangent = mesh_functions::mesh_tangent_local_to_world(world_from_entity, tangent, ENTITY);
+#endif
+#ifdef VISIBILITY_RANGE_DITHER
+    let origin = world_from_entity * vec4(instance.position, 1.0);
+    out.dither = mesh_functions::get_visibility_range_dither_level(ENTITY, origin);
 #endif
 
 #ifdef PREPASS_PIPELINE

@@ -145,7 +145,8 @@ impl Batch<'_> {
         let rest = [
             Arg::value(&self.cloud.particles.stretch_secs),
             Arg::value(&settings),
-            order.as_ref().map_or(Arg::null(), Arg::from),
+            // Without an order, the kernel does not read this.
+            order.as_ref().map_or(slot.into(), Arg::from),
             slot.into(),
             Arg::value(&places),
             Arg::value(&draws),

@@ -55,12 +55,14 @@ impl Fields {
     pub fn args(&self) -> impl Iterator<Item = Arg<'_>> {
         [&self.positions, &self.colors, &self.count]
             .into_iter()
-            .flat_map(Field::args)
+            .flat_map(|field| field.args(&self.positions))
             .chain([Arg::value(&self.capacity)])
     }
 
     /// `SHAPES` in billboards.cl.
     pub fn shape_args(&self) -> impl Iterator<Item = Arg<'_>> {
-        [&self.sizes, &self.rotations, &self.velocities, &self.frames].into_iter().flat_map(Field::args)
+        [&self.sizes, &self.rotations, &self.velocities, &self.frames]
+            .into_iter()
+            .flat_map(|field| field.args(&self.positions))
     }
 }

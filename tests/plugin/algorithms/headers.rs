@@ -23,9 +23,10 @@ static BUILT: LazyLock<(Context, Program)> = LazyLock::new(|| {
 
 pub fn run<In: Element, Out: Element>(name: &str, inputs: &[In]) -> Vec<Out> {
     let (context, program) = &*BUILT;
-    let (mut kernel, outputs) = (program.kernel(name).unwrap(), Buffer::zeroed(context, inputs.len()).unwrap());
+    let (mut kernel, outputs) = (program.kernel(name).unwrap(), Buffer::<Out>::zeroed(context, inputs.len()).unwrap());
     kernel.set_arg("inputs", &Buffer::from_slice(context, inputs).unwrap()).unwrap();
-    kernel.set_arg("outputs", &outputs).unwrap();
+    // Java has no unsigned numbers, so some answers are compared by their bits.
+    kernel.set_arg("outputs", &outputs.bytes()).unwrap();
     let queue = context.queue();
     // SAFETY: each work-item has an input and an output, of the kernel's types.
     unsafe { queue.launch(&kernel, inputs.len()) }.enqueue().unwrap();

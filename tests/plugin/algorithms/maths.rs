@@ -167,3 +167,41 @@ fn filters_go_between_formats_and_follow_a_change() {
     assert_near(&reds(&mut app), &[0.5, 0.5, 0.0, 0.0, 0.0]);
     assert_eq!(app.failures(), []);
 }
+
+#[test]
+fn a_map_keeps_what_it_writes_through_a_pointer() {
+    #[derive(Clone, Copy, Pod, Zeroable, ClType)]
+    #[repr(C)]
+    struct Tally {
+        cells: [u32; 2],
+    }
+    let mut app = app();
+    let [yes, no, vote] = [0u32, 0, 1].map(|value| app.spawn(ClBuffer::from_slice(&[value])));
+    let tally = app.spawn(ClBuffer::zeroed::<Tally>(1));
+    let count = ClMap::new("uint *side = vote ? &yes : &no; *side += 1; uint *cells = tally.cells; cells[vote] = 5");
+    let count = count.arg("yes", yes).arg("no", no).arg("vote", vote).arg("tally", tally).declare::<Tally>();
+    app.spawn((count, ClDispatch::default().once()));
+    assert_eq!([yes, no].map(|side| app.read::<u32>(side)[0]), [1, 0]);
+    assert_eq!(app.read::<Tally>(tally)[0].cells, [0, 5]);
+
+    // The statement does not show this write, so it is refused and not lost.
+    let hidden = "void clear(uint *place) { *place = 0; }\n#define CLEAR(name) clear(&name)";
+    let clear = ClMap::new("no = 1; CLEAR(yes)").arg("yes", yes).arg("no", no);
+    app.spawn(clear.with_options(ClBuildOptions::default().declare_source(hidden)));
+    app.settle();
+    let failures = app.failures();
+    assert!(matches!(&failures[..], [(_, error)] if error.to_string().contains("const")), "{failures:?}");
+}
+
+#[test]
+fn groups_keep_to_their_kernels_own_limit() {
+    let test = "algorithms::maths::groups_keep_to_their_kernels_own_limit";
+    crate::double::run_with_double(test, &[crate::double::SMALL_GROUPS], |_| {
+        let mut app = app();
+        let [input, edges] = [(); 2].map(|()| app.spawn(ClImage::new_2d(UVec2::splat(20), TextureFormat::Rgba32Float)));
+        app.get::<ClImage>(input).write(&[Vec4::ONE; 400]).unwrap();
+        app.spawn((ClFilter::sobel(input, edges), ClDispatch::default().once()));
+        assert_eq!(app.read::<Vec4>(edges), [Vec4::W; 400]);
+        assert_eq!(app.failures(), []);
+    });
+}

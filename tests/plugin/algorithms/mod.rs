@@ -11,3 +11,6 @@ mod passes;
 mod properties;
 mod refusals;
 mod shapes;
+
+// `properties` is also a part of the crate's own tests, where it finds this beside it.
+use crate::skips;

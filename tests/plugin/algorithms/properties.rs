@@ -1,7 +1,7 @@
 //! Each algorithm against plain Rust. The passes are checked with these here, and the direct API
 //! with every tuning in the crate's own tests.
 
-use std::{any::type_name, fmt::Debug, io::Write};
+use std::{any::type_name, fmt::Debug};
 
 use bevy::math::{DVec4, IVec2, UVec3, Vec2, Vec3, Vec4};
 use bevy_opencl::{
@@ -28,10 +28,10 @@ pub trait Subject {
     fn grid(&mut self, positions: &[Vec4], origin: Vec3, cell_size: f32, cells: UVec3) -> Vec<u32>;
 }
 
-/// Passes `has` on. If it is false, says so past the test harness's capture.
+/// Passes `has` on. If it is false, that counts as a skip.
 fn or_skip(has: bool, what: &str) -> bool {
     if !has {
-        let _ = writeln!(std::io::stderr(), "skipped some checks: the device has no {what}");
+        super::skips::skip(what);
     }
     has
 }

@@ -66,6 +66,19 @@ fn a_whole_library_stands_in_for_a_missing_one() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_library_that_cannot_build_gives_way_to_the_next() {
+    let env = [NO_LIBRARY, crate::double::CLVK_WITHOUT_CLSPV];
+    run_with_double(name_of(a_library_that_cannot_build_gives_way_to_the_next), &env, |double| {
+        // SAFETY: this is the system's loader.
+        let _loader = unsafe { libloading::Library::new("libOpenCL.so.1") }.unwrap();
+        let working = mapped_file("/libOpenCL.so").unwrap();
+        assert_computes(&mut app_with(plugin().with_fallback_library(library_path()).with_fallback_library(working)));
+        assert!(double.calls_of("clBuildProgram") > 0 && double.calls_of("clEnqueueNDRangeKernel") == 0);
+    });
+}
+
+#[test]
 fn apps_that_start_at_once_share_the_games_library() {
     run_with_double(name_of(apps_that_start_at_once_share_the_games_library), &[NO_LIBRARY], |_| {
         std::thread::scope(|scope| {

@@ -2,7 +2,6 @@
 
 use std::{
     fs,
-    io::Write,
     path::Path,
     sync::{Arc, Mutex},
     task::{Poll, Waker},
@@ -19,6 +18,7 @@ use tempfile::TempDir;
 
 pub use crate::app::{Results, TestApp, app_with, assets, plugin, start};
 use crate::double::{Double, run_with_double};
+pub use crate::skips::skip;
 
 /// A cold build is slow, so most tests share this program.
 pub const COMMON: &str = "
@@ -276,13 +276,6 @@ pub fn record_warnings() -> Arc<Mutex<Vec<String>>> {
     let lines = Arc::<Mutex<Vec<String>>>::default();
     Registry::default().with(Warnings(lines.clone())).init();
     lines
-}
-
-/// Writes past the harness's capture, so that a skip shows in every run.
-pub fn skip(what: &str) {
-    let test = std::thread::current();
-    let line = format!("{} skipped: the device has no {what}\n", test.name().unwrap_or("a test"));
-    std::io::stderr().write_all(line.as_bytes()).unwrap();
 }
 
 pub fn has_images(app: &App) -> bool {

@@ -1,19 +1,22 @@
 //! `ClCapture`: depth, images and buffers as kernel input.
 
 use bevy::{
-    camera::{Hdr, RenderTarget, Viewport},
+    asset::RenderAssetUsages,
+    camera::{Hdr, MainPassResolutionOverride, RenderTarget, Viewport},
     ecs::entity_disabling::Disabled,
     prelude::*,
     render::{
+        Extract, RenderApp,
         render_resource::{Extent3d, TextureFormat},
         storage::ShaderBuffer,
+        sync_world::RenderEntity,
     },
 };
 use bevy_opencl::prelude::*;
 
 use super::{
     shares::{painted, painter, quad},
-    stage::{SIZE, Stage, Way},
+    stage::{SIZE, Stage, Way, run, run_with},
 };
 use crate::app::TestApp;
 
@@ -150,4 +153,53 @@ fn an_image_follows_its_target(stage: &mut Stage) {
     stage.refused(odd, &["Rgb10a2Unorm cannot be captured", "Rgba8Unorm"]);
     let flat = stage.spawn(ClCapture::depth(camera));
     stage.refused(flat, &["`Camera3d`"]);
+}
+
+#[test]
+fn a_target_that_was_drawn_earlier_keeps_its_picture() {
+    run(module_path!(), "a_target_that_was_drawn_earlier_keeps_its_picture", Way::Vulkan, |stage| {
+        for asset_usage in [RenderAssetUsages::all(), RenderAssetUsages::RENDER_WORLD] {
+            let target = Image { asset_usage, ..Image::new_target_texture(4, 4, TextureFormat::Rgba8Unorm, None) };
+            let target = stage.world().add_asset::<Image>(target);
+            let red = Camera { clear_color: Color::from(LinearRgba::RED).into(), ..default() };
+            let camera = stage.spawn((Camera2d, red, RenderTarget::from(target.clone()), Msaa::Off));
+            stage.frames(6);
+            stage.despawn([camera]);
+            stage.frames(2);
+            let capture = stage.spawn(ClCapture::image(target));
+            stage.frames(4);
+            assert_eq!(stage.read::<[u8; 4]>(capture), [[255, 0, 0, 255]; 16]);
+        }
+    });
+}
+
+#[test]
+fn depth_fills_its_capture_under_an_upscaler() {
+    fn upscale(cameras: Extract<Query<RenderEntity, With<Camera3d>>>, mut commands: Commands) {
+        for camera in &cameras {
+            commands.entity(camera).insert(MainPassResolutionOverride(UVec2::new(30, 20)));
+        }
+    }
+    let plugin = |app: &mut App| _ = app.sub_app_mut(RenderApp).add_systems(ExtractSchedule, upscale);
+    run_with(module_path!(), "depth_fills_its_capture_under_an_upscaler", Way::Vulkan, plugin, |stage| {
+        let size = UVec2::new(60, 40);
+        let viewport = Some(Viewport { physical_position: UVec2::new(20, 9), physical_size: size, ..default() });
+        let lens = Projection::from(OrthographicProjection::default_3d());
+        let camera = stage.camera((Camera3d::default(), Camera { viewport, ..default() }, lens));
+        // One unit is a pixel. The wall fills the right half of the view.
+        let wall = Mesh3d(stage.world().add_asset(Mesh::from(Rectangle::from_length(100.0))));
+        let material = stage.world().add_asset::<StandardMaterial>(StandardMaterial { unlit: true, ..default() });
+        stage.spawn((wall, MeshMaterial3d(material), Transform::from_xyz(50.0, 0.0, -10.0)));
+        let depth = stage.spawn(ClCapture::depth(camera));
+        let positions = stage.spawn(ClBuffer::zeroed::<Vec4>(size.element_product() as usize));
+        let kernel = ClKernel::new(stage.program(UNPROJECT), "unproject").arg("positions", positions);
+        stage.spawn((kernel.arg("depth", depth).arg("camera", ClArg::camera(depth)), ClDispatch::over(depth)));
+        stage.warm_up();
+        stage.frames(3);
+        for (index, position) in (0..).zip(stage.read::<Vec4>(positions)) {
+            let (x, y) = ((index % size.x) as f32 - 29.5, 19.5 - (index / size.x) as f32);
+            let expected = Vec3::new(x, y, if x > 0.0 { -10.0 } else { -1000.0 });
+            assert!(position.xyz().abs_diff_eq(expected, 0.01), "{position} is not {expected}");
+        }
+    });
 }

@@ -5,7 +5,7 @@ use bevy::{
     camera::{ScalingMode, primitives::Aabb},
     mesh::PrimitiveTopology,
     prelude::*,
-    render::{diagnostic::RenderDiagnosticsPlugin, renderer::RenderAdapterInfo, view::NoIndirectDrawing},
+    render::{diagnostic::RenderDiagnosticsPlugin, view::NoIndirectDrawing},
 };
 use bevy_opencl::prelude::*;
 
@@ -127,10 +127,9 @@ fn a_mesh_follows_its_indices_and_count(stage: &mut Stage) {
 #[test]
 fn the_largest_index_restarts_a_strip() {
     run(module_path!(), "the_largest_index_restarts_a_strip", Way::Vulkan, |stage| {
-        if stage.world().resource::<RenderAdapterInfo>().driver_info.starts_with("Mesa 22") {
-            return eprintln!("skipped: this lavapipe does not draw such a strip from Bevy's own meshes either");
-        }
-        camera(stage);
+        // Mesa 22's lavapipe loses such a strip in an indirect draw, from Bevy's own meshes too.
+        let camera = camera(stage);
+        stage.world().entity_mut(camera).insert(NoIndirectDrawing);
         let strip = Mesh::new(PrimitiveTopology::TriangleStrip, default());
         let strip = stage.world().add_asset(strip.with_inserted_attribute(Mesh::ATTRIBUTE_POSITION, vec![Vec3::ZERO]));
         let indices = stage.spawn(ClBuffer::from_slice(&[3, 0, 2, 1, u32::MAX, 7, 4, 6, 5]));

@@ -35,6 +35,7 @@ fn effects_match_the_cpu(stage: &mut Stage) {
         }
         stage.despawn([scene.camera, scene.wall]);
     }
+    ribbons_keep_their_width_through_turns(stage);
     mistakes_are_named(stage);
 }
 
@@ -249,6 +250,39 @@ fn ribbons_join_their_positions(stage: &mut Stage, scene: &Scene, texture: &Hand
         });
     }
     stage.despawn([emitter, buffer, count]);
+}
+
+fn ribbons_keep_their_width_through_turns(stage: &mut Stage) {
+    const RADIUS: f32 = 4.0;
+    // One unit is a pixel.
+    let camera = stage.camera(Camera2d);
+    let (start, turn) = (Vec2::new(-40.0, 0.0), Vec2::new(20.0, 0.0));
+    let (buffer, white) = (stage.spawn(ClBuffer::zeroed::<Vec2>(4)), stage.world().add_asset(Image::default()));
+    let ribbon = ClParticles::ribbons(buffer, 4).with_size(2.0 * RADIUS).with_texture(white);
+    let ribbon = stage.spawn(ribbon.with_blend(ClBlend::Opaque));
+    let turns = [(0, 15.0), (45, 20.0), (90, 400.0), (-115, 30.0), (130, 30.0), (-179, 50.0), (180, 60.0)];
+    for (degrees, length) in turns {
+        let end = turn + Vec2::from_angle((degrees as f32).to_radians()) * length;
+        // A trail starts with its positions in one place.
+        stage.get::<ClBuffer>(buffer).write(0, &[start, start, turn, end]).unwrap();
+        stage.warm_up();
+        let picture = stage.shoot();
+        picture.check(0, |x, y| {
+            let point = Vec2::new(x as f32 - 49.5, 29.5 - y as f32);
+            // How far outside the rectangle of a leg it lies.
+            let outside = |from: Vec2, to: Vec2| {
+                let (along, offset) = ((to - from).normalize(), point - from.midpoint(to));
+                (along.dot(offset).abs() - from.distance(to) / 2.0).max(along.perp_dot(offset).abs() - RADIUS)
+            };
+            match outside(start, turn).min(outside(turn, end)) {
+                ..-0.1 => Vec3::ONE,
+                0.1.. if point.distance(turn) > 2.0 * RADIUS => Vec3::ZERO,
+                // On an edge, or at the joint.
+                _ => picture.at(x, y),
+            }
+        });
+    }
+    stage.despawn([camera, ribbon, buffer]);
 }
 
 fn mistakes_are_named(stage: &mut Stage) {

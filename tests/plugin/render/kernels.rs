@@ -116,3 +116,15 @@ fn oclgrind_particles() {
         run(module_path!(), "oclgrind_particles", way, every_way_of_drawing);
     }
 }
+
+#[test]
+fn drawing_passes_no_null_buffer() {
+    run(module_path!(), "drawing_passes_no_null_buffer", Way::NoNullBuffers, |stage| {
+        let positions = stage.spawn(ClBuffer::from_slice(&[Vec3::ZERO; 3]));
+        let [plain, counted] = [(); 2].map(|()| stage.world().add_asset(Mesh::from(Triangle3d::default())));
+        let count = stage.spawn(ClBuffer::from_slice(&[3u32]));
+        stage.spawn((ClBuffer::zeroed::<[f32; 8]>(3), ClShared::mesh(counted).with_count(count)));
+        stage.spawn(ClInstances::new(plain, Handle::<StandardMaterial>::default(), positions));
+        every_way_of_drawing(stage);
+    });
+}

@@ -141,3 +141,17 @@ fn with_no_driver_a_buffer_takes_its_size() {
         assert_eq!(app.world().resource::<Assets<ShaderBuffer>>().get(&asset).unwrap().buffer_description.size, 272);
     });
 }
+
+#[test]
+fn an_emptied_buffer_shows_nothing() {
+    run(module_path!(), "an_emptied_buffer_shows_nothing", Way::Vulkan, |stage| {
+        let asset = stage.world().add_asset(ShaderBuffer::default());
+        let data = stage.spawn((ClBuffer::from_slice(&[[7u32; 3]]), ClShared::buffer(asset.clone())));
+        let seen = stage.spawn(ClCapture::buffer(asset));
+        stage.frames(6);
+        assert_eq!(stage.read::<u32>(seen), [7; 3]);
+        stage.get::<ClBuffer>(data).resize(0).unwrap();
+        stage.frames(4);
+        assert_eq!(stage.read::<u32>(seen), [0; 3]);
+    });
+}

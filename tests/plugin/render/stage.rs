@@ -24,6 +24,7 @@ use super::renderer::{self, Backend};
 use crate::{
     app::{self, TestApp},
     double::{self, Double, run_with_double},
+    skips::skip,
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -42,6 +43,10 @@ pub enum Way {
     NoExtensions,
     /// A device that says it is Intel's GPU.
     IntelGpu,
+    /// As `Gl`, on a device that says it is Intel's.
+    IntelGl,
+    /// A driver that refuses null buffers, as clvk does.
+    NoNullBuffers,
 }
 
 /// No multiple of a row's alignment.
@@ -94,8 +99,10 @@ pub fn run_with(module: &str, name: &str, way: Way, plugin: fn(&mut App), test: 
         Way::Gl => double::GL,
         Way::NoExtensions => double::NO_EXTENSIONS,
         Way::IntelGpu => double::INTEL_GPU,
+        Way::IntelGl => double::INTEL_GL,
+        Way::NoNullBuffers => double::NO_NULL_BUFFERS,
     };
-    let is_gl = matches!(way, Way::Gl | Way::GlCopy | Way::OldGl);
+    let is_gl = matches!(way, Way::Gl | Way::IntelGl | Way::GlCopy | Way::OldGl);
     let validate = if is_gl { "0" } else { "1" };
     let mut env = vec![
         setting,
@@ -109,7 +116,7 @@ pub fn run_with(module: &str, name: &str, way: Way, plugin: fn(&mut App), test: 
             ("MESA_GLSL_VERSION_OVERRIDE", "330"),
             ("MESA_EXTENSION_OVERRIDE", "-GL_ARB_compute_shader"),
         ]),
-        Way::NoExtensions => env.push(("BEVY_OPENCL_SHARING", "copy")),
+        Way::NoExtensions | Way::NoNullBuffers => env.push(("BEVY_OPENCL_SHARING", "copy")),
         _ => {}
     }
     run_with_double(&format!("{}::{name}", module.split_once("::").unwrap().1), &env, |&double| {
@@ -121,7 +128,7 @@ pub fn run_with(module: &str, name: &str, way: Way, plugin: fn(&mut App), test: 
         let mut stage = Stage::new(app, way, double);
         stage.check_route();
         if renderer::misbinds(stage.world().resource::<RenderAdapter>()) {
-            eprintln!("only the route is tested, because wgpu cannot draw with this GL driver");
+            skip("GL that wgpu can draw with");
         } else {
             test(&mut stage);
         }
@@ -208,7 +215,7 @@ impl Stage {
             Way::Vulkan if is_gl_preferred() => ClRoute::Gl,
             Way::Vulkan | Way::IntelGpu if device.has_unified_memory() => ClRoute::Mapped,
             Way::Vulkan | Way::IntelGpu => ClRoute::External,
-            Way::Gl => ClRoute::Gl,
+            Way::Gl | Way::IntelGl => ClRoute::Gl,
             _ => ClRoute::Copy,
         };
         assert_eq!(sharing.route(), route);

@@ -8,7 +8,7 @@ use bevy_opencl::prelude::*;
 use super::{
     renderer::{self, Backend},
     shares::{painted, painter, quad},
-    stage::{SIZE, Stage, Way, log_plugin, logged},
+    stage::{SIZE, Stage, Way, log_plugin, logged, run},
 };
 use crate::{
     app::{self, TestApp},
@@ -56,6 +56,8 @@ fn check(test: &str, setting: (&str, &str), preferred: &str, refused: &[ClRoute]
         stage.shoot().check(0, painted(SIZE, 0.0));
         assert_eq!(stage.world().resource::<ClSharing>().host_bytes() > 0, route == ClRoute::Copy);
         assert_eq!(stage.failures(), []);
+        // Only Intel's may be given a handle, and that is a dma-buf.
+        assert!(setting == double::INTEL_ARC || double.calls_of("clCreateBufferWithProperties") == 0);
     });
 }
 
@@ -68,6 +70,7 @@ fn amd_is_found_by_its_board() {
 #[test]
 fn intel_is_found_by_its_uuid_and_asked_for_its_handles() {
     let test = "intel_is_found_by_its_uuid_and_asked_for_its_handles";
+    // It shares with GL too, but would stall on a hidden context.
     check(test, double::INTEL_ARC, "", &[ClRoute::External], ClRoute::Copy);
 }
 
@@ -79,4 +82,21 @@ fn apple_works_in_place_even_if_gl_is_asked_for() {
 #[test]
 fn a_layered_driver_comes_last() {
     check("a_layered_driver_comes_last", double::ON12, "", &[ClRoute::Gl], ClRoute::Copy);
+}
+
+#[test]
+fn an_opaque_handle_is_not_given_to_another_driver() {
+    let test = "an_opaque_handle_is_not_given_to_another_driver";
+    check(test, double::OTHER_DRIVER, "", &[ClRoute::External], ClRoute::Copy);
+}
+
+#[test]
+fn intel_finishes_the_kernels_before_it_takes_bevys_gl() {
+    run(module_path!(), "intel_finishes_the_kernels_before_it_takes_bevys_gl", Way::IntelGl, |stage| {
+        stage.camera(Camera2d);
+        let (_, texture) = painter(stage, SIZE);
+        quad(stage, texture);
+        stage.warm_up();
+        stage.shoot().check(0, painted(SIZE, 0.0));
+    });
 }

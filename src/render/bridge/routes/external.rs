@@ -5,7 +5,7 @@ use super::{
     vulkan::{Barriers, Exported, Exporter, ids},
 };
 use crate::{
-    driver::{Buffer, Context, Event, HandleType, Queue, Result, fail},
+    driver::{Buffer, Context, Device, Event, HandleType, Queue, Result, fail},
     render::bridge::renderer::Renderer,
 };
 
@@ -24,16 +24,21 @@ impl External {
         let common = imported.iter().find_map(|&handle_type| match (renderer.backend(), handle_type) {
             // Both are NT handles, and Intel's driver takes a resource as an opaque one.
             (wgpu::Backend::Dx12, HandleType::D3d12Resource | HandleType::OpaqueWin32) => Some((handle_type, None)),
-            // Only its maker's drivers understand an opaque handle, and they agree on a device's UUID.
-            (_, HandleType::OpaqueFd) if ids(renderer).map(|ids| ids.device) != context.device().identity().uuid => {
-                None
-            }
+            (_, HandleType::OpaqueFd | HandleType::OpaqueWin32) if !has_one_driver(renderer, context.device()) => None,
             _ => Some((handle_type, Some(Exporter::new(renderer, handle_type).ok()?))),
         });
-        let (handle_type, vulkan) =
-            common.ok_or_else(|| fail!(Unsupported, "OpenCL imports {imported:?}, and the renderer exports none"))?;
+        let (handle_type, vulkan) = common.ok_or_else(|| {
+            fail!(Unsupported, "OpenCL imports {imported:?}, and the renderer exports none that it understands")
+        })?;
         Ok(Self { renderer: renderer.clone(), context: context.clone(), handle_type, vulkan })
     }
+}
+
+/// Only the driver that made an opaque handle understands it, and only on the same device.
+fn has_one_driver(renderer: &Renderer, device: &Device) -> bool {
+    let (Some(vulkan), opencl) = (ids(renderer), device.identity()) else { return false };
+    // NVIDIA's OpenCL gives the device's UUID for the driver's too.
+    opencl.uuid == Some(vulkan.device) && (opencl.driver_uuid == Some(vulkan.driver) || device.is_nvidia())
 }
 
 impl Route for External {

@@ -8,6 +8,7 @@ use super::route::{ClRoute, Direction, Route, RouteMemory, Work, slot_descriptio
 use crate::driver::{Access, Context, Device, Event, GlContext, GlObject, Queue, QueueOptions, Result, fail};
 
 const AMD: u32 = 0x1002;
+const INTEL: u32 = 0x8086;
 
 thread_local! {
     /// While this thread has wgpu's GL context, the buffers that wait to be dropped.
@@ -107,8 +108,8 @@ impl RouteMemory for GlBuffer {
     }
 
     fn lend(&mut self, queue: &Queue, _: usize, work: Work) -> Result<Event> {
-        // AMD's driver waits for the queue at the release, and wgpu panics if its lock is held for long.
-        if queue.device().vendor_id() == AMD {
+        // These drivers wait for the queue at the release, and wgpu panics if its lock is held for long.
+        if matches!(queue.device().vendor_id(), AMD | INTEL) {
             queue.marker().wait()?;
         }
         with_gl(&self.renderer, || {

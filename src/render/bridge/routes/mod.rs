@@ -55,7 +55,11 @@ pub(super) fn suits(route: ClRoute, renderer: &Renderer, device: &Device) -> boo
             likeness == Some(Likeness::Same) && !device.import_handle_types().is_empty()
         }
         (ClRoute::Mapped, Backend::Vulkan | Backend::Metal) => device.has_unified_memory(),
-        (ClRoute::Gl, Backend::Vulkan) => likeness >= Some(Likeness::Name) && device.shares_with_gl(),
+        (ClRoute::Gl, Backend::Vulkan) => {
+            // At each acquire with no current GL context, Intel's driver for Linux waits a second for a fence.
+            let stalls = cfg!(target_os = "linux") && device.platform().name().starts_with("Intel");
+            likeness >= Some(Likeness::Name) && device.shares_with_gl() && !stalls
+        }
         (ClRoute::Gl, Backend::Gl) | (ClRoute::Copy, _) => true,
         _ => false,
     }

@@ -145,17 +145,31 @@ fn billboard_corner(index: u32, offset: vec2<f32>) -> Corner {
     return corner_of(index, offset, position, it.unit_right * offset.x + it.unit_up * offset.y);
 }
 
-// A corner of the segment from the position `first` to the next. Neighbouring segments share two.
+// The cosine of the sharpest turn that is mitred. Its corner reaches twice as far out as the ribbon's edge.
+const SHARPEST_MITRE = -0.5;
+
+// The unit vector across the segment that starts at `first`, as it is seen at `position`. Zero if there is none.
+fn across_segment(first: u32, position: vec3<f32>) -> vec3<f32> {
+    let direction = particles.world_from_model * vec4(load_attribute(particles.places.z, first).xyz, 0.0);
+    return direction_or(cross(toward_camera(position), direction.xyz), vec3(0.0));
+}
+
+// A corner of the segment from the position `first` to the next. Neighbouring segments share two, where their edges
+// meet. At a sharper turn than that allows, each ends square.
 fn ribbon_corner(first: u32, offset: vec2<f32>) -> Corner {
-    if load_attribute(particles.places.z, first).w == 0.0 {
+    if all(load_attribute(particles.places.z, first).xyz == vec3(0.0)) {
         return nowhere();
     }
-    let index = first + u32(offset.x > 0.0);
+    let is_end = offset.x > 0.0;
+    let index = first + u32(is_end);
     let ball = load_ball(index);
-    let direction = particles.world_from_model * vec4(load_attribute(particles.places.z, index).xyz, 0.0);
-    let across = direction_or(cross(toward_camera(ball.xyz), direction.xyz), vec3(0.0)) * offset.y;
+    let own = across_segment(first, ball.xyz);
+    // The very first segment is its own neighbour, which leaves its start square.
+    let neighbour = across_segment(select(max(first, 1u) - 1u, index, is_end), ball.xyz);
+    let turn = dot(own, neighbour);
+    let edge = select(own, (own + neighbour) / (1.0 + turn), turn > SHARPEST_MITRE) * offset.y;
     let along = f32(index % particles.strip_len) / f32(particles.strip_len - 1u);
-    return corner_of(index, vec2(2.0 * along - 1.0, offset.y), ball.xyz + across * ball.w, across);
+    return corner_of(index, vec2(2.0 * along - 1.0, offset.y), ball.xyz + edge * ball.w, direction_or(edge, edge));
 }
 
 #ifdef SQUARES

@@ -10,10 +10,13 @@ use bevy::{
 
 const VIEWER: Handle<Shader> = uuid_handle!("5f0c61a2-7d0e-4a57-9a55-1c3a4f1e0b01");
 const BANDS: Handle<Shader> = uuid_handle!("5f0c61a2-7d0e-4a57-9a55-1c3a4f1e0b02");
+const CURIOUS: Handle<Shader> = uuid_handle!("5f0c61a2-7d0e-4a57-9a55-1c3a4f1e0b03");
 
 pub fn plugin(app: &mut App) {
     app.add_plugins((MaterialPlugin::<Viewer>::default(), MaterialPlugin::<Banded>::default()));
+    app.add_plugins(MaterialPlugin::<Curious>::default());
     let mut shaders = app.world_mut().resource_mut::<Assets<Shader>>();
+    shaders.insert(&CURIOUS, Shader::from_wgsl(CURIOUS_SOURCE, "curious.wgsl")).unwrap();
     shaders.insert(&VIEWER, Shader::from_wgsl(VIEWER_SOURCE, "viewer.wgsl")).unwrap();
     shaders.insert(&BANDS, Shader::from_wgsl(BANDS_SOURCE, "bands.wgsl")).unwrap();
 }
@@ -77,5 +80,25 @@ pub struct Swaying {}
 impl Material for Swaying {
     fn vertex_shader() -> ShaderRef {
         "swaying.wgsl".into()
+    }
+}
+
+/// Shows the mesh's tag, and the position and normal in the mesh's own space.
+#[derive(Asset, TypePath, AsBindGroup, Clone)]
+pub struct Curious {}
+
+const CURIOUS_SOURCE: &str = "#import bevy_pbr::{forward_io::VertexOutput, mesh_functions}
+
+@fragment
+fn fragment(in: VertexOutput) -> @location(0) vec4<f32> {
+    let position = mesh_functions::get_local_from_world(in.instance_index) * in.world_position;
+    let up = mesh_functions::mesh_normal_local_to_world(vec3(0.0, 1.0, 0.0), in.instance_index);
+    let tag = f32(mesh_functions::get_tag(in.instance_index));
+    return vec4(abs(position.xyz) + 0.5 * abs(up) + vec3(tag, 0.0, 0.0), 1.0);
+}";
+
+impl Material for Curious {
+    fn fragment_shader() -> ShaderRef {
+        CURIOUS.into()
     }
 }

@@ -1,5 +1,6 @@
 //! `ClInstances` against ordinary entities.
 
+mod components;
 mod life;
 mod looks;
 mod materials;

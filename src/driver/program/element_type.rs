@@ -7,12 +7,17 @@ use std::{
 
 use bevy::{color::LinearRgba, math::*};
 
-use crate::driver::{Layout, Numeric, Result, Scalar, fail, plain_numeric};
+use super::numeric::{Layout, Numeric, Scalar, plain_numeric};
+use crate::driver::{
+    memory::format::{ChannelType, ImageFormat},
+    sys::error::{Result, fail},
+};
 
-/// The Rust type of a buffer's elements. It prints as its name without the path. Two are equal if the
-/// device cannot tell them apart, such as `Vec4` and `[f32; 4]`.
+/// The Rust type of a buffer's elements. It prints as its name without the path. Two are equal if they
+/// are one type, or hold the same numbers, as `Vec4` and `[f32; 4]` do.
 #[derive(Clone, Copy, Debug)]
 pub struct ElementType {
+    id: TypeId,
     name: &'static str,
     pub(crate) layout: Layout,
 }
@@ -35,7 +40,7 @@ macro_rules! with_vectors {
         }
     };
 }
-pub(super) use with_vectors;
+pub(crate) use with_vectors;
 
 impl ElementType {
     /// What is known of `T`.
@@ -48,13 +53,13 @@ impl ElementType {
             };
         }
         let numeric = plain_numeric(id).or_else(|| with_vectors!(look_up));
-        Self { name: type_name::<T>(), layout: Layout { size: size_of::<T>(), numeric } }
+        Self { id, name: type_name::<T>(), layout: Layout { size: size_of::<T>(), numeric } }
     }
 
     /// Whether it was made from `T`, and not from a type that the device cannot tell from that.
     #[cfg(feature = "render")]
-    pub(crate) fn is_named<T>(self) -> bool {
-        self.name == type_name::<T>()
+    pub(crate) fn is_named<T: 'static>(self) -> bool {
+        self.id == TypeId::of::<T>()
     }
 
     /// Whether it is that of the buffer of a `ClEvents`.
@@ -72,25 +77,39 @@ impl ElementType {
         self.layout.numeric.map(|Numeric { scalar, lanes }| (scalar, lanes))
     }
 
-    /// Elements of this type as `T`, if that can stand in for it.
+    /// Elements of this type as `T`, if that can stand in for it or is one of its numbers.
     pub(crate) fn read<T: bytemuck::Pod>(self, bytes: &[u8]) -> Result<Vec<T>> {
         let wanted = Self::of::<T>();
-        if wanted.is_like(self) {
+        let is_one_lane = self.numbers().is_some_and(|(scalar, _)| wanted.numbers() == Some((scalar, 1)));
+        if wanted.is_like(self) || is_one_lane {
             Ok(bytemuck::pod_collect_to_vec(bytes))
         } else {
             Err(fail!(Invalid, "the elements are `{self}`, not `{wanted}`; read them as `{self}`, and convert"))
         }
     }
 
-    /// Whether one can stand in for the other: they have one size, and as far as is known the same numbers.
+    /// Whether one can stand in for the other.
     pub(crate) fn is_like(self, other: Self) -> bool {
-        self.size() == other.size() && self.numbers().zip(other.numbers()).is_none_or(|((a, _), (b, _))| a == b)
+        self == other
+    }
+
+    /// Refuses floats for pixels that hold none, and the reverse. Bytes and structs may stand for any pixel.
+    pub(crate) fn check_pixels(self, format: ImageFormat) -> Result<()> {
+        let has_floats = format.channel == ChannelType::Float32;
+        match self.numbers() {
+            None | Some((Scalar::U8, _)) => Ok(()),
+            Some((scalar, _)) if scalar != Scalar::F64 && (scalar == Scalar::F32) == has_floats => Ok(()),
+            Some(_) => {
+                let (channel, cure) = (format.channel, if has_floats { "`f32`s" } else { "integers" });
+                Err(fail!(Invalid, "the image's channels are `{channel:?}`, not `{self}`; use {cure}, or bytes"))
+            }
+        }
     }
 }
 
 impl PartialEq for ElementType {
     fn eq(&self, other: &Self) -> bool {
-        self.layout == other.layout
+        self.id == other.id || (self.layout.numeric.is_some() && self.layout == other.layout)
     }
 }
 

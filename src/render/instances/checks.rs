@@ -1,0 +1,57 @@
+//! What instances need of the renderer, and what their entity cannot have.
+
+use bevy::{
+    mesh::{morph::MeshMorphWeights, skinning::SkinnedMesh},
+    pbr::{
+        Lightmap,
+        wireframe::{Mesh3dWireframe, WireframeMaterial, WireframeTopology},
+    },
+    prelude::*,
+    render::renderer::RenderAdapter,
+};
+use wgpu::DownlevelFlags;
+
+use crate::{
+    driver::{Result, fail},
+    render::bridge::ClSharing,
+};
+
+/// `group` is the size of the compute shaders' workgroups.
+pub(super) fn check_renderer(world: &World, group: u32) -> Result<()> {
+    let Some(adapter) = world.get_resource::<RenderAdapter>() else { return Ok(()) };
+    let needed = DownlevelFlags::COMPUTE_SHADERS | DownlevelFlags::INDIRECT_EXECUTION | DownlevelFlags::VERTEX_STORAGE;
+    let missing = needed - adapter.get_downlevel_capabilities().flags;
+    let has_storage = world.get_resource::<ClSharing>().is_none_or(|sharing| {
+        let limits = sharing.renderer.limits();
+        limits.max_storage_buffers_per_shader_stage >= 4 && limits.max_compute_invocations_per_workgroup >= group
+    });
+    if missing.is_empty() && has_storage {
+        return Ok(());
+    }
+    Err(fail!(
+        Unsupported,
+        "it needs compute shaders, indirect draws and storage buffers in vertex shaders, which this {} renderer does \
+         not all have; use another back end, or `ClParticles`",
+        adapter.get_info().backend
+    ))
+}
+
+/// Refuses the components with which instances would not look as entities do.
+pub(super) fn check_components(world: &World, entity: Entity) -> Result<()> {
+    let wireframe = world.get::<Mesh3dWireframe>(entity).zip(world.get_resource::<Assets<WireframeMaterial>>());
+    let wireframe = wireframe.and_then(|(wireframe, all)| all.get(&wireframe.0));
+    let refused = if world.get::<SkinnedMesh>(entity).is_some() {
+        "a `SkinnedMesh`"
+    } else if world.get::<MeshMorphWeights>(entity).is_some() {
+        "`MeshMorphWeights`"
+    } else if world.get::<Lightmap>(entity).is_some() {
+        "a `Lightmap`"
+    } else if wireframe.is_some_and(|lines| lines.line_width > 1.0) {
+        "a `WireframeLineWidth` above 1"
+    } else if wireframe.is_some_and(|lines| lines.topology == WireframeTopology::Quads) {
+        "`WireframeTopology::Quads`"
+    } else {
+        return Ok(());
+    };
+    Err(fail!(Unsupported, "instances cannot have {refused}; take it off their entity, or spawn ordinary entities"))
+}

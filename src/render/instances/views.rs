@@ -1,0 +1,105 @@
+//! What the compute shaders know of the views that draw a crowd.
+
+use bevy::{
+    camera::primitives::Frustum,
+    ecs::system::SystemParam,
+    pbr::ShadowView,
+    platform::collections::HashMap,
+    prelude::*,
+    render::view::{ExtractedView, RenderShadowLodOrigin, RetainedViewEntity},
+};
+use bytemuck::{Pod, Zeroable};
+
+use super::{crowd::Crowd, pipelines::VIEWS};
+
+type Planes = [Vec4; 6];
+
+/// A camera, or one face or cascade of a shadow map. All of it is in the world's space.
+#[derive(Clone, Copy)]
+pub(super) struct View {
+    pub id: RetainedViewEntity,
+    pub is_shadow: bool,
+    planes: Planes,
+    /// From where a `VisibilityRange` is measured.
+    range_origin: Vec3,
+    /// The row of the matrix that gives the depth to sort by.
+    view_z: Vec4,
+}
+
+#[derive(SystemParam)]
+pub(super) struct Views<'w, 's> {
+    all: Query<'w, 's, (&'static ExtractedView, &'static Frustum, Has<ShadowView>)>,
+    shadow_origin: Option<Res<'w, RenderShadowLodOrigin>>,
+}
+
+impl Views<'_, '_> {
+    pub fn by_id(&self) -> HashMap<RetainedViewEntity, View> {
+        let mut views = HashMap::new();
+        for (view, frustum, is_shadow) in &self.all {
+            let (id, view_z) = (view.retained_view_entity, view.world_from_view.to_matrix().inverse().row(2));
+            let range_origin = if is_shadow { self.shadow_origin(id) } else { None };
+            let range_origin = range_origin.unwrap_or(view.world_from_view.translation());
+            views.insert(id, View { id, is_shadow, planes: planes(frustum, is_shadow), range_origin, view_z });
+        }
+        views
+    }
+
+    /// A cascade goes by its camera, and other shadows by a point that all cameras share.
+    fn shadow_origin(&self, shadow: RetainedViewEntity) -> Option<Vec3> {
+        let mut cameras = self.all.iter().filter(|(.., is_shadow)| !is_shadow).map(|(view, ..)| view);
+        let camera = cameras.find(|view| view.retained_view_entity.main_entity == shadow.auxiliary_entity);
+        camera.map(|view| view.world_from_view.translation()).or(self.shadow_origin.as_ref().map(|origin| origin.0))
+    }
+}
+
+fn planes(frustum: &Frustum, is_shadow: bool) -> Planes {
+    // A cascade's near plane is infinitely far, which a shader need not understand.
+    let mut planes =
+        frustum.half_spaces.map(|side| side.normal_d()).map(|it| if it.is_finite() { it } else { Vec4::W });
+    if !is_shadow {
+        // Bevy's cameras see past their far plane.
+        planes[5] = Vec4::W;
+    }
+    planes
+}
+
+/// `Frusta` in cull.wgsl, which explains the fields.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Frusta {
+    center: Vec3,
+    views: u32,
+    half_extents: Vec3,
+    room: u32,
+    range: Vec2,
+    has_range: u32,
+    range_uses_center: u32,
+    world_from_entity: Mat4,
+    planes: [Planes; VIEWS],
+    range_origins: [Vec4; VIEWS],
+    view_z: [Vec4; VIEWS],
+}
+
+impl Frusta {
+    pub fn new(crowd: &Crowd, room: u32, views: &[View]) -> Self {
+        let world_from_entity = Mat4::from(crowd.transform);
+        let mut frusta = Self { views: views.len() as u32, room, world_from_entity, ..Self::zeroed() };
+        if let Some(bounds) = crowd.bounds {
+            (frusta.center, frusta.half_extents) = (bounds.center.into(), bounds.half_extents.into());
+        }
+        if let Some(range) = &crowd.range {
+            frusta.range = Vec2::new(range.start_margin.start, range.end_margin.end.min(f32::MAX));
+            (frusta.has_range, frusta.range_uses_center) = (1, range.use_aabb.into());
+        }
+        let into_entity = world_from_entity.transpose();
+        for (index, view) in views.iter().enumerate() {
+            // Otherwise the planes stay zero, and nothing is behind them.
+            if crowd.is_culled && crowd.bounds.is_some() {
+                frusta.planes[index] = view.planes.map(|plane| into_entity * plane);
+            }
+            frusta.range_origins[index] = view.range_origin.extend(1.0);
+            frusta.view_z[index] = into_entity * view.view_z;
+        }
+        frusta
+    }
+}
