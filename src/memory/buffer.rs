@@ -73,10 +73,18 @@ impl ClBuffer {
         Ok(Self::new(BufferStorage::around(memory, ElementType::of::<T>(), buffer.len())))
     }
 
-    /// The memory behind it, once [`ClSystems::Prepare`](crate::ClSystems::Prepare) has made it, if
-    /// it is a whole number of `T`. Commands on the context's main queue run in order with the
-    /// frame's. A resize or a swap gives the component other memory, so ask again each frame.
+    /// The memory behind it, once [`ClSystems::Prepare`](crate::ClSystems::Prepare) has made it. Commands on the
+    /// context's main queue run in order with the frame's. A resize or a swap gives the component other memory, so ask
+    /// again each frame.
+    ///
+    /// `T` is the type of its elements or of their numbers, or `u8` for bytes that [`Buffer::cast`] can reinterpret.
+    /// Any other is logged, and gives none.
     pub fn native<T: Pod + Send + Sync>(&self) -> Option<Buffer<T>> {
+        let (element, wanted) = (self.element, ElementType::of::<T>());
+        if !element.reads_as(wanted) && wanted != ElementType::of::<u8>() {
+            tracing::error!("`ClBuffer::native`: the buffer holds `{element}`, not `{wanted}`; ask for `{element}`");
+            return None;
+        }
         match self.memory.lock().storage.contents() {
             Contents::Buffer(memory, _) => memory.data.cast().ok(),
             _ => None,
@@ -114,7 +122,7 @@ impl ClBuffer {
     /// Overwrites the elements from `offset` on. Only they are uploaded.
     pub fn write<T: Pod>(&mut self, offset: usize, data: &[T]) -> Result<(), ClError> {
         let (given, element) = (ElementType::of::<T>(), self.element);
-        if !given.is_like(element) {
+        if given != element {
             return Err(fail!(Invalid, "the buffer holds `{element}`, but `{given}` was written to it"));
         }
         let mut memory = self.memory.lock();
@@ -138,6 +146,27 @@ impl ClBuffer {
     /// Puts `operation` after the writes and resizes so far.
     pub(crate) fn push_operation(&mut self, operation: Arc<dyn Operation>) {
         self.memory.push_operation(operation);
+    }
+
+    /// Has later calls wait for new contents. It shows their length at once, if their bytes are known.
+    #[cfg(feature = "render")]
+    pub(crate) fn promise(&mut self, bytes: Option<usize>, has_stand_in: bool) -> super::Promise {
+        if let Some(bytes) = bytes {
+            self.memory.lock().size[0] = self.len_for(bytes);
+        }
+        super::Promise::new(&self.memory, has_stand_in)
+    }
+
+    /// Has `fill` write the contents that were promised, which take so many bytes.
+    #[cfg(feature = "render")]
+    pub(crate) fn keep(&mut self, promise: super::Promise, bytes: usize, fill: Arc<dyn Operation>) {
+        promise.keep(vec![Edit::Resize([self.len_for(bytes), 1, 1]), Edit::Operation(fill)]);
+    }
+
+    /// How many whole elements fit in `bytes`.
+    #[cfg(feature = "render")]
+    pub(crate) fn len_for(&self, bytes: usize) -> usize {
+        bytes.checked_div(self.element.size()).unwrap_or(0)
     }
 
     /// Gives it room to grow in, because its length will often change.

@@ -9,6 +9,7 @@ use super::{
     copies::Save,
     edit::Edit,
     match_len::ClMatchLen,
+    promise::{Promised, redeem},
     shared::Memory,
     slots::Slots,
     storage::Contents,
@@ -71,7 +72,8 @@ impl Change {
     pub(super) fn resized(&self) -> Vec<Entity> {
         match self {
             Self::Edit { entity, edits, holder, .. }
-                if *holder != Some(*entity) || edits.iter().any(|edit| matches!(edit, Edit::Resize(_))) =>
+                if *holder != Some(*entity)
+                    || edits.iter().any(|edit| matches!(edit, Edit::Resize(_) | Edit::Promised(_))) =>
             {
                 vec![*entity]
             }
@@ -107,8 +109,22 @@ impl MemoryCommand {
         if let Change::Edit { edits, .. } = &self.change { edits } else { &[] }
     }
 
+    fn promises(&self) -> impl Iterator<Item = &Promised> {
+        self.edits().iter().filter_map(|edit| if let Edit::Promised(promised) = edit { Some(promised) } else { None })
+    }
+
     pub fn is_ready(&self) -> bool {
-        self.edits().iter().all(|edit| !matches!(edit, Edit::Operation(operation) if !operation.is_ready()))
+        !self.awaits_renderer()
+            && self.edits().iter().all(|edit| !matches!(edit, Edit::Operation(operation) if !operation.is_ready()))
+    }
+
+    pub fn awaits_renderer(&self) -> bool {
+        self.promises().any(|promised| !promised.is_settled())
+    }
+
+    /// Whether it only brings a newer picture, so that regular runs need not wait for it.
+    pub fn may_be_overtaken(&self) -> bool {
+        self.promises().next().is_some_and(|promised| promised.has_stand_in)
     }
 
     /// The bytes that it keeps on the host.
@@ -122,7 +138,8 @@ impl MemoryCommand {
 
     pub fn apply(self, target: &mut Editor) {
         match self.change {
-            Change::Edit { entity, kind, memory, edits, .. } => {
+            Change::Edit { entity, kind, memory, mut edits, .. } => {
+                redeem(&mut edits);
                 target.edit(entity, &memory, Ok(edits));
                 target.slots.attach(entity, kind, Some(memory));
             }

@@ -3,9 +3,10 @@
 use std::{fmt, sync::Arc};
 
 use bevy::math::UVec3;
+use wgpu_types::TextureFormat;
 
-use super::{allocator::Allocator, view::MemoryRef};
-use crate::driver::Result;
+use super::{allocator::Allocator, promise::Promised, view::MemoryRef};
+use crate::driver::{ImageType, Result};
 
 /// Elements or pixels along each axis. A buffer has only the first.
 pub(crate) type Size = [usize; 3];
@@ -22,7 +23,12 @@ pub(super) enum Edit {
         of: UVec3,
         pixels: Arc<Vec<u8>>,
     },
+    /// Gives an image this type and format. If they are new, it loses its pixels.
+    #[cfg_attr(not(feature = "render"), allow(dead_code, reason = "only a capture changes its format"))]
+    Format(ImageType, TextureFormat),
     Operation(Arc<dyn Operation>),
+    /// Stands for edits that are not known yet.
+    Promised(Promised),
 }
 
 /// Work on one piece of memory that keeps its place among the writes and resizes.

@@ -2,7 +2,9 @@
 
 use wgpu_types::TextureFormat;
 
-use crate::driver::{Access, ChannelOrder, ChannelType, Context, ImageFormat, ImageType, Result, fail};
+use crate::driver::{
+    Access, ChannelOrder, ChannelType, Context, ElementType, ImageFormat, ImageType, Result, Scalar, fail,
+};
 
 macro_rules! formats {
     ($($texture:ident $order:ident $channel:ident,)*) => {
@@ -36,4 +38,27 @@ pub(super) fn image_format(context: &Context, image_type: ImageType, wanted: Tex
         let (device, names) = (context.device().name(), usable().map(|(texture, _)| texture).collect::<Vec<_>>());
         fail!(Unsupported, "{device} has no images of {wanted:?}; use one of {names:?}")
     })
+}
+
+/// Refuses numbers that are not those of the format's channels. Bytes and structs may stand for any pixel, and an
+/// unsigned integer for a packed one.
+pub(crate) fn check_pixels(format: TextureFormat, element: ElementType) -> Result<()> {
+    let known = FORMATS.iter().find(|(texture, _)| *texture == format);
+    let (Some((_, twin)), Some((given, _))) = (known, element.numbers()) else { return Ok(()) };
+    let channel = match twin.channel {
+        ChannelType::Float32 => Scalar::F32,
+        ChannelType::Sint32 => Scalar::I32,
+        ChannelType::Uint32 => Scalar::U32,
+        ChannelType::Sint16 | ChannelType::Snorm16 => Scalar::I16,
+        ChannelType::Sint8 | ChannelType::Snorm8 => Scalar::I8,
+        ChannelType::Uint8 | ChannelType::Unorm8 => Scalar::U8,
+        // Rust has no `half`, so those come as their bits.
+        _ => Scalar::U16,
+    };
+    let is_packed = matches!(given, Scalar::U16 | Scalar::U32 | Scalar::U64) && given.size() > channel.size();
+    if given == channel || given == Scalar::U8 || is_packed {
+        return Ok(());
+    }
+    let channel = channel.rust_name();
+    Err(fail!(Invalid, "the channels of {format:?} are `{channel}`, not `{element}`; use `{channel}`, or bytes"))
 }

@@ -20,7 +20,8 @@ impl Bands {
         let whole = Buffer::uninitialised(queue.context(), bytes.saturating_add(2 * band))?;
         let bands = Self { before: whole.slice(..band)?, after: whole.slice(band + bytes..)? };
         bands.paint(queue)?;
-        Ok((whole.sub_buffer(band..band + bytes)?, bands))
+        // OpenCL has no empty sub-buffers, and a kernel's pointer has to lie between the bands all the same.
+        Ok((whole.sub_buffer(band..band + bytes.max(1))?.slice(..bytes)?, bands))
     }
 
     fn paint(&self, queue: &Queue) -> Result<()> {

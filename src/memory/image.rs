@@ -9,6 +9,7 @@ use wgpu_types::TextureFormat;
 use super::{
     cloning::clone_memory,
     edit::Edit,
+    formats::check_pixels,
     image_storage::{ImageStorage, extent, pixels_of},
     inbox::{memory_discarded, memory_inserted, memory_removed},
     moment::Moment,
@@ -16,7 +17,7 @@ use super::{
     shown::SizeHandle,
     storage::Contents,
 };
-use crate::driver::{self, ClError, ImageType, Result, fail};
+use crate::driver::{self, ClError, ElementType, ImageType, Result, fail};
 
 /// Pixels on the device, for a kernel's `image2d_t`, `image2d_array_t` or `image3d_t`.
 ///
@@ -122,13 +123,14 @@ impl ClImage {
         Ok(extent(size).into_iter().fold(pixel as usize, usize::saturating_mul))
     }
 
-    /// Overwrites all pixels, given row after row.
+    /// Overwrites all pixels, given row after row, as bytes or in the numbers of their channels.
     pub fn write<T: Pod>(&mut self, pixels: &[T]) -> Result<(), ClError> {
         self.write_region(UVec3::ZERO, self.size(), pixels)
     }
 
     /// Overwrites a box of pixels, given row after row. In a 2D image `size.z` is 1.
     pub fn write_region<T: Pod>(&mut self, origin: UVec3, size: UVec3, pixels: &[T]) -> Result<(), ClError> {
+        check_pixels(self.format, ElementType::of::<T>())?;
         let whole = self.size();
         if origin.as_u64vec3().saturating_add(size.as_u64vec3()).cmpgt(whole.as_u64vec3()).any() {
             return Err(fail!(Invalid, "{size} pixels at {origin} do not lie within the image's {whole}"));
@@ -151,6 +153,27 @@ impl ClImage {
     #[cfg(feature = "render")]
     pub(crate) fn push_operation(&mut self, operation: Arc<dyn super::Operation>) {
         self.memory.push_operation(operation);
+    }
+
+    /// Has later calls wait for new pixels. It shows their size at once, if that is known.
+    #[cfg(feature = "render")]
+    pub(crate) fn promise(&mut self, size: Option<UVec3>, has_stand_in: bool) -> super::Promise {
+        if let Some(size) = size {
+            self.memory.lock().size = extent(size);
+        }
+        super::Promise::new(&self.memory, has_stand_in)
+    }
+
+    /// Has `fill` write the pixels that were promised, which are like this.
+    #[cfg(feature = "render")]
+    pub(crate) fn keep(
+        &mut self,
+        promise: super::Promise,
+        (image_type, size, format): (ImageType, UVec3, TextureFormat),
+        fill: Arc<dyn super::Operation>,
+    ) {
+        (self.image_type, self.format) = (image_type, format);
+        promise.keep(vec![Edit::Format(image_type, format), Edit::Resize(extent(size)), Edit::Operation(fill)]);
     }
 
     pub(crate) fn size_handle(&self) -> SizeHandle {

@@ -39,6 +39,10 @@ impl ImageStorage {
 
     fn apply_one(&mut self, edit: &Edit, allocator: &Allocator) -> Result<()> {
         let queue = &allocator.queue;
+        if let Edit::Format(image_type, format) = *edit {
+            self.set_format(image_type, format);
+            return Ok(());
+        }
         if self.memory.is_none() && !matches!(edit, Edit::Resize(_)) {
             self.fit(queue, self.size)?;
         }
@@ -55,8 +59,17 @@ impl ImageStorage {
         }
     }
 
+    fn set_format(&mut self, image_type: ImageType, format: TextureFormat) {
+        if (image_type, format) != (self.image_type, self.format) {
+            (self.image_type, self.format, self.memory) = (image_type, format, None);
+        }
+    }
+
     /// Keeps edits from piling up while there is no memory to take them.
     fn keep_last_picture(&mut self) {
+        if let Some(&Edit::Format(image_type, format)) = self.edits.iter().rfind(|it| matches!(it, Edit::Format(..))) {
+            self.set_format(image_type, format);
+        }
         let (mut last_size, mut kept, mut edits) = (None, UVec3::MAX, Vec::new());
         while let (true, Some(edit)) = (edits.is_empty(), self.edits.pop()) {
             match edit {

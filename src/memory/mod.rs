@@ -15,6 +15,7 @@ mod image_storage;
 mod inbox;
 mod match_len;
 mod moment;
+mod promise;
 mod restart;
 mod scan;
 mod shared;
@@ -25,8 +26,6 @@ mod storage;
 mod uses;
 mod view;
 
-#[cfg(feature = "render")]
-pub(crate) use self::formats::texture_formats;
 pub(crate) use self::{
     allocator::{Allocation, Allocator},
     backup::Backup,
@@ -34,6 +33,7 @@ pub(crate) use self::{
     command::{Applied, Editor, MemoryCommand},
     copies::Save,
     edit::{Operation, Size},
+    formats::check_pixels,
     inbox::{Derived, Inbox},
     moment::Moment,
     restart::{allocate_again, evacuate, release},
@@ -47,3 +47,5 @@ pub(crate) use self::{
 pub use self::{
     buffer::ClBuffer, cloning::clone_with_references, image::ClImage, match_len::ClMatchLen, slice::ClSlice, uses::Uses,
 };
+#[cfg(feature = "render")]
+pub(crate) use self::{formats::texture_formats, promise::Promise};

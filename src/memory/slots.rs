@@ -88,7 +88,7 @@ impl Slots {
         self.names.remove(&entity);
     }
 
-    pub fn get(&self, ClSlice { entity, part }: ClSlice) -> Result<MemoryRef<'_>> {
+    pub fn get(&self, ClSlice { entity, part, cast }: ClSlice) -> Result<MemoryRef<'_>> {
         let refuse = |why| Err(fail!(Invalid, "{} {why}", self.label(entity)));
         match (self.contents(entity), part) {
             (Contents::Buffer(..), Part::Region { .. }) => refuse("is a buffer, which has no regions; use a range"),
@@ -100,7 +100,14 @@ impl Slots {
                     }
                     _ => 0..data.len(),
                 };
-                Ok(MemoryRef::Buffer(BufferRef { whole: data, range, element: *element, bands: bands.as_deref() }))
+                let buffer = BufferRef { whole: data, range, element: *element, bands: bands.as_deref() };
+                match cast {
+                    Some(cast) => buffer.cast(cast.0()).map(MemoryRef::Buffer).map_err(|it| self.named(entity, it)),
+                    None => Ok(MemoryRef::Buffer(buffer)),
+                }
+            }
+            (Contents::Image(..), _) if cast.is_some() => {
+                refuse("is an image, which cannot be reinterpreted; copy it to a buffer of bytes")
             }
             (Contents::Image(image, format), Part::All) => Ok(MemoryRef::Image(Cow::Borrowed(image), *format)),
             (Contents::Image(image, format), Part::Region { origin, size }) => {

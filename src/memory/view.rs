@@ -6,7 +6,7 @@ use wgpu_types::TextureFormat;
 
 use super::guard::Bands;
 use crate::{
-    driver::{self, Buffer, Result, Sealed},
+    driver::{self, Buffer, Result, Sealed, fail},
     program::ElementType,
 };
 
@@ -28,6 +28,15 @@ impl BufferRef<'_> {
     pub fn slice(&self) -> Result<Buffer<u8>> {
         self.whole.slice(self.range.clone())
     }
+
+    /// The same bytes as elements of another type.
+    pub(super) fn cast(self, element: ElementType) -> Result<Self> {
+        let (len, own) = (self.len(), self.element);
+        if self.range.len().checked_rem(element.size()) != Some(0) {
+            return Err(fail!(Invalid, "{len} elements of `{own}` are no whole number of `{element}`"));
+        }
+        Ok(Self { element, ..self })
+    }
 }
 
 pub(crate) enum MemoryRef<'a> {
@@ -35,7 +44,7 @@ pub(crate) enum MemoryRef<'a> {
     Image(
         /// Owned if it is a region.
         Cow<'a, driver::Image>,
-        #[cfg_attr(not(feature = "render"), expect(dead_code, reason = "only sharing asks"))] TextureFormat,
+        TextureFormat,
     ),
 }
 

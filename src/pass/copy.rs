@@ -10,10 +10,11 @@ use super::{
 use crate::{
     driver::{Result, fail},
     memory::Uses,
-    memory::{ClSlice, MemoryRef, Slots, clone_with_references},
+    memory::{ClSlice, MemoryRef, Slots, check_pixels, clone_with_references},
 };
 
-/// A pass that copies between buffers, images or parts of them, of the same size in bytes.
+/// A pass that copies between buffers, images or parts of them, of the same type and size in bytes.
+/// [`ClSlice::reinterpret`] lets two buffers differ in type.
 #[derive(Component, Clone, Debug, MapEntities)]
 #[component(immutable, clone_behavior = Custom(clone_with_references::<Self>))]
 #[require(ClKernelState)]
@@ -33,14 +34,10 @@ impl ClCopy {
     fn ends<'a>(&self, slots: &'a Slots) -> Result<[MemoryRef<'a>; 2]> {
         let get = |slice| slots.get(slice).map_err(|error| error.about("copy"));
         let ends = [get(self.source)?, get(self.target)?];
+        check_types(&ends).map_err(|error| error.about("copy"))?;
         let overlap = match &ends {
             [MemoryRef::Buffer(from), MemoryRef::Buffer(to)] => {
                 from.range.start < to.range.end && to.range.start < from.range.end
-            }
-            [MemoryRef::Image(from, _), MemoryRef::Image(to, _)]
-                if (from.size(), from.format()) != (to.size(), to.format()) =>
-            {
-                return Err(fail!(Invalid, "copy: two images need one size and format"));
             }
             _ => true,
         };
@@ -51,6 +48,26 @@ impl ClCopy {
             [from, to] if from != to => Err(fail!(Invalid, "copy: the source has {from} bytes, and the target {to}")),
             _ => Ok(ends),
         }
+    }
+}
+
+fn check_types(ends: &[MemoryRef; 2]) -> Result<()> {
+    use MemoryRef::{Buffer, Image};
+    match ends {
+        [Buffer(from), Buffer(to)] if !from.element.reads_as(to.element) && !to.element.reads_as(from.element) => {
+            let (from, to) = (from.element, to.element);
+            Err(fail!(
+                Invalid,
+                "the source holds `{from}`, and the target `{to}`; use one type, or `ClSlice::reinterpret`"
+            ))
+        }
+        [Buffer(buffer), Image(_, format)] | [Image(_, format), Buffer(buffer)] => {
+            check_pixels(*format, buffer.element)
+        }
+        [Image(from, _), Image(to, _)] if (from.size(), from.format()) != (to.size(), to.format()) => {
+            Err(fail!(Invalid, "two images need one size and format"))
+        }
+        _ => Ok(()),
     }
 }
 

@@ -9,7 +9,7 @@ use super::{
     record::Record,
 };
 use crate::{
-    driver::{Result, fail},
+    driver::{ElementType, Result, fail},
     memory::Uses,
     memory::{ClSlice, MemoryRef, Slots, clone_with_references},
 };
@@ -22,13 +22,13 @@ pub struct ClFill {
     #[entities]
     target: ClSlice,
     /// None for zero, which fits any element and images too.
-    value: Option<Vec<u8>>,
+    value: Option<(ElementType, Vec<u8>)>,
 }
 
 impl ClFill {
-    /// Fills `target` with `value`, which has the size of its elements.
+    /// Fills `target` with `value`, which has the type of its elements. [`ClSlice::reinterpret`] lets it have another.
     pub fn new<T: Pod>(target: impl Into<ClSlice>, value: T) -> Self {
-        Self { target: target.into(), value: Some(bytemuck::bytes_of(&value).to_vec()) }
+        Self { target: target.into(), value: Some((ElementType::of::<T>(), bytemuck::bytes_of(&value).to_vec())) }
     }
 
     /// Zeroes a buffer or an image, or a part of one.
@@ -42,10 +42,9 @@ impl ClFill {
             (MemoryRef::Image(..), Some(_)) => {
                 Err(fail!(Invalid, "fill: an image can only be zeroed; use `ClFill::zero`"))
             }
-            (MemoryRef::Buffer(buffer), Some(value)) if value.len() != buffer.element.size() => Err(fail!(
+            (MemoryRef::Buffer(buffer), Some((given, _))) if *given != buffer.element => Err(fail!(
                 Invalid,
-                "fill: the value has {} bytes, but the buffer holds `{}`",
-                value.len(),
+                "fill: the buffer holds `{0}`, but the value is `{given}`; give it the type `{0}`",
                 buffer.element
             )),
             _ => Ok(target),
@@ -69,7 +68,7 @@ impl ClPass for ClFill {
     }
 
     fn record(&self, _: &mut (), cx: &mut Record) -> Result<()> {
-        let value = self.value.as_deref().unwrap_or(&[0]);
+        let value = self.value.as_ref().map_or(&[0][..], |(_, bytes)| bytes);
         match self.target(cx.slots)? {
             MemoryRef::Buffer(buffer) => cx.queue().fill(&buffer.slice()?, value).enqueue(),
             MemoryRef::Image(image, _) => cx.queue().fill_bits(&image, [0; 4]).enqueue(),

@@ -48,7 +48,7 @@ impl<'a> Inputs<'a> {
     pub fn buffer<T: Pod + Send + Sync>(&self, buffer: impl Into<ClSlice>) -> Result<Buffer<T>, ClError> {
         let (buffer, wanted) = (buffer.into(), ElementType::of::<T>());
         match self.untyped_buffer(buffer)? {
-            (bytes, element) if element.is_like(wanted) => bytes.cast(),
+            (bytes, element) if element == wanted => bytes.cast(),
             (_, element) => {
                 Err(fail!(Invalid, "{} holds `{element}`; use a buffer of `{wanted}`", self.slots.label(buffer.entity)))
             }

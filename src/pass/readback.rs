@@ -123,9 +123,7 @@ impl ClPass for ClReadback {
         let queue = cx.queue();
         let read = |source: &ClSlice| match cx.slots.get(*source)? {
             MemoryRef::Buffer(it) => Ok((queue.stage(it.slice()?.view()).track_unflushed()?, Elements::Of(it.element))),
-            MemoryRef::Image(it, _) => {
-                Ok((queue.stage(it.view()).track_unflushed()?, Elements::Pixels(it.format().pixel_bytes())))
-            }
+            MemoryRef::Image(it, format) => Ok((queue.stage(it.view()).track_unflushed()?, Elements::Pixels(format))),
         };
         let reads: Result<(_, Vec<_>)> = self.sources.iter().map(read).collect();
         let (reads, elements) = reads.map_err(|error| error.about("readback"))?;

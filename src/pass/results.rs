@@ -4,9 +4,11 @@ use std::fmt;
 
 use bevy::prelude::*;
 use bytemuck::Pod;
+use wgpu_types::TextureFormat;
 
 use crate::{
     driver::{ClError, Staging, fail},
+    memory::check_pixels,
     program::ElementType,
 };
 
@@ -18,8 +20,7 @@ pub struct ClReadbackData(pub(super) Staging, pub(super) Elements);
 #[derive(Clone, Copy)]
 pub(super) enum Elements {
     Of(ElementType),
-    /// Pixels of so many bytes.
-    Pixels(usize),
+    Pixels(TextureFormat),
 }
 
 impl ClReadbackData {
@@ -28,26 +29,32 @@ impl ClReadbackData {
         self.0.bytes()
     }
 
-    /// The elements, if `T` is their type or one that the device cannot tell from it. For an image, `T` has
-    /// to have the size of a pixel.
+    /// The elements, if `T` is their type or that of their numbers. For an image, `T` is a pixel or one channel.
     pub fn try_to_vec<T: Pod>(&self) -> Result<Vec<T>, ClError> {
         match self.1 {
             Elements::Of(element) => element.read(self.bytes()),
-            Elements::Pixels(size) if size == size_of::<T>() => Ok(self.to_vec()),
-            Elements::Pixels(size) => {
-                let wanted = ElementType::of::<T>();
-                Err(fail!(
-                    Invalid,
-                    "a pixel has {size} bytes, and a `{wanted}` {}; read a type of that size",
-                    wanted.size()
-                ))
+            Elements::Pixels(format) => {
+                let (wanted, pixel) = (ElementType::of::<T>(), format.block_copy_size(None).unwrap_or(0) as usize);
+                check_pixels(format, wanted)?;
+                let size = wanted.size();
+                if size != pixel && size * usize::from(format.components()) != pixel {
+                    return Err(fail!(
+                        Invalid,
+                        "a pixel of {format:?} has {pixel} bytes, and a `{wanted}` {size}; read a type of that size"
+                    ));
+                }
+                Ok(self.reinterpret())
             }
         }
     }
 
-    /// The bytes as elements of `T`, whatever they hold. Any that are left over are dropped.
-    /// [`try_to_vec`](Self::try_to_vec) checks the type.
+    /// The same, but a wrong `T` is logged, and gives no elements.
     pub fn to_vec<T: Pod>(&self) -> Vec<T> {
+        self.try_to_vec().inspect_err(|error| tracing::error!("readback: {error}")).unwrap_or_default()
+    }
+
+    /// The bytes as elements of `T`, whatever they hold. Any that are left over are dropped.
+    pub fn reinterpret<T: Pod>(&self) -> Vec<T> {
         let bytes = self.bytes();
         match bytes.len().checked_rem(size_of::<T>()) {
             Some(left_over) => bytemuck::pod_collect_to_vec(&bytes[..bytes.len() - left_over]),
@@ -83,9 +90,14 @@ impl ClReadbackComplete {
         self.sources[0].try_to_vec()
     }
 
-    /// The first source as elements of `T`, with no check of the type.
+    /// The first source as elements of `T`. If that is not their type, this is logged and there are none.
     pub fn to_vec<T: Pod>(&self) -> Vec<T> {
         self.sources[0].to_vec()
+    }
+
+    /// The first source, as [`ClReadbackData::reinterpret`] gives it.
+    pub fn reinterpret<T: Pod>(&self) -> Vec<T> {
+        self.sources[0].reinterpret()
     }
 
     /// Each source, in the order in which they were named.

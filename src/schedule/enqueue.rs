@@ -178,7 +178,7 @@ impl Scheduler {
         let (entity, uses) = (job.entity(), job.step.uses());
         let must_run = cadence == Cadence::Tick || job.has_calls_below || job.timing.reads_once && !job.is_sent;
         let follows_skipped = uses.touched().any(|memory| skipped.first_with(memory).is_some());
-        if is_ready && self.log.obstacle(&uses, Some(entity)).is_none() && !follows_skipped {
+        if is_ready && !self.log.stops_regular_run(&uses, entity) && !follows_skipped {
             let (step, queue, clock) = (job.step.clone(), job.queue.clone(), clocks.of(job.timing.is_fixed));
             if queue.is_none() || job.running.as_ref().is_none_or(|run| run.is_over()) {
                 return self.launch(world, &step, Stage::Compute, queue.as_deref(), clock);

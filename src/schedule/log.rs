@@ -45,6 +45,8 @@ impl Command {
 pub(super) enum Wait {
     /// Room on a named queue.
     Queue,
+    /// The picture of a capture, which takes frames.
+    Renderer,
     Build,
 }
 
@@ -55,6 +57,8 @@ struct Hold {
     wait: Wait,
     /// The job of the last one.
     last: Option<Entity>,
+    /// Whether regular runs may overtake them all.
+    is_optional: bool,
 }
 
 #[derive(Default)]
@@ -111,6 +115,17 @@ impl Log {
         waits.chain(job.and_then(|job| self.jobs.get(&job).copied())).max()
     }
 
+    /// Whether a regular run of `job` has to wait.
+    pub fn stops_regular_run(&self, uses: &Uses, job: Entity) -> bool {
+        self.has_run_of(job) || uses.iter().any(|(entity, access)| self.regular_wait(entity, access).is_some())
+    }
+
+    /// What a regular run's `access` to the entity's memory would wait for.
+    pub fn regular_wait(&self, entity: Entity, access: Access) -> Option<Wait> {
+        let hold = self.held.get(&entity)?;
+        (hold.access.conflicts_with(access) && !hold.is_optional).then_some(hold.wait)
+    }
+
     /// Whether the last command on all of this memory is a run of `job`.
     pub fn ends_with(&self, uses: &Uses, job: Entity) -> bool {
         uses.entities().all(|entity| self.held.get(&entity).is_some_and(|hold| hold.last == Some(job)))
@@ -124,9 +139,11 @@ impl Log {
 
     pub fn push(&mut self, command: Command, wait: Wait) {
         let job = command.job();
+        let is_optional = matches!(&command.action, Action::Memory(edit) if edit.may_be_overtaken());
         for (entity, access) in command.uses.iter() {
-            let hold = self.held.entry(entity).or_insert(Hold { access, wait, last: job });
-            *hold = Hold { access: access.max(hold.access), wait: wait.max(hold.wait), last: job };
+            let hold = self.held.entry(entity).or_insert(Hold { access, wait, last: job, is_optional });
+            let is_optional = is_optional && hold.is_optional;
+            *hold = Hold { access: access.max(hold.access), wait: wait.max(hold.wait), last: job, is_optional };
         }
         match &command.action {
             Action::Run(run) => _ = self.jobs.insert(run.step.entity, wait),
@@ -150,9 +167,9 @@ impl Log {
         self.commands.iter()
     }
 
-    /// Whether a command that waits for a build writes the entity's memory.
+    /// Whether a command that waits for a build or a capture writes the entity's memory.
     #[cfg(feature = "render")]
     pub fn awaits_write(&self, entity: Entity) -> bool {
-        self.holds(entity, Access::Read) && self.held[&entity].wait == Wait::Build
+        self.regular_wait(entity, Access::Read) > Some(Wait::Queue)
     }
 }

@@ -7,7 +7,7 @@ use bevy::{asset::handle_internal_asset_events, platform::time::Instant, prelude
 use super::{
     context::ClContext,
     graph::Graph,
-    log::Log,
+    log::{Log, Wait},
     scheduler::{Scheduler, with_scheduler},
 };
 use crate::memory::Access;
@@ -21,6 +21,8 @@ pub(crate) struct Awaited {
     memory: Vec<Entity>,
     /// Whether the log has a command that writes one.
     is_behind: bool,
+    /// Whether such a command waits for the renderer, and so cannot go on within this frame.
+    needs_frames: bool,
     /// Whether a `Pending` job may write one.
     has_pending_writer: bool,
     has_given_up: bool,
@@ -40,6 +42,7 @@ impl Awaited {
 
     pub(super) fn update(&mut self, graph: &Graph, log: &Log) {
         self.is_behind = self.memory.iter().any(|memory| log.holds(*memory, Access::Read));
+        self.needs_frames = self.memory.iter().any(|it| log.regular_wait(*it, Access::Read) == Some(Wait::Renderer));
         self.has_pending_writer = self.memory.iter().any(|memory| graph.has_pending_writer(*memory));
         self.has_given_up &= self.is_behind;
     }
@@ -76,7 +79,7 @@ pub(super) fn catch_up(scheduler: &mut Scheduler, world: &mut World) {
 /// A call that writes an exact mirror has been made, so no system may run until it is carried out.
 pub(super) fn wait_for_log(world: &mut World) {
     let start = Instant::now();
-    while let Awaited { is_behind: true, has_given_up: false, .. } = world.resource() {
+    while let Awaited { is_behind: true, needs_frames: false, has_given_up: false, .. } = world.resource() {
         std::thread::sleep(Duration::from_millis(1));
         handle_internal_asset_events(world);
         with_scheduler(world, catch_up);

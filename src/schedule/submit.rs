@@ -27,7 +27,8 @@ impl Scheduler {
         }
         let run = match command.action {
             Action::Memory(ref edit) if !edit.is_ready() && self.runner.is_connected() => {
-                return self.log.push_head(command, Wait::Build);
+                let wait = if edit.awaits_renderer() { Wait::Renderer } else { Wait::Build };
+                return self.log.push_head(command, wait);
             }
             Action::Memory(edit) => return self.runner.apply(edit),
             Action::Run(ref mut run) => run,

@@ -99,7 +99,7 @@ pub trait TestApp {
         std::mem::take(&mut self.app().world_mut().resource_mut::<Failures>().0)
     }
 
-    /// What `source` holds after the next frame's work. More frames may pass before it arrives.
+    /// The bytes that `source` holds after the next frame's work, as `T`. More frames may pass before they arrive.
     #[track_caller]
     fn read<T: Pod>(&mut self, source: impl Into<ClSlice>) -> Vec<T> {
         let reader = self.spawn(ClReadback::of(source).once().blocking());
@@ -110,7 +110,7 @@ pub trait TestApp {
         });
         let world = self.app().world_mut();
         world.despawn(reader);
-        world.resource_mut::<Results>().0.extract_if(.., |done| done.entity == reader).next().unwrap().to_vec()
+        world.resource_mut::<Results>().0.extract_if(.., |done| done.entity == reader).next().unwrap().reinterpret()
     }
 }
 

@@ -8,10 +8,7 @@ use std::{
 use bevy::{color::LinearRgba, math::*};
 
 use super::numeric::{Layout, Numeric, Scalar, plain_numeric};
-use crate::driver::{
-    memory::format::{ChannelType, ImageFormat},
-    sys::error::{Result, fail},
-};
+use crate::driver::sys::error::{Result, fail};
 
 /// The Rust type of a buffer's elements. It prints as its name without the path. Two are equal if they
 /// are one type, or hold the same numbers, as `Vec4` and `[f32; 4]` do.
@@ -64,7 +61,7 @@ impl ElementType {
 
     /// Whether it is that of the buffer of a `ClEvents`.
     pub(crate) fn is_events(self) -> bool {
-        self.name.ends_with("::bcl_events")
+        self.is_called("bcl_events")
     }
 
     /// Its size in bytes.
@@ -77,32 +74,23 @@ impl ElementType {
         self.layout.numeric.map(|Numeric { scalar, lanes }| (scalar, lanes))
     }
 
-    /// Elements of this type as `T`, if that can stand in for it or is one of its numbers.
+    /// Whether its name, without the path, is `name`.
+    pub(crate) fn is_called(self, name: &str) -> bool {
+        self.name.rsplit("::").next() == Some(name)
+    }
+
+    /// Whether `other` is this type or one of its numbers, so that each value stays what it is.
+    pub(crate) fn reads_as(self, other: Self) -> bool {
+        self == other || self.numbers().is_some_and(|(scalar, _)| other.numbers() == Some((scalar, 1)))
+    }
+
+    /// Elements of this type as `T`, if they [read as](Self::reads_as) that.
     pub(crate) fn read<T: bytemuck::Pod>(self, bytes: &[u8]) -> Result<Vec<T>> {
         let wanted = Self::of::<T>();
-        let is_one_lane = self.numbers().is_some_and(|(scalar, _)| wanted.numbers() == Some((scalar, 1)));
-        if wanted.is_like(self) || is_one_lane {
+        if self.reads_as(wanted) {
             Ok(bytemuck::pod_collect_to_vec(bytes))
         } else {
             Err(fail!(Invalid, "the elements are `{self}`, not `{wanted}`; read them as `{self}`, and convert"))
-        }
-    }
-
-    /// Whether one can stand in for the other.
-    pub(crate) fn is_like(self, other: Self) -> bool {
-        self == other
-    }
-
-    /// Refuses floats for pixels that hold none, and the reverse. Bytes and structs may stand for any pixel.
-    pub(crate) fn check_pixels(self, format: ImageFormat) -> Result<()> {
-        let has_floats = format.channel == ChannelType::Float32;
-        match self.numbers() {
-            None | Some((Scalar::U8, _)) => Ok(()),
-            Some((scalar, _)) if scalar != Scalar::F64 && (scalar == Scalar::F32) == has_floats => Ok(()),
-            Some(_) => {
-                let (channel, cure) = (format.channel, if has_floats { "`f32`s" } else { "integers" });
-                Err(fail!(Invalid, "the image's channels are `{channel:?}`, not `{self}`; use {cure}, or bytes"))
-            }
         }
     }
 }

@@ -11,6 +11,8 @@ use crate::{
 pub(super) struct Wanted<'a> {
     pub param: &'a Param,
     pub layout: Option<Layout>,
+    /// Whether its type was declared from a Rust struct.
+    pub is_derived: bool,
 }
 
 /// Whether two types of one size also hold the same numbers, as far as is known.
@@ -37,8 +39,22 @@ impl Wanted<'_> {
             (ParamKind::Local, rust) => format!("pass `ClArg::local::<{}>(len)`", rust.as_deref().unwrap_or("T")),
             (ParamKind::Image, _) => "pass the entity of a `ClImage` of that shape".to_owned(),
             (ParamKind::Sampler, _) => "pass `ClArg::sampler`".to_owned(),
-            _ => "pass the entity of a `ClBuffer`".to_owned(),
+            _ => format!("pass the entity of a `{}`", self.owner().unwrap_or("ClBuffer")),
         }
+    }
+
+    /// The component that makes the buffer, if the parameter points to a struct of this crate's own.
+    fn owner(&self) -> Option<&'static str> {
+        match &*self.param.type_name {
+            "bcl_events" => Some("ClEvents"),
+            "bcl_canvas" => Some("ClParticles::canvas"),
+            _ => None,
+        }
+    }
+
+    /// Whether the parameter's type is one particular Rust struct, and `host` is something else.
+    fn wants_other_struct(&self, host: ElementType) -> bool {
+        (self.is_derived || self.owner().is_some()) && !host.is_called(&self.param.type_name)
     }
 
     /// The error for an argument of the wrong sort altogether.
@@ -60,6 +76,9 @@ impl Wanted<'_> {
 
     /// `bytes` is the value with any padding.
     pub fn check_value(&self, host: ElementType, bytes: &[u8]) -> Result<()> {
+        if self.wants_other_struct(host) {
+            return Err(self.refuse(one(host), &format!("pass {}", one(&self.param.type_name))));
+        }
         let Some(layout) = self.layout.filter(|layout| !alike(*layout, Layout { size: bytes.len(), ..host.layout }))
         else {
             return Ok(());
@@ -76,6 +95,13 @@ impl Wanted<'_> {
 
     /// For the elements of a buffer or of local memory.
     pub fn check_elements(&self, host: ElementType) -> Result<()> {
+        if self.wants_other_struct(host) {
+            let cure = match self.owner() {
+                Some(_) => self.cure(),
+                None => format!("use `{}`, or `ClSlice::reinterpret`", self.param.type_name),
+            };
+            return Err(self.refuse(format_args!("elements of `{host}`"), &cure));
+        }
         let Some(layout) = self.layout.filter(|layout| !alike(*layout, host.layout)) else { return Ok(()) };
         let cure = match (layout.numeric, host.layout.numeric) {
             // This is how `vload3` reads packed vectors.

@@ -24,6 +24,7 @@ struct Parameter {
     /// Its place among the component's arguments.
     arg: usize,
     layout: Option<Layout>,
+    is_derived: bool,
 }
 
 pub(super) struct Instance {
@@ -45,9 +46,14 @@ impl Instance {
         if kernel.signature().params.is_none() {
             return Err(fail!(Unsupported, "the driver does not give the names of its parameters"));
         }
-        let layouts = kernel.params().iter().map(|param| compiled.layout(&param.type_name));
+        let parameters = kernel.params().iter().map(|param| Parameter {
+            bound: Bound::Nothing,
+            arg: 0,
+            layout: compiled.layout(&param.type_name),
+            is_derived: compiled.is_derived(&param.type_name),
+        });
         Ok(Self {
-            parameters: layouts.map(|layout| Parameter { bound: Bound::Nothing, arg: 0, layout }).collect(),
+            parameters: parameters.collect(),
             launches: Launches::new(),
             is_stale: true,
             size: 0.into(),
@@ -84,7 +90,8 @@ impl Instance {
     }
 
     fn wanted(&self, index: usize) -> Wanted<'_> {
-        Wanted { param: &self.kernel.params()[index], layout: self.parameters[index].layout }
+        let Parameter { layout, is_derived, .. } = self.parameters[index];
+        Wanted { param: &self.kernel.params()[index], layout, is_derived }
     }
 
     /// Finds all that would stop a launch, and lets go of memory that is no longer an argument.

@@ -1,8 +1,9 @@
 //! Gives each shared asset the size and format of its memory.
 
 use bevy::{
-    asset::{AssetMut, RenderAssetUsages},
+    asset::{AssetMut, RenderAssetUsages, UntypedAssetId},
     ecs::{entity::EntityHashMap, system::SystemParam},
+    platform::collections::HashMap,
     prelude::*,
     render::{renderer::RenderDevice, storage::ShaderBuffer},
 };
@@ -27,11 +28,25 @@ use crate::{
 pub(super) struct Fits {
     link: Option<u64>,
     by_entity: EntityHashMap<Result<()>>,
+    /// The entity that each asset shows: the first that shared it, for as long as that does and is enabled.
+    owners: HashMap<UntypedAssetId, Entity>,
 }
 
 impl Fits {
     pub fn of(&self, entity: Entity) -> Option<Result<()>> {
         self.by_entity.get(&entity).cloned()
+    }
+
+    fn find_owners(&mut self, enabled: &Query<(Entity, &ClShared)>) {
+        self.owners.retain(|asset, owner| enabled.get(*owner).is_ok_and(|(_, shared)| shared.asset.id() == *asset));
+        for (entity, shared) in enabled {
+            if self.owners.try_insert(shared.asset.id(), entity).is_ok() {
+                // It may have been refused while another had the asset.
+                if self.by_entity.get(&entity).is_some_and(Result::is_err) {
+                    self.by_entity.remove(&entity);
+                }
+            }
+        }
     }
 }
 
@@ -51,6 +66,7 @@ pub(super) fn fit_assets(
     sharing: Option<Res<ClSharing>>,
     renderer: Option<Res<RenderDevice>>,
     shared: Query<(Entity, &ClShared, Option<&ClBuffer>, Option<&ClImage>), EvenDisabled>,
+    enabled: Query<(Entity, &ClShared)>,
     (all_buffers, backlog): (Query<&ClBuffer, EvenDisabled>, Backlog),
     mut mesh_sizes: ResMut<RenderMeshSizes>,
     mut fits: ResMut<Fits>,
@@ -63,8 +79,14 @@ pub(super) fn fit_assets(
     // With no OpenCL too, so that the game can still draw what uses the assets.
     let Some(renderer) = renderer.as_ref().map(|renderer| renderer.wgpu_device()) else { return };
     let told_sizes = std::mem::take(&mut mesh_sizes.0);
+    fits.find_owners(&enabled);
 
     for (entity, shared, buffer, image) in &shared {
+        if let Some(&owner) = fits.owners.get(&shared.asset.id()).filter(|owner| **owner != entity) {
+            let error = fail!(Invalid, "its asset shows the memory of {owner} already; give it an asset of its own");
+            fits.by_entity.insert(entity, Err(error));
+            continue;
+        }
         // The asset keeps what it shows until the hand-over goes on.
         let mut memory = shared.geometry.buffers().map(|slice| slice.entity).chain([entity]);
         if fits.by_entity.contains_key(&entity) && memory.any(|entity| backlog.awaits_write(entity)) {
@@ -86,9 +108,7 @@ pub(super) fn fit_assets(
             }
             (SharedAsset::Mesh(handle), Some(buffer), _) if shared.geometry.is_given() => {
                 // Indices that are missing are reported when the hand-over is prepared.
-                let len = |slice: ClSlice| {
-                    all_buffers.get(slice.entity).map_or(0, |all| slice.len_within(all.len_on_device()))
-                };
+                let len = |slice: ClSlice| all_buffers.get(slice.entity).map_or(0, |all| slice.len_within(all));
                 let (bytes, indices) = (byte_size(buffer), shared.geometry.indices.map(len));
                 let resize = |mesh| meshes::resize(mesh, bytes, indices, shared.bounds, &renderer.limits());
                 targets.meshes.get_mut(handle).map(resize)

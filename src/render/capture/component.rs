@@ -11,6 +11,7 @@ use bevy::{
 use super::{
     receive::{Progress, receive},
     request::{Request, Requests, Source},
+    waiting::hold_work_back,
 };
 use crate::{
     driver::{Result, fail, lock},
@@ -23,8 +24,8 @@ use crate::{
 /// Gives kernels what the renderer made: a camera's depth, an [`Image`] or a [`ShaderBuffer`].
 ///
 /// Its entity gets a [`ClImage`](crate::ClImage) or a [`ClBuffer`](crate::ClBuffer) that follows the source's size
-/// and format. That holds what the renderer drew one frame earlier, or two with pipelined rendering, and zeros until
-/// then. It keeps its contents while the source is not drawn, or the entity is `Disabled`.
+/// and format. That holds what the renderer drew one frame earlier, or two with pipelined rendering. Work on it
+/// waits for the first picture. It keeps its contents while the source is not drawn, or the entity is `Disabled`.
 ///
 /// ```
 /// # use {bevy::prelude::*, bevy_opencl::prelude::*};
@@ -50,8 +51,7 @@ impl ClCapture {
         Self { source: Source::Depth(camera) }
     }
 
-    /// The largest mip level of an image, such as a camera's target.
-    /// Until the asset has loaded, the capture is one black pixel.
+    /// The largest mip level of an image, such as a camera's target. Work on it waits for the asset to load.
     pub fn image(image: Handle<Image>) -> Self {
         Self { source: Source::Image(image) }
     }
@@ -65,6 +65,7 @@ impl ClCapture {
 
 fn start(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
     prepare_with(&mut world, Preparation::Captures, receive);
+    prepare_with(&mut world, Preparation::Captures, hold_work_back);
     if let Some(source) = world.get::<ClCapture>(entity).map(|capture| capture.source.clone()) {
         world.commands().entity(entity).try_insert(Progress::new(source));
     }

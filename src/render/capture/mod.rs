@@ -12,9 +12,9 @@ mod receive;
 mod request;
 mod shapes;
 mod usages;
+mod waiting;
 
 use bevy::{
-    asset::AssetEventSystems,
     core_pipeline::{Core3d, Core3dSystems},
     prelude::*,
     render::{GpuResourceAppExt, Render, RenderApp, RenderSystems},
@@ -23,17 +23,14 @@ use bevy::{
 pub use component::ClCapture;
 
 use super::bridge::{Clearing, Fitting};
-use crate::schedule::{self, Place, Stage};
+use crate::schedule::{self, Place, Stage, Submit};
 
 pub(crate) fn plugin(app: &mut App) {
     schedule::register::<ClCapture>(app, Stage::HandOver, Place::Works);
     app.init_resource::<request::Requests>()
         .add_systems(First, request::begin_frame.in_set(Clearing).ambiguous_with_all())
         .add_systems(PostUpdate, usages::let_depths_be_read.in_set(Fitting).ambiguous_with_all())
-        .add_systems(
-            PostUpdate,
-            usages::let_assets_be_copied.after_ignore_deferred(AssetEventSystems).ambiguous_with_all(),
-        );
+        .add_systems(PostUpdate, usages::let_assets_be_copied.after_ignore_deferred(Submit).ambiguous_with_all());
     // Cameras with one target share a depth texture, so each is read before the next draws.
     let resolve = depth::resolve.after(Core3dSystems::MainPass).before(Core3dSystems::EarlyPostProcess);
     app.sub_app_mut(RenderApp)

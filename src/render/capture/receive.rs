@@ -11,6 +11,7 @@ use super::{
     camera::Camera,
     request::{Request, Requests, Shape, Source},
     shapes::Sources,
+    waiting::Waits,
 };
 use crate::{
     driver::{Buffer, Queue, Result, fail, lock},
@@ -31,12 +32,13 @@ pub(super) struct Progress {
     /// It is set together with the memory's contents, which may be some time after they are queued.
     pub camera: Arc<Mutex<Camera>>,
     /// The shape of the last capture that was queued.
-    received: Option<Shape>,
+    pub received: Option<Shape>,
+    pub waits: Waits,
 }
 
 impl Progress {
     pub fn new(source: Source) -> Self {
-        Self { source, shape: Ok(None), pending: default(), camera: default(), received: None }
+        Self { source, shape: Ok(None), pending: default(), camera: default(), received: None, waits: default() }
     }
 
     /// The newest request that is due and was answered.
@@ -44,6 +46,26 @@ impl Progress {
         let pending = &mut *lock(&self.pending);
         let due = pending.partition_point(|request| requests.is_due(request));
         pending.drain(..due).rfind(|request| Some(request.link) == link && request.drawn_with.get().is_some())
+    }
+
+    /// Gives a picture to the work that waits for it. One from before the source changed is of no use to that.
+    fn keep_promises(
+        &mut self,
+        request: Arc<Request>,
+        mut image: Option<&mut ClImage>,
+        mut buffer: Option<&mut ClBuffer>,
+    ) {
+        for promise in self.waits.end_up_to(request.frame) {
+            self.received = Some(request.shape);
+            let arrival = Arc::new(Arrival { request: request.clone(), camera: self.camera.clone() });
+            match (request.shape, &mut image, &mut buffer) {
+                (Shape::Image { image_type, size, format }, Some(image), _) => {
+                    image.keep(promise, (image_type, size, format), arrival);
+                }
+                (Shape::Buffer { bytes }, _, Some(buffer)) => buffer.keep(promise, bytes, arrival),
+                _ => {}
+            }
+        }
     }
 
     /// What the memory has to be like: as the last capture, or before that as the source.
@@ -67,7 +89,16 @@ pub(super) fn receive(
     for (entity, mut progress, image, buffer) in &mut captures {
         progress.shape = sources.shape(&progress.source);
         let request = requests.as_ref().and_then(|requests| progress.take_due(requests, link));
-        progress.received = request.as_ref().map(|request| request.shape).or(progress.received);
+        if progress.waits.holds_work_back() {
+            if let Some(request) = request {
+                progress.keep_promises(request, image.map(Mut::into_inner), buffer.map(Mut::into_inner));
+            }
+            continue;
+        }
+        if let Some(request) = &request {
+            progress.received = Some(request.shape);
+            progress.waits.end_up_to(request.frame);
+        }
         let arrival = request.map(|request| Arc::new(Arrival { request, camera: progress.camera.clone() }));
         match (progress.memory_shape(), image, buffer) {
             (Shape::Image { .. }, _, Some(_)) | (Shape::Buffer { .. }, Some(_), _) => {
@@ -89,7 +120,7 @@ pub(super) fn receive(
                 commands.entity(entity).insert(ClBuffer::zeroed::<u32>(bytes / size_of::<u32>()));
             }
             (Shape::Buffer { bytes }, _, Some(mut buffer)) => {
-                let len = bytes.checked_div(buffer.element.size()).unwrap_or(0);
+                let len = buffer.len_for(bytes);
                 match if len == buffer.len() { Ok(()) } else { buffer.resize(len) } {
                     Ok(()) => arrival.into_iter().for_each(|arrival| buffer.push_operation(arrival)),
                     Err(error) => progress.shape = Err(error),

@@ -33,6 +33,10 @@ impl Shape {
         Self::Image { image_type: ImageType::D2, size: size.extend(1), format }
     }
 
+    pub fn image_size(self) -> Option<UVec3> {
+        if let Self::Image { size, .. } = self { Some(size) } else { None }
+    }
+
     /// The bytes in a row, and the number of rows. A buffer is one row.
     pub fn rows(self) -> [usize; 2] {
         match self {

@@ -18,7 +18,8 @@ use crate::{
 #[derive(SystemParam)]
 pub(super) struct Sources<'w, 's> {
     cameras: Query<'w, 's, (&'static Camera, Option<&'static Msaa>), (With<Camera3d>, EvenDisabled)>,
-    disabled: DisabledEntities<'w, 's>,
+    assets: Option<Res<'w, AssetServer>>,
+    pub disabled: DisabledEntities<'w, 's>,
     images: Option<Res<'w, Assets<Image>>>,
     buffers: Option<Res<'w, Assets<ShaderBuffer>>>,
     adapter: Option<Res<'w, RenderAdapterInfo>>,
@@ -36,6 +37,21 @@ impl Sources<'_, '_> {
         }
     }
 
+    pub fn is_loading(&self, source: &Source) -> bool {
+        let id = match source {
+            Source::Depth(_) => return false,
+            Source::Image(handle) => handle.id().untyped(),
+            Source::Buffer(handle) => handle.id().untyped(),
+        };
+        self.assets.as_ref().is_some_and(|assets| assets.load_state(id).is_loading())
+    }
+
+    /// A new camera is active before it knows its size.
+    pub fn is_active_camera(&self, source: &Source) -> bool {
+        let Source::Depth(entity) = *source else { return false };
+        self.cameras.get(entity).is_ok_and(|(camera, _)| camera.is_active) && !self.disabled.contains(entity)
+    }
+
     fn depth_shape(&self, entity: Entity) -> Result<Option<Shape>> {
         let (camera, msaa) = self
             .cameras
@@ -46,7 +62,7 @@ impl Sources<'_, '_> {
         }
         let size = camera.physical_viewport_size().filter(|size| size.min_element() > 0);
         Ok(size
-            .filter(|_| camera.is_active && !self.disabled.contains(entity))
+            .filter(|_| self.is_active_camera(&Source::Depth(entity)))
             .map(|size| Shape::flat(size, TextureFormat::R32Float)))
     }
 

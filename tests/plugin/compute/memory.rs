@@ -125,6 +125,10 @@ fn a_write_out_of_bounds_names_the_kernel_and_the_buffer() {
     app.get::<ClKernel>(kernel).set_arg("index", 6);
     assert_eq!(app.read::<u32>(data), [0, 0, 0, 1, 0, 0, 1]);
     assert_eq!(app.state(kernel), ClKernelState::Ready);
+
+    app.get::<ClBuffer>(data).resize(0).unwrap();
+    app.frames(3);
+    app.assert_failed(kernel, ClErrorKind::OutOfBounds, &["24 bytes past its end"]);
 }
 
 const FLIP: &str = "

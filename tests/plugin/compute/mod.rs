@@ -29,4 +29,5 @@ mod sources;
 mod startup;
 pub mod support;
 mod types;
+mod value_types;
 mod waiting;

@@ -152,7 +152,10 @@ fn the_same_inputs_give_the_same_bytes_at_three_frame_rates() {
         let mut input = fastrand::Rng::with_seed(7);
         app.add_systems(FixedUpdate, move |mut kernel: Single<&mut ClKernel>| kernel.set_arg("push", input.f32()));
         app.set_frame_time(Duration::from_secs_f64(1.0 / rate));
-        app.wait_for_results(TICKS)[..TICKS].iter().map(|done| (done.tick, done.to_vec::<u8>())).collect::<Vec<_>>()
+        app.wait_for_results(TICKS)[..TICKS]
+            .iter()
+            .map(|done| (done.tick, done.reinterpret::<u8>()))
+            .collect::<Vec<_>>()
     });
     assert!(slow.windows(2).all(|pair| pair[0].1 != pair[1].1));
     assert_eq!((&slow, &slow), (&usual, &fast));

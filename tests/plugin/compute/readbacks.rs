@@ -53,7 +53,7 @@ fn ranges_and_several_sources_arrive_together() {
     let done = app.wait_for_results(1).remove(0);
     assert_eq!(done.to_vec::<u32>(), [3]);
     assert_eq!(done.sources()[1].bytes(), Vec::from_iter(26..=183));
-    assert_eq!(done.sources()[1].to_vec::<u32>().len(), 39);
+    assert_eq!(done.sources()[1].reinterpret::<u32>().len(), 39);
     assert!(done.sources()[2].bytes().is_empty());
     assert_eq!(app.context().stats().downloaded_bytes - before, 4 + 158);
 }

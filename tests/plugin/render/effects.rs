@@ -11,7 +11,7 @@ use super::{
     reference::{Lens, Scene},
     stage::{SIZE, Stage, Way, run},
 };
-use crate::app::TestApp;
+use crate::{app::TestApp, compute::support::slow_source};
 
 #[test]
 fn on_vulkan() {
@@ -305,4 +305,36 @@ fn mistakes_are_named(stage: &mut Stage) {
         let particles = stage.spawn(particles);
         stage.refused(particles, &words);
     }
+}
+
+#[test]
+fn nothing_is_drawn_before_its_initialiser_has_run() {
+    run(module_path!(), "nothing_is_drawn_before_its_initialiser_has_run", Way::Vulkan, |stage| {
+        const PLACE: &str = "kernel void place(global float4 *at) { *at = (float4)(30, 0, -5, 0); }";
+        stage.camera((Camera3d::default(), Projection::from(OrthographicProjection::default_3d())));
+        let mesh = stage.world().add_asset::<Mesh>(Cuboid::from_length(8.0));
+        let material = stage.world().add_asset::<StandardMaterial>(StandardMaterial { unlit: true, ..default() });
+        let draw = |stage: &mut Stage, positions: Entity| {
+            let behind = Transform::from_xyz(0.0, 0.0, -20.0);
+            stage.spawn((ClParticles::billboards(positions).with_size(8.0), behind));
+            stage.spawn((ClParticles::points(positions), behind));
+            stage.spawn((ClInstances::new(mesh.clone(), material.clone(), positions), behind));
+        };
+        // An earlier effect, out of view, has had the programs built.
+        let far = stage.spawn(ClBuffer::from_slice(&[Vec4::new(1e4, 0.0, 0.0, 0.0)]));
+        draw(stage, far);
+        stage.warm_up();
+
+        let (program, finish) = slow_source(stage.world(), PLACE);
+        let positions = stage.spawn(ClBuffer::zeroed::<Vec4>(1));
+        stage.spawn((ClKernel::new(program, "place").arg("at", positions), ClDispatch::grid(1).once()));
+        draw(stage, positions);
+        for _ in 0..3 {
+            stage.shoot().check(0, |_, _| Vec3::ZERO);
+        }
+        finish();
+        stage.warm_up();
+        let picture = stage.shoot();
+        assert!(picture.at(80, 30).x > 0.5 && picture.at(50, 30) == Vec3::ZERO, "{:?}", picture.save());
+    });
 }

@@ -32,6 +32,7 @@ macro_rules! on_every_route {
 }
 
 mod billboards;
+mod capture_waits;
 mod captures;
 mod counted_meshes;
 mod effects;

@@ -155,3 +155,24 @@ fn an_emptied_buffer_shows_nothing() {
         assert_eq!(stage.read::<u32>(seen), [0; 3]);
     });
 }
+
+#[test]
+fn a_clone_leaves_the_asset_to_its_original() {
+    run(module_path!(), "a_clone_leaves_the_asset_to_its_original", Way::Vulkan, |stage| {
+        let asset = stage.world().add_asset(ShaderBuffer::default());
+        let original = stage.spawn((ClBuffer::from_slice(&[1u32]), ClShared::buffer(asset.clone())));
+        let seen = stage.spawn(ClCapture::buffer(asset));
+        stage.frames(3);
+        let clone = stage.world().entity_mut(original).clone_and_spawn();
+        *stage.get(clone) = ClBuffer::from_slice(&[2u32; 2]);
+        stage.frames(4);
+        assert_eq!(stage.read::<u32>(seen), [1]);
+        let failures = stage.failures();
+        let names_original = |error: &ClError| error.to_string().contains(&format!("the memory of {original}"));
+        assert!(matches!(&failures[..], [(it, error)] if *it == clone && names_original(error)), "{failures:?}");
+
+        stage.world().entity_mut(original).insert(Disabled);
+        stage.frames(4);
+        assert_eq!(stage.read::<u32>(seen), [2; 2]);
+    });
+}

@@ -181,6 +181,7 @@ fn buffers_and_meshes_follow_theirs(stage: &mut Stage) {
     stage.world().resource_mut::<Assets<Mesh>>().get_mut(&mesh).unwrap().into_inner();
     stage.shoot().check(0, stripes(10, 10));
 
+    stage.despawn([shift, vertices]);
     let short = stage.spawn((ClBuffer::zeroed::<Vec3>(4), ClShared::mesh(mesh)));
     stage.refused(short, &["48 bytes", "4 vertices of 32 bytes", "Vertex_Normal"]);
 }
