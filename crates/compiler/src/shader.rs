@@ -1,0 +1,252 @@
+//! A kernel as WGSL: what it is specialised for, what it binds, and the parameters of a dispatch.
+
+use crate::{
+    error::{Error, Result},
+    scalar::Scalar,
+};
+
+/// All that a shader fixes about a launch. Launches that agree in it can share a pipeline.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Specialization {
+    /// The work-items of a group.
+    pub group_size: [u32; 3],
+    /// Whether the global size may end within a group. The work-items past it then do nothing.
+    pub partial_groups: bool,
+    /// One for each parameter of the kernel.
+    pub arguments: Vec<Argument>,
+}
+
+/// What a shader fixes about an argument.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Argument {
+    /// A value or a sampler.
+    Value,
+    /// A `global` or `constant` pointer.
+    Buffer {
+        /// Any number, which is the same for the arguments that lie in one binding.
+        allocation: u32,
+    },
+    /// A `global` or `constant` pointer that is null.
+    Null,
+    /// A `local` pointer.
+    Local {
+        /// The size of its memory.
+        bytes: u32,
+    },
+    /// An image.
+    Image(ImageFormat),
+}
+
+/// The format of an image.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ImageFormat {
+    /// Its name in WGSL, such as `rgba8unorm`. The endings `uint` and `sint` mark the formats of integers.
+    pub texel_format: &'static str,
+    /// Its `cl_channel_order`.
+    pub channel_order: u32,
+    /// Its `cl_channel_type`.
+    pub channel_type: u32,
+}
+
+/// A kernel as a compute shader, whose entry point is `main`.
+#[derive(Clone, Debug)]
+pub struct Shader {
+    /// Its source.
+    pub wgsl: String,
+    /// What it binds in group 0, in the order of the binding numbers.
+    pub bindings: Vec<Binding>,
+    /// The length of what [`Self::parameters`] returns.
+    pub parameter_bytes: u32,
+    /// The workgroup memory that it uses.
+    pub local_bytes: u32,
+    /// Its calls of `printf`.
+    pub prints: Vec<Print>,
+    pub(crate) layout: ParameterLayout,
+}
+
+/// A resource of a shader.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Binding {
+    /// A uniform buffer that holds what [`Shader::parameters`] returns.
+    Parameters,
+    /// A uniform buffer that holds these bytes, the program's `constant` variables.
+    Constants(Vec<u8>),
+    /// A storage buffer, whose size is a multiple of 16 bytes.
+    Buffer {
+        /// The number that [`Argument::Buffer`] gave it.
+        allocation: u32,
+        /// Whether it is bound as `read_write`.
+        writable: bool,
+    },
+    /// A texture if the image is `read_only`, or else a storage texture.
+    Image {
+        /// The index of the argument.
+        argument: usize,
+    },
+    /// A writable storage buffer for `printf`, which starts as zeros.
+    ///
+    /// Its first word counts the words that were asked for. Records follow, up to the end or a zero. Each is one more
+    /// than an index into [`Shader::prints`], and then the numbers to print.
+    Messages,
+}
+
+/// A call of `printf`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Print {
+    /// Its format.
+    pub format: String,
+    /// The arguments after the format.
+    pub arguments: Vec<PrintArgument>,
+}
+
+/// An argument of `printf`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum PrintArgument {
+    /// A scalar or a vector with this many lanes. Each takes a word of the record, or two if it has 64 bits.
+    Numbers(Scalar, u32),
+    /// A string literal, which takes no room in the record.
+    Text(String),
+}
+
+/// One dispatch of a launch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Launch {
+    /// What `get_work_dim` returns.
+    pub dimensions: u32,
+    /// The work-items of the whole launch, with 1 for a dimension that it lacks.
+    pub global_size: [u32; 3],
+    /// The first global id.
+    pub global_offset: [u32; 3],
+    /// The id of this dispatch's first group, for a launch that takes several dispatches.
+    pub first_group: [u32; 3],
+    /// The size of the buffer for [`Binding::Messages`].
+    pub message_bytes: u32,
+}
+
+/// An argument of a launch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Value<'a> {
+    /// The bytes of a value or a sampler.
+    Bytes(&'a [u8]),
+    /// A part of a binding.
+    Buffer {
+        /// The bytes before it.
+        offset: u32,
+        /// Its bytes.
+        size: u32,
+    },
+    /// For local memory, an image or a null pointer.
+    None,
+}
+
+/// Where the parameter block holds what is not an argument, in words. Sizes and ids take three.
+pub(crate) mod word {
+    pub const GLOBAL_SIZE: u32 = 0;
+    pub const DIMENSIONS: u32 = 3;
+    pub const GLOBAL_OFFSET: u32 = 4;
+    pub const MESSAGE_BYTES: u32 = 7;
+    pub const FIRST_GROUP: u32 = 8;
+    pub const GROUP_COUNT: u32 = 11;
+    pub const ARGUMENTS: u32 = 14;
+}
+
+/// Where the parameter block holds an argument.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Slot {
+    Bytes {
+        word: u32,
+        size: u32,
+    },
+    /// Three words: the address, the offset in the binding, and the size.
+    Buffer {
+        word: u32,
+        allocation: u32,
+    },
+    None,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct ParameterLayout {
+    pub slots: Vec<Slot>,
+    pub group_size: [u32; 3],
+    /// The lowest address that no variable has.
+    pub first_free_address: u32,
+    /// Whether the shader tells buffers apart by their addresses.
+    pub compares_addresses: bool,
+}
+
+/// The alignment of the largest type, `long16`.
+pub(crate) const BASE_ALIGNMENT: u32 = 128;
+
+impl Shader {
+    /// The contents of [`Binding::Parameters`] for a dispatch, given a value for each parameter of the kernel.
+    pub fn parameters(&self, launch: &Launch, values: &[Value]) -> Result<Vec<u8>> {
+        let slots = &self.layout.slots;
+        if values.len() != slots.len() {
+            return Err(Error::new(format!("the kernel takes {} arguments, not {}", slots.len(), values.len())));
+        }
+        let mut block = vec![0; self.parameter_bytes as usize];
+        let group_count = [0, 1, 2].map(|axis| launch.global_size[axis].div_ceil(self.layout.group_size[axis]));
+        write_words(&mut block, word::GLOBAL_SIZE, &launch.global_size);
+        write_words(&mut block, word::DIMENSIONS, &[launch.dimensions]);
+        write_words(&mut block, word::GLOBAL_OFFSET, &launch.global_offset);
+        write_words(&mut block, word::MESSAGE_BYTES, &[launch.message_bytes]);
+        write_words(&mut block, word::FIRST_GROUP, &launch.first_group);
+        write_words(&mut block, word::GROUP_COUNT, &group_count);
+
+        let bases = self.base_addresses(values)?;
+        for (index, (slot, value)) in slots.iter().zip(values).enumerate() {
+            match (*slot, *value) {
+                (Slot::Bytes { word, size }, Value::Bytes(bytes)) if bytes.len() == size as usize => {
+                    block[4 * word as usize..][..bytes.len()].copy_from_slice(bytes);
+                }
+                (Slot::Buffer { word, allocation }, Value::Buffer { offset, size }) => {
+                    let base = bases.iter().find(|base| base.allocation == allocation).map_or(0, |base| base.address);
+                    write_words(&mut block, word, &[base.wrapping_add(offset), offset, size]);
+                }
+                (Slot::None, Value::None) => {}
+                _ => return Err(Error::new(format!("argument {index} is not of its parameter's kind and size"))),
+            }
+        }
+        Ok(block)
+    }
+
+    /// Lays the allocations out one after another.
+    fn base_addresses(&self, values: &[Value]) -> Result<Vec<Base>> {
+        let mut bases: Vec<Base> = Vec::new();
+        for (slot, value) in self.layout.slots.iter().zip(values) {
+            if let (&Slot::Buffer { allocation, .. }, &Value::Buffer { offset, size }) = (slot, value) {
+                let end = u64::from(offset) + u64::from(size);
+                match bases.iter_mut().find(|base| base.allocation == allocation) {
+                    Some(base) => base.size = base.size.max(end),
+                    None => bases.push(Base { allocation, address: 0, size: end }),
+                }
+            }
+        }
+        let mut next = u64::from(self.layout.first_free_address);
+        for base in &mut bases {
+            if next + base.size > u64::from(u32::MAX) {
+                if self.layout.compares_addresses {
+                    return Err(Error::new("the buffers of a kernel that chooses between them must fit in 4 GiB"));
+                }
+                next = self.layout.first_free_address.into();
+            }
+            base.address = next as u32;
+            next = (next + base.size + 1).next_multiple_of(BASE_ALIGNMENT.into());
+        }
+        Ok(bases)
+    }
+}
+
+/// The addresses of an allocation.
+struct Base {
+    allocation: u32,
+    address: u32,
+    size: u64,
+}
+
+fn write_words(block: &mut [u8], first: u32, words: &[u32]) {
+    for (bytes, word) in block[4 * first as usize..].chunks_exact_mut(4).zip(words) {
+        bytes.copy_from_slice(&word.to_le_bytes());
+    }
+}
