@@ -13,7 +13,7 @@ pub use self::{
     error::{Error, Location, Result},
     options::{Features, Options},
     scalar::Scalar,
-    shader::{Argument, Binding, ImageFormat, Launch, Print, PrintArgument, Shader, Specialization, Value},
+    shader::{Argument, Binding, Launch, Print, PrintArgument, Shader, Specialization, Value},
     signature::{Contents, FieldLayout, Kernel, Layout, Parameter, ParameterKind},
     source::{Include, Source},
     types::{AddressSpace, ImageAccess, ImageKind},

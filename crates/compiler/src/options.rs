@@ -11,6 +11,8 @@ pub struct Features {
     pub doubles: bool,
     /// WGSL has every operation on `atomic<u64>`. This needs `int64`.
     pub int64_atomics: bool,
+    /// WGSL's `fma` rounds only once.
+    pub fused_fma: bool,
 }
 
 impl Features {

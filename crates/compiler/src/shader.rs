@@ -33,19 +33,15 @@ pub enum Argument {
         /// The size of its memory.
         bytes: u32,
     },
-    /// An image.
-    Image(ImageFormat),
-}
-
-/// The format of an image.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct ImageFormat {
-    /// Its name in WGSL, such as `rgba8unorm`. The endings `uint` and `sint` mark the formats of integers.
-    pub texel_format: &'static str,
-    /// Its `cl_channel_order`.
-    pub channel_order: u32,
-    /// Its `cl_channel_type`.
-    pub channel_type: u32,
+    /// An image, whose texels lie in a buffer.
+    Image {
+        /// As for a buffer.
+        allocation: u32,
+        /// Its `cl_channel_order`.
+        channel_order: u32,
+        /// Its `cl_channel_type`.
+        channel_type: u32,
+    },
 }
 
 /// A kernel as a compute shader, whose entry point is `main`.
@@ -77,11 +73,6 @@ pub enum Binding {
         allocation: u32,
         /// Whether it is bound as `read_write`.
         writable: bool,
-    },
-    /// A texture if the image is `read_only`, or else a storage texture.
-    Image {
-        /// The index of the argument.
-        argument: usize,
     },
     /// A writable storage buffer for `printf`, which starts as zeros.
     ///
@@ -135,7 +126,18 @@ pub enum Value<'a> {
         /// Its bytes.
         size: u32,
     },
-    /// For local memory, an image or a null pointer.
+    /// An image in a part of a binding.
+    Image {
+        /// The bytes before it.
+        offset: u32,
+        /// Its bytes.
+        size: u32,
+        /// Its width, height, and depth or layers, with 1 for what it lacks.
+        extent: [u32; 3],
+        /// The bytes from one row to the next, and from one slice or layer to the next.
+        pitch: [u32; 2],
+    },
+    /// For local memory or a null pointer.
     None,
 }
 
@@ -147,7 +149,9 @@ pub(crate) mod word {
     pub const MESSAGE_BYTES: u32 = 7;
     pub const FIRST_GROUP: u32 = 8;
     pub const GROUP_COUNT: u32 = 11;
-    pub const ARGUMENTS: u32 = 14;
+    /// Always zero, which a driver cannot know.
+    pub const ZERO: u32 = 14;
+    pub const ARGUMENTS: u32 = 15;
 }
 
 /// Where the parameter block holds an argument.
@@ -159,6 +163,11 @@ pub(crate) enum Slot {
     },
     /// Three words: the address, the offset in the binding, and the size.
     Buffer {
+        word: u32,
+        allocation: u32,
+    },
+    /// The words of a buffer, then three for the extent and two for the pitch.
+    Image {
         word: u32,
         allocation: u32,
     },
@@ -195,14 +204,19 @@ impl Shader {
         write_words(&mut block, word::GROUP_COUNT, &group_count);
 
         let bases = self.base_addresses(values)?;
+        let base_of = |allocation| bases.iter().find(|base| base.allocation == allocation).map_or(0, |base| base.address);
         for (index, (slot, value)) in slots.iter().zip(values).enumerate() {
             match (*slot, *value) {
                 (Slot::Bytes { word, size }, Value::Bytes(bytes)) if bytes.len() == size as usize => {
                     block[4 * word as usize..][..bytes.len()].copy_from_slice(bytes);
                 }
                 (Slot::Buffer { word, allocation }, Value::Buffer { offset, size }) => {
-                    let base = bases.iter().find(|base| base.allocation == allocation).map_or(0, |base| base.address);
-                    write_words(&mut block, word, &[base.wrapping_add(offset), offset, size]);
+                    write_words(&mut block, word, &[base_of(allocation).wrapping_add(offset), offset, size]);
+                }
+                (Slot::Image { word, allocation }, Value::Image { offset, size, extent, pitch }) => {
+                    write_words(&mut block, word, &[base_of(allocation).wrapping_add(offset), offset, size]);
+                    write_words(&mut block, word + 3, &extent);
+                    write_words(&mut block, word + 6, &pitch);
                 }
                 (Slot::None, Value::None) => {}
                 _ => return Err(Error::new(format!("argument {index} is not of its parameter's kind and size"))),
@@ -215,7 +229,9 @@ impl Shader {
     fn base_addresses(&self, values: &[Value]) -> Result<Vec<Base>> {
         let mut bases: Vec<Base> = Vec::new();
         for (slot, value) in self.layout.slots.iter().zip(values) {
-            if let (&Slot::Buffer { allocation, .. }, &Value::Buffer { offset, size }) = (slot, value) {
+            if let Slot::Buffer { allocation, .. } | Slot::Image { allocation, .. } = *slot
+                && let Value::Buffer { offset, size } | Value::Image { offset, size, .. } = *value
+            {
                 let end = u64::from(offset) + u64::from(size);
                 match bases.iter_mut().find(|base| base.allocation == allocation) {
                     Some(base) => base.size = base.size.max(end),
