@@ -1,7 +1,8 @@
 // The macros that OpenCL C defines for every program.
 
 #define NULL ((void *)0)
-#define __kernel_exec(X, typen) __kernel __attribute__((work_group_size_hint(X, 1, 1))) __attribute__((vec_type_hint(typen)))
+#define __kernel_exec(X, typen) \
+    __kernel __attribute__((work_group_size_hint(X, 1, 1))) __attribute__((vec_type_hint(typen)))
 #define kernel_exec(X, typen) __kernel_exec(X, typen)
 
 #define CHAR_BIT 8

@@ -8,7 +8,9 @@ $T3 vload3(size_t offset, const __generic $T *p) { return ($T3)(p[3 * offset], p
 
 //@ for T in char uchar short ushort int uint long ulong float double
 //@ for N,H in 4,2 8,4 16,8
-$T$N vload$N(size_t offset, const __generic $T *p) { return ($T$N)(vload$H(2 * offset, p), vload$H(2 * offset + 1, p)); }
+$T$N vload$N(size_t offset, const __generic $T *p) {
+    return ($T$N)(vload$H(2 * offset, p), vload$H(2 * offset + 1, p));
+}
 
 //@ for T in char uchar short ushort int uint long ulong float double
 void vstore2($T2 data, size_t offset, __generic $T *p) {
@@ -37,7 +39,9 @@ float$N vload_half$N(size_t offset, const __generic half *p) {
 
 // The aligned forms move whole vectors, and so whole words. A scalar is always aligned.
 //@ for F,N in vload,- vloada,- vloada,2 vloada,3 vloada,4 vloada,8 vloada,16
-float$N $F_half$N(size_t offset, const __generic half *p) { return __from_half(((const __generic ushort$N *)p)[offset]); }
+float$N $F_half$N(size_t offset, const __generic half *p) {
+    return __from_half(((const __generic ushort$N *)p)[offset]);
+}
 
 //@ for T in float double
 //@ for N in 2 3 4 8 16

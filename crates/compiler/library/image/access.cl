@@ -26,7 +26,7 @@ __global uchar *__texel(image$I_t image, int3 at) {
 $T4 __fetch_$T(image$I_t image, int3 at) {
     uint4 fields = 0;
     if (__contains(image, at)) fields = __load_texel(__texel(image, at), __image_order(image), __image_type(image));
-    return __to_rgba(__decode_$T(fields, __image_type(image)), __image_order(image));
+    return __reorder(__decode_$T(fields, __image_type(image)), __image_order(image));
 }
 
 // The colour of the texel that the sampler takes for `at`. It governs the first $D axes; a layer is only clamped.
@@ -85,7 +85,7 @@ float4 read_imagef(image$I_t image, sampler_t sampler, float$N at) {
 void write_image$F(image$I_t image, int$N at, $T4 colour) {
     int3 position = __position(at).$P;
     if (__contains(image, position)) {
-        uint4 fields = __encode_fields(__from_rgba(colour, __image_order(image)), __image_type(image));
+        uint4 fields = __encode_fields(__reorder(colour, __image_order(image)), __image_type(image));
         __store_texel(__texel(image, position), __image_order(image), __image_type(image), fields);
     }
 }

@@ -1,4 +1,4 @@
-// Multiply-add. WGSL's `fma` may round twice, so where the driver does not fuse it, it is done in integers of two words.
+// Multiply-add. WGSL's `fma` may round twice, so unless the driver fuses it, it is done in two-word integers.
 
 //@ for T in float double
 //@ lift

@@ -27,7 +27,9 @@ uint __two_over_pi_float(int skipped) {
 }
 
 // The same, 64 bits at a time.
-ulong __two_over_pi_double(int skipped) { return upsample(__two_over_pi_float(skipped), __two_over_pi_float(skipped + 32)); }
+ulong __two_over_pi_double(int skipped) {
+    return upsample(__two_over_pi_float(skipped), __two_over_pi_float(skipped + 32));
+}
 
 // Reduces any large angle by Payne and Hanek's method: x * 2 / pi in fixed point, from just those bits of 2 / pi that
 // give neither whole turns nor digits too small to matter. $Q is pi / 4 as a fraction of one word.
