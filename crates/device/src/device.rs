@@ -1,0 +1,132 @@
+//! Opening a device, and making its objects.
+
+use std::{fs, path::Path, sync::Arc};
+
+use bevy_opencl_compiler::{ImageKind, Include, Options, Source, compile};
+
+use crate::{
+    error::{Error, Result},
+    gpu::Gpu,
+    info::Info,
+    memory::{buffer::Buffer, format::Format, image::Image},
+    program::kernel::Program,
+    queue::submit::Queue,
+};
+
+/// How much to ask of the adapter when opening a device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Capabilities {
+    /// All that it has.
+    Adapter,
+    /// What every browser has, to see how a program fares there.
+    WebGpu,
+}
+
+/// An OpenCL device, with its context and its one queue. Clones are the same device.
+#[derive(Clone, Debug)]
+pub struct Device {
+    gpu: Arc<Gpu>,
+    queue: Arc<Queue>,
+}
+
+impl Device {
+    /// The features of a wgpu device that are put to use. None is required.
+    pub const FEATURES: wgpu::Features = wgpu::Features::SHADER_INT64
+        .union(wgpu::Features::SHADER_F64)
+        .union(wgpu::Features::SHADER_INT64_ATOMIC_ALL_OPS);
+
+    /// Works on a wgpu device that is open already, such as a renderer's. It leaves that device's callbacks alone.
+    ///
+    /// Outside a browser it waits for a small shader, which finds out how the adapter rounds.
+    pub fn new(device: wgpu::Device, queue: wgpu::Queue) -> Result<Self> {
+        let info = Info::new(&device);
+        if info.limits.max_compute_workgroups_per_dimension == 0 {
+            return Err(Error::NoDevice(format!("{} has no compute shaders", info.adapter.name)));
+        }
+        #[cfg(not(target_family = "wasm"))]
+        let info = {
+            let fused_fma = crate::queue::probe::has_fused_fma(Gpu::new(info.clone(), device.clone(), queue.clone())?)?;
+            Info { features: bevy_opencl_compiler::Features { fused_fma, ..info.features }, ..info }
+        };
+        let gpu = Arc::new(Gpu::new(info, device, queue)?);
+        Ok(Self { queue: Arc::new(Queue::new(gpu.clone())), gpu })
+    }
+
+    /// Opens a wgpu device of its own, on the fastest adapter.
+    #[cfg(not(target_family = "wasm"))]
+    pub fn open() -> Result<Self> {
+        Self::open_with(Capabilities::Adapter)
+    }
+
+    /// Like [`Self::open`], with a choice of features and limits.
+    #[cfg(not(target_family = "wasm"))]
+    pub fn open_with(capabilities: Capabilities) -> Result<Self> {
+        let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
+        descriptor.backends = wgpu::Backends::PRIMARY;
+        descriptor.flags = wgpu::InstanceFlags::empty();
+        let instance = wgpu::Instance::new(descriptor.with_env());
+        let power_preference = wgpu::PowerPreference::from_env().unwrap_or(wgpu::PowerPreference::HighPerformance);
+        let request = instance.request_adapter(&wgpu::RequestAdapterOptions { power_preference, ..Default::default() });
+        let adapter = futures_lite::future::block_on(request).map_err(|error| Error::NoDevice(error.to_string()))?;
+
+        let mut descriptor = wgpu::DeviceDescriptor { label: Some("OpenCL"), ..Default::default() };
+        if capabilities == Capabilities::Adapter {
+            descriptor.required_features = adapter.features() & Self::FEATURES;
+            descriptor.required_limits = adapter.limits();
+        }
+        let opened = futures_lite::future::block_on(adapter.request_device(&descriptor));
+        let (device, queue) = opened.map_err(|error| Error::NoDevice(error.to_string()))?;
+        Self::new(device, queue)
+    }
+
+    /// What it is, and what it can do.
+    pub fn info(&self) -> &Info {
+        &self.gpu.info
+    }
+
+    /// Its queue.
+    pub fn queue(&self) -> &Queue {
+        &self.queue
+    }
+
+    /// The wgpu device and queue that it works on.
+    pub fn raw(&self) -> (&wgpu::Device, &wgpu::Queue) {
+        (&self.gpu.device, &self.gpu.queue)
+    }
+
+    /// A buffer of this many bytes, which are zero.
+    pub fn buffer(&self, size: u64) -> Result<Buffer> {
+        Buffer::new(&self.gpu, size, wgpu::BufferUsages::VERTEX | wgpu::BufferUsages::INDEX)
+    }
+
+    /// An image whose pixels are zero. An array's layers lie along the axis after its last, and other axes have size 1.
+    pub fn image(&self, kind: ImageKind, format: Format, size: [u32; 3]) -> Result<Image> {
+        Image::in_buffer(&self.buffer(Image::bytes(kind, format, size)?)?, kind, format, size)
+    }
+
+    /// Checks a program, given the options of `clBuildProgram`. Includes are files beside `name`, or under a `-I`.
+    pub fn build(&self, name: &str, text: &str, options: &str) -> Result<Program> {
+        let options = Options::parse(options, self.info().features)?;
+        let source = Source { name: name.to_owned(), text: text.to_owned() };
+        self.build_with(&source, &options, &mut |include| read_include(include, &options.include_directories))
+    }
+
+    /// Checks a program whose includes `find` supplies. The device's own features replace those of the options.
+    pub fn build_with(
+        &self,
+        source: &Source,
+        options: &Options,
+        find: &mut dyn FnMut(&Include) -> Option<Source>,
+    ) -> Result<Program> {
+        let options = Options { features: self.info().features, ..options.clone() };
+        Ok(Program::new(&self.gpu, compile(source, &options, find)?))
+    }
+}
+
+fn read_include(include: &Include, directories: &[String]) -> Option<Source> {
+    let beside = Path::new(include.from).parent().filter(|_| !include.is_angled);
+    let mut candidates = beside.into_iter().chain(directories.iter().map(Path::new));
+    let path = candidates.find_map(|directory| directory.join(include.path).canonicalize().ok())?;
+    let text = String::from_utf8_lossy(&fs::read(&path).ok()?).into_owned();
+    Some(Source { name: path.display().to_string(), text })
+}

@@ -1,0 +1,13 @@
+//! The queue: commands are recorded in batches, which a flush submits.
+
+mod batch;
+mod blit;
+mod buffers;
+pub mod event;
+mod images;
+mod launches;
+mod messages;
+mod printf;
+#[cfg(not(target_family = "wasm"))]
+pub mod probe;
+pub mod submit;

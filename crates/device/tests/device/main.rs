@@ -1,0 +1,9 @@
+//! The device and the compiler, on a real adapter.
+
+mod buffers;
+mod failures;
+mod generated;
+mod images;
+mod launches;
+mod printing;
+mod support;
