@@ -1,6 +1,6 @@
 //! What a program is compiled with: the device's features and the build options.
 
-use crate::error::{Error, Result};
+use crate::{error::{Error, Result}, scalar::Scalar};
 
 /// What the device can do beyond WebGPU. The default is none of it, which suits a browser.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -34,6 +34,10 @@ impl Features {
         }
         extensions
     }
+
+    pub(crate) fn widest_float(self) -> Scalar {
+        if self.doubles { Scalar::Double } else { Scalar::Float }
+    }
 }
 
 /// How to compile a program.
@@ -49,6 +53,8 @@ pub struct Options {
     pub fast_math: bool,
     /// `-cl-single-precision-constant`: `1.0` is a `float` even on a device with doubles.
     pub single_precision_constants: bool,
+    /// `-Werror`: refuse `#warning`, and a pragma that enables an extension which the device lacks.
+    pub warnings_are_errors: bool,
     /// `-cl-std=CL1.1` gives 110. Without one, the language is OpenCL C 1.2.
     pub language_version: Option<u32>,
 }
@@ -65,7 +71,6 @@ const WITHOUT_EFFECT: &[&str] = &[
     "-cl-unsafe-math-optimizations",
     "-g",
     "-w",
-    "-Werror",
 ];
 
 impl Options {
@@ -84,6 +89,7 @@ impl Options {
             match word.as_str() {
                 "-cl-fast-relaxed-math" => options.fast_math = true,
                 "-cl-single-precision-constant" => options.single_precision_constants = true,
+                "-Werror" => options.warnings_are_errors = true,
                 "-cl-std=CL1.0" => options.language_version = Some(100),
                 "-cl-std=CL1.1" => options.language_version = Some(110),
                 "-cl-std=CL1.2" => options.language_version = Some(120),

@@ -25,6 +25,9 @@ pub enum Argument {
     Buffer {
         /// Any number, which is the same for the arguments that lie in one binding.
         allocation: u32,
+        /// Whether to check each access against the argument's own size. One outside it then writes nothing, and
+        /// reads zero. Without this, accesses are only kept within the binding.
+        guarded: bool,
     },
     /// A `global` or `constant` pointer that is null.
     Null,

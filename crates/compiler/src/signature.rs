@@ -1,5 +1,7 @@
 //! What a host needs to know of a program: its kernels, their parameters and the layout of their types.
 
+use std::sync::Arc;
+
 use crate::{
     scalar::Scalar,
     types::{AddressSpace, ImageAccess, ImageKind},
@@ -16,6 +18,8 @@ pub struct Kernel {
     pub required_group_size: Option<[u32; 3]>,
     /// The bytes of the `local` variables that it declares.
     pub local_bytes: u32,
+    /// Whether it could tell how its work-items are grouped: by a barrier, local memory, or a group's id or size.
+    pub uses_groups: bool,
 }
 
 /// A parameter of a kernel.
@@ -68,9 +72,9 @@ pub enum Contents {
     /// A scalar, which has one lane, or a vector. A pointer is a `uint`.
     Numbers(Scalar, u32),
     /// An array of this many elements.
-    Array(std::sync::Arc<Layout>, u32),
+    Array(Arc<Layout>, u32),
     /// A struct or a union.
-    Fields(std::sync::Arc<[FieldLayout]>),
+    Fields(Arc<[FieldLayout]>),
 }
 
 /// A field of a struct or a union.
