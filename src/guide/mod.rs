@@ -34,6 +34,8 @@ pages! {
     interop = "interop.md",
     migrating = "migrating.md",
     shipping = "shipping.md",
+    builtin_device = "builtin-device.md",
+    compiler = "compiler.md",
     cli = "cli.md",
     troubleshooting = "troubleshooting.md",
     performance = "performance.md",

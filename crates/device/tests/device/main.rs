@@ -5,5 +5,6 @@ mod failures;
 mod generated;
 mod images;
 mod launches;
+mod library;
 mod printing;
 mod support;
