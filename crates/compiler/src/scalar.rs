@@ -111,7 +111,7 @@ impl Scalar {
 }
 
 /// An operation on one scalar.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum UnaryOp {
     Negate,
     /// Inverts every bit, or a `bool`.
@@ -130,7 +130,7 @@ impl UnaryOp {
 }
 
 /// An operation on two scalars of one type.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum BinaryOp {
     Add,
     Subtract,

@@ -16,8 +16,10 @@ bool __contains(image$I_t image, int3 at) { return all(as_uint3(at) < as_uint3(_
 
 //@ for I in 1d 1d_buffer 1d_array 2d 2d_array 3d
 __global uchar *__texel(image$I_t image, int3 at) {
-    return __image_data(image) + at.x * (__field_count(__image_order(image)) * __field_bytes(__image_type(image)))
-        + at.y * __image_pitch(image).x + at.z * __image_pitch(image).y;
+    int bytes = __field_count(__image_order(image)) * __field_bytes(__image_type(image));
+    // A pitch is a whole number of texels. The mask shows the compiler that each texel is aligned.
+    int2 pitch = __image_pitch(image) & -bytes;
+    return __image_data(image) + at.x * bytes + at.y * pitch.x + at.z * pitch.y;
 }
 
 // The colour of a texel. Outside the image every field is zero, which gives the border's colour.

@@ -41,6 +41,12 @@ const IMAGE_QUERIES: [(&str, ImageQuery); 5] = [
     ("__image_data", ImageQuery::Data),
 ];
 
+/// The functions of WGSL that the library calls, as `__wgsl_abs` and so on.
+const NATIVES: [&str; 17] = [
+    "abs", "ceil", "cos", "countLeadingZeros", "countOneBits", "exp2", "floor", "fma", "inverseSqrt", "log2", "max", "min",
+    "round", "sin", "sqrt", "tan", "trunc",
+];
+
 /// The names that users can call, apart from those of `as_type`.
 pub fn names() -> impl Iterator<Item = &'static str> {
     let others = ["barrier", "mem_fence", "read_mem_fence", "write_mem_fence", "printf", "__builtin_expect"];
@@ -73,15 +79,12 @@ impl Checker<'_> {
         let (intrinsic, parameters, result) = match text {
             "printf" => return self.print(arguments, span),
             "__builtin_expect" if arguments.len() == 2 => return Ok(arguments.remove(0)),
-            // WGSL has no fence. Atomics and `volatile` accesses, which are all that one could order, stay in order.
-            "mem_fence" | "read_mem_fence" | "write_mem_fence" if arguments.len() == 1 => {
-                return Ok(arguments.remove(0).convert(Type::Void));
-            }
+            "mem_fence" | "read_mem_fence" | "write_mem_fence" => (Intrinsic::Fence, vec![Type::UINT], Type::Void),
             "barrier" => (Intrinsic::Barrier, vec![Type::UINT], Type::Void),
             "__divide" => (Intrinsic::Divide, vec![first.clone(); 2], first),
             "__opaque" => (Intrinsic::Opaque, vec![first.clone()], first),
-            _ if let Some(native) = text.strip_prefix("__wgsl_") => {
-                (Intrinsic::Native(native.into()), vec![first.clone(); arguments.len()], first)
+            _ if let Some(native) = NATIVES.into_iter().find(|native| text.strip_prefix("__wgsl_") == Some(native)) => {
+                (Intrinsic::Native(native), vec![first.clone(); arguments.len()], first)
             }
             _ if let Some(query) = find(&WORK_ITEM_FUNCTIONS, text) => {
                 (Intrinsic::WorkItem(query), vec![Type::UINT; usize::from(query != WorkItem::Dimensions)], Type::UINT)

@@ -155,8 +155,9 @@ pub enum Root {
 pub enum Intrinsic {
     WorkItem(WorkItem),
     Barrier,
+    Fence,
     /// The WGSL function of this name.
-    Native(Arc<str>),
+    Native(&'static str),
     /// The hardware's division.
     Divide,
     /// The same float, in a way that the driver cannot see through.
