@@ -1,14 +1,49 @@
 //! Compiles OpenCL C 1.2 to WGSL.
-#![allow(dead_code, unused, reason = "the stages are not connected yet")]
+//!
+//! [`compile`] checks a program once. [`Program::lower`] then makes a shader of one kernel, for the group size and the
+//! kinds of argument that a launch has.
+//!
+//! ```
+//! use bevy_opencl_compiler::{Argument, Options, Source, Specialization, compile};
+//!
+//! let text = "kernel void halve(global float *numbers) { numbers[get_global_id(0)] /= 2; }";
+//! let source = Source { name: "halve.cl".into(), text: text.into() };
+//! let program = compile(&source, &Options::default(), &mut |_include| None)?;
+//!
+//! let arguments = vec![Argument::Buffer { allocation: 0, guarded: false }];
+//! let shader = program.lower("halve", &Specialization { group_size: [64, 1, 1], partial_groups: true, arguments })?;
+//! assert!(shader.wgsl.contains("@workgroup_size(64, 1, 1)"));
+//! # Ok::<(), bevy_opencl_compiler::Error>(())
+//! ```
+//!
+//! Each stage has a folder. In order, they are `preprocess`, `parse`, `check`, `lower`, `optimize`, `memory`, `barrier`
+//! and `wgsl`. The last five work on the form in `ir`.
+#![forbid(unsafe_code)]
 
+mod barrier;
+mod check;
 mod error;
+mod ir;
+mod library;
+pub mod limits;
+mod lower;
+mod memory;
+mod optimize;
 mod options;
+mod parse;
+mod predefined;
+mod preprocess;
 mod scalar;
 mod shader;
 mod signature;
 mod source;
 mod types;
+mod wgsl;
 
+use self::{
+    check::tree::{Function, Module},
+    source::Sources,
+};
 pub use self::{
     error::{Error, Location, Result},
     options::{Features, Options},
@@ -23,11 +58,30 @@ pub use self::{
 #[derive(Debug)]
 pub struct Program {
     kernels: Vec<Kernel>,
+    module: Module,
+    sources: Sources,
+    options: Options,
 }
 
-/// Checks a program.
+/// Checks a program. `find` supplies the file for each `#include`.
 pub fn compile(source: &Source, options: &Options, find: &mut dyn FnMut(&Include) -> Option<Source>) -> Result<Program> {
-    Err(Error::new("the front end is not connected yet"))
+    let mut sources = Sources::default();
+    let module = check_source(source, options, find, &mut sources).map_err(|error| error.locate(&sources))?;
+    Ok(Program { kernels: check::kernels(&module), module, sources, options: options.clone() })
+}
+
+fn check_source(
+    source: &Source,
+    options: &Options,
+    find: &mut dyn FnMut(&Include) -> Option<Source>,
+    sources: &mut Sources,
+) -> Result<Module> {
+    let standard = predefined::standard(options, sources)?;
+    let mut macros = predefined::with_defines(&standard, options, sources)?;
+    let tokens = preprocess::preprocess(source.clone(), &mut macros, sources, options, find)?;
+    let plain_float = if options.single_precision_constants { Scalar::Float } else { options.features.widest_float() };
+    let items = parse::parse(&tokens, &mut parse::Names::default(), plain_float)?;
+    check::check(&items, standard, sources, options)
 }
 
 impl Program {
@@ -38,6 +92,24 @@ impl Program {
 
     /// Turns a kernel into WGSL.
     pub fn lower(&self, kernel: &str, specialization: &Specialization) -> Result<Shader> {
-        Err(Error::new("the back end is not connected yet"))
+        let is_wanted = |function: &&Function| function.is_kernel && function.body.is_some() && *function.name == *kernel;
+        let Some(function) = self.module.functions.iter().find(is_wanted) else {
+            return Err(Error::new(format!("there is no kernel `{kernel}`")));
+        };
+        self.shader(function, specialization).map_err(|error| error.or_at(function.span).locate(&self.sources))
+    }
+
+    fn shader(&self, function: &Function, specialization: &Specialization) -> Result<Shader> {
+        let (features, group_size) = (self.options.features, specialization.group_size);
+        if group_size.contains(&0) {
+            return Err(Error::new("a group needs at least one work-item along each axis"));
+        }
+        let mut kernel = lower::lower(&self.module, function, &self.options, specialization)?;
+        kernel.function = optimize::optimize(kernel.function, &kernel.objects);
+        let layout = memory::resolve(&mut kernel)?;
+        optimize::remove_dead_code(&mut kernel.function);
+        optimize::remove_tail_exits(&mut kernel.function);
+        let escaping = barrier::make_uniform(&mut kernel.function, &layout);
+        wgsl::Module { kernel: &kernel, layout: &layout, features, group_size, escaping: &escaping }.shader()
     }
 }

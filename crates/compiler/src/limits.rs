@@ -10,8 +10,8 @@ pub const TOKENS: usize = 4 << 20;
 pub const NESTING: usize = 128;
 /// Statements and expressions within each other, counted through all calls.
 pub const INLINED_NESTING: usize = 400;
-/// Branches and loops within each other, counted through all calls. WGSL allows 127 levels of braces.
-pub const WGSL_NESTING: usize = 120;
+/// Branches and loops within each other, counted through all calls. Browsers and drivers allow few more.
+pub const WGSL_NESTING: usize = 60;
 /// The operations of a kernel, with its calls inlined and its vectors split.
 pub const OPERATIONS: usize = 1 << 20;
 /// The size of a type.

@@ -152,11 +152,18 @@ impl Checker<'_> {
     fn assignment(&mut self, op: Option<BinaryOp>, target: Operand, mut value: Expr, yields_old: bool, span: Span) -> Result<Expr> {
         let place = self.assignable(target)?;
         let ty = place.ty();
+        let mut steps = Vec::new();
         if let Some(op) = op {
+            // In `x += f(&x)`, the call must not come between reading and writing x.
+            if value.as_constant().is_none() && value.ty != Type::Void {
+                let (id, span) = (self.new_variable("operand", value.ty.clone().unqualified(), span), value.span);
+                steps.push(Statement::Initialize(id, vec![(0, value)]));
+                value = self.read_variable(id, span);
+            }
             value = self.binary(op, Expr::new(ExprKind::Old, ty.clone(), span), value)?;
         }
         let value = self.coerce(value, &ty)?;
-        Ok(Expr::new(ExprKind::Assign { place, value, yields_old, reads_old: op.is_some() }, ty, span))
+        Ok(sequence(steps, Expr::new(ExprKind::Assign { place, value, yields_old, reads_old: op.is_some() }, ty, span)))
     }
 
     fn measure_expr(&mut self, measure: Measure, operand: &syntax::Expr, span: Span) -> Result<Expr> {

@@ -161,6 +161,7 @@ pub struct Object {
     pub kind: ObjectKind,
     /// Zero for a buffer, whose size is among the parameters.
     pub bytes: u32,
+    pub alignment: u32,
 }
 
 #[derive(Clone, Debug)]
@@ -230,6 +231,20 @@ impl Function {
             Op::Constant(bits) => Some(bits),
             _ => None,
         }
+    }
+
+    /// Calls `visit` with the operands of each value and instruction.
+    pub fn each_operand(&self, mut visit: impl FnMut(Value)) {
+        walk(&self.body, &mut |statement| {
+            let operands = match statement {
+                Statement::Let(value) => self.nodes[*value].operands(),
+                Statement::Do(instruction) => &instruction.operands,
+                _ => &[],
+            };
+            for &operand in operands {
+                visit(operand);
+            }
+        });
     }
 
     /// The object and the offset in it, for an address that is known when compiling.

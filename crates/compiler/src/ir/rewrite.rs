@@ -6,14 +6,15 @@ use super::*;
 
 /// Copies `old` into `builder`, which has the same registers.
 ///
-/// `replace` gets each access with its new operands. It either builds what stands for the access and returns the
-/// results, or returns nothing to keep it.
+/// `replace` gets each instruction on memory, and the new value for each old one. It either builds what stands for the
+/// instruction and returns the results, or returns nothing to keep it.
 pub fn rewrite(
     old: &Function,
-    builder: Builder,
+    mut builder: Builder,
     replace: &mut dyn FnMut(&mut Builder, &Instruction, &[Value]) -> Option<Vec<Value>>,
 ) -> Function {
-    let mut rewriter = Rewriter { old, builder, replace, values: vec![0; old.nodes.len()], labels: HashMap::default() };
+    let values = old.nodes.iter().map(|&node| if node.is_fixed() { builder.intern(node) } else { 0 }).collect();
+    let mut rewriter = Rewriter { old, builder, replace, values, labels: HashMap::default() };
     rewriter.list(&old.body);
     rewriter.builder.function
 }
@@ -37,11 +38,6 @@ struct Rewriter<'a, Replace: ?Sized> {
 }
 
 impl<Replace: FnMut(&mut Builder, &Instruction, &[Value]) -> Option<Vec<Value>> + ?Sized> Rewriter<'_, Replace> {
-    fn value(&mut self, old: Value) -> Value {
-        let node = self.old.nodes[old];
-        if node.is_fixed() { self.builder.intern(node) } else { self.values[old] }
-    }
-
     fn list(&mut self, statements: &[Statement]) {
         for statement in statements {
             if self.builder.has_exited() {
@@ -52,7 +48,7 @@ impl<Replace: FnMut(&mut Builder, &Instruction, &[Value]) -> Option<Vec<Value>> 
                     let node = &self.old.nodes[*value];
                     let mut operands = [0; 3];
                     for (new, &old) in operands.iter_mut().zip(node.operands()) {
-                        *new = self.value(old);
+                        *new = self.values[old];
                     }
                     self.values[*value] = self.builder.compute(node.op, node.ty, &operands[..node.operands().len()]);
                 }
@@ -74,7 +70,7 @@ impl<Replace: FnMut(&mut Builder, &Instruction, &[Value]) -> Option<Vec<Value>> 
     }
 
     fn branch(&mut self, condition: Value, then: &[Statement], otherwise: &[Statement]) {
-        let condition = self.value(condition);
+        let condition = self.values[condition];
         if let Some(holds) = self.builder.as_constant(condition) {
             return self.list(if holds != 0 { then } else { otherwise });
         }
@@ -87,11 +83,11 @@ impl<Replace: FnMut(&mut Builder, &Instruction, &[Value]) -> Option<Vec<Value>> 
     }
 
     fn instruction(&mut self, instruction: &Instruction) {
-        let operands = Vec::from_iter(instruction.operands.iter().map(|&operand| self.value(operand)));
+        let operands = Vec::from_iter(instruction.operands.iter().map(|&operand| self.values[operand]));
         let results = match instruction.action {
             Action::Get(register) => vec![self.builder.get(register)],
             Action::Set(register) => return self.builder.set(register, operands[0]),
-            action => (self.replace)(&mut self.builder, instruction, &operands).unwrap_or_else(|| {
+            action => (self.replace)(&mut self.builder, instruction, &self.values).unwrap_or_else(|| {
                 let types = Vec::from_iter(instruction.results.iter().map(|&result| self.old.nodes[result].ty));
                 self.builder.instruction(action, &operands, &types)
             }),

@@ -121,8 +121,13 @@ impl Lowerer<'_> {
     }
 
     fn assign(&mut self, place: &Place, value: &Expr, reads_old: bool, yields_old: bool, span: Span) -> Result<Lanes> {
+        if !reads_old {
+            let (new, location) = (self.expression(value)?, self.locate(place, span)?);
+            self.write_place(location, place, &new);
+            return Ok(new);
+        }
         let location = self.locate(place, span)?;
-        let old = if reads_old { self.read_place(location, place) } else { Vec::new() };
+        let old = self.read_place(location, place);
         self.old_values.push(old);
         let new = self.expression(value)?;
         let old = self.old_values.pop().unwrap_or_default();

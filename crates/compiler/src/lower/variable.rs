@@ -8,6 +8,7 @@ use crate::{
     error::{Error, Result, refuse},
     ir::{CONSTANTS_ADDRESS, Object, ObjectId, ObjectKind, Register, Value, value_type},
     limits,
+    shader::BASE_ALIGNMENT,
     source::Span,
     types::{AddressSpace, Type},
 };
@@ -28,7 +29,7 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn add_object(&mut self, name: &Arc<str>, kind: ObjectKind, bytes: u32) -> ObjectId {
-        self.out.objects.push(Object { name: name.clone(), kind, bytes });
+        self.out.objects.push(Object { name: name.clone(), kind, bytes, alignment: BASE_ALIGNMENT });
         self.out.objects.len() - 1
     }
 
@@ -56,6 +57,7 @@ impl Lowerer<'_> {
             _ if variable.is_addressed || ty.is_aggregate() => self.private_object(&variable.name, ty, variable.span)?,
             _ => return Ok(self.registers(id)),
         };
+        self.out.objects[object].alignment = self.module.records.qualified_align(&variable.ty).max(BASE_ALIGNMENT);
         let is_large_array = matches!(ty, Type::Array(..)) && self.size_of(ty) > LARGEST_UNSHARED_ARRAY;
         if space == AddressSpace::Local || is_large_array {
             self.shared_objects.insert(id, object);
