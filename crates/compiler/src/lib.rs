@@ -64,7 +64,11 @@ pub struct Program {
 }
 
 /// Checks a program. `find` supplies the file for each `#include`.
-pub fn compile(source: &Source, options: &Options, find: &mut dyn FnMut(&Include) -> Option<Source>) -> Result<Program> {
+pub fn compile(
+    source: &Source,
+    options: &Options,
+    find: &mut dyn FnMut(&Include) -> Option<Source>,
+) -> Result<Program> {
     let mut sources = Sources::default();
     let module = check_source(source, options, find, &mut sources).map_err(|error| error.locate(&sources))?;
     Ok(Program { kernels: check::kernels(&module), module, sources, options: options.clone() })
@@ -92,7 +96,8 @@ impl Program {
 
     /// Turns a kernel into WGSL.
     pub fn lower(&self, kernel: &str, specialization: &Specialization) -> Result<Shader> {
-        let is_wanted = |function: &&Function| function.is_kernel && function.body.is_some() && *function.name == *kernel;
+        let is_wanted =
+            |function: &&Function| function.is_kernel && function.body.is_some() && *function.name == *kernel;
         let Some(function) = self.module.functions.iter().find(is_wanted) else {
             return Err(Error::new(format!("there is no kernel `{kernel}`")));
         };

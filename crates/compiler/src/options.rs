@@ -1,6 +1,9 @@
 //! What a program is compiled with: the device's features and the build options.
 
-use crate::{error::{Error, Result}, scalar::Scalar};
+use crate::{
+    error::{Error, Result},
+    scalar::Scalar,
+};
 
 /// What the device can do beyond WebGPU. The default is none of it, which suits a browser.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

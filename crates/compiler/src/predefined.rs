@@ -27,7 +27,8 @@ pub fn standard(options: &Options, sources: &mut Sources) -> Result<Macros> {
 
 /// Adds those of the build options.
 pub fn with_defines(standard: &Macros, options: &Options, sources: &mut Sources) -> Result<Macros> {
-    let lines = options.defines.iter().map(|(name, text)| format!("#define {name} {}\n", text.replace(['\n', '\r'], " ")));
+    let lines =
+        options.defines.iter().map(|(name, text)| format!("#define {name} {}\n", text.replace(['\n', '\r'], " ")));
     define(Source { name: "<build options>".into(), text: lines.collect() }, standard.clone(), options, sources)
 }
 

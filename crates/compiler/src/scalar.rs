@@ -23,7 +23,8 @@ pub enum Scalar {
 use Scalar::*;
 
 impl Scalar {
-    pub(crate) const ALL: [Scalar; 12] = [Bool, Char, UChar, Short, UShort, Int, UInt, Long, ULong, Half, Float, Double];
+    pub(crate) const ALL: [Scalar; 12] =
+        [Bool, Char, UChar, Short, UShort, Int, UInt, Long, ULong, Half, Float, Double];
 
     /// Its name in OpenCL C.
     pub fn name(self) -> &'static str {

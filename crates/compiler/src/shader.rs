@@ -207,7 +207,8 @@ impl Shader {
         write_words(&mut block, word::GROUP_COUNT, &group_count);
 
         let bases = self.base_addresses(values)?;
-        let base_of = |allocation| bases.iter().find(|base| base.allocation == allocation).map_or(0, |base| base.address);
+        let base_of =
+            |allocation| bases.iter().find(|base| base.allocation == allocation).map_or(0, |base| base.address);
         for (index, (slot, value)) in slots.iter().zip(values).enumerate() {
             match (*slot, *value) {
                 (Slot::Bytes { word, size }, Value::Bytes(bytes)) if bytes.len() == size as usize => {

@@ -13,11 +13,19 @@ use crate::{
     scalar::{BinaryOp, Scalar, UnaryOp},
 };
 
-pub fn mask_causes(statements: &mut Vec<Statement>, causes: &HashSet<Cause>, function: &mut Function, escaping: &mut Vec<Value>) {
+pub fn mask_causes(
+    statements: &mut Vec<Statement>,
+    causes: &HashSet<Cause>,
+    function: &mut Function,
+    escaping: &mut Vec<Value>,
+) {
     for mut statement in std::mem::take(statements) {
-        if Cause::of(&statement).is_some_and(|cause| causes.contains(&cause)) && has_barrier(slice::from_ref(&statement)) {
+        if Cause::of(&statement).is_some_and(|cause| causes.contains(&cause))
+            && has_barrier(slice::from_ref(&statement))
+        {
             let skipping = function.add_register("skipping".into(), Scalar::UInt);
-            Masker { function, escaping, skipping, open: Vec::new(), outer_targets: Vec::new() }.whole(statement, statements);
+            Masker { function, escaping, skipping, open: Vec::new(), outer_targets: Vec::new() }
+                .whole(statement, statements);
             continue;
         }
         match &mut statement {
@@ -166,7 +174,11 @@ impl Masker<'_> {
     }
 
     fn skip_to(&mut self, label: Option<Label>) -> Statement {
-        Statement::Do(Instruction { action: Action::Set(self.skipping), operands: vec![self.code(label)], results: Vec::new() })
+        Statement::Do(Instruction {
+            action: Action::Set(self.skipping),
+            operands: vec![self.code(label)],
+            results: Vec::new(),
+        })
     }
 
     fn is_skipping_to(&mut self, label: Option<Label>, out: &mut Vec<Statement>) -> Value {

@@ -31,7 +31,11 @@ pub fn causes_of_divergence(function: &Function, layout: &Layout) -> HashSet<Cau
     let mut analysis = Analysis {
         function,
         layout,
-        varying_values: function.nodes.iter().map(|node| matches!(node.op, Op::Id(Id::Global | Id::Local, _))).collect(),
+        varying_values: function
+            .nodes
+            .iter()
+            .map(|node| matches!(node.op, Op::Id(Id::Global | Id::Local, _)))
+            .collect(),
         varying_registers: vec![false; function.registers.len()],
         open: Vec::new(),
         diverged: None,
@@ -68,7 +72,9 @@ impl<'a> Analysis<'a> {
             let depth = self.open.len();
             self.open.push(statement);
             match statement {
-                Statement::Let(value) => self.varying_values[*value] = self.varies(self.function.nodes[*value].operands()),
+                Statement::Let(value) => {
+                    self.varying_values[*value] = self.varies(self.function.nodes[*value].operands())
+                }
                 Statement::Do(instruction) => self.instruction(instruction),
                 Statement::If(condition, then, otherwise) => {
                     if self.varying_values[*condition] {

@@ -62,7 +62,13 @@ impl Checker<'_> {
         self.apply(best.function, best.lanes, arguments, span)
     }
 
-    fn choose_overload(&self, name: &Name, overloads: &[FunctionId], arguments: &[Expr], span: Span) -> Result<Candidate> {
+    fn choose_overload(
+        &self,
+        name: &Name,
+        overloads: &[FunctionId],
+        arguments: &[Expr],
+        span: Span,
+    ) -> Result<Candidate> {
         let lanes_of = |value: &Expr| value.ty.pointee().map_or(&value.ty, |pointee| &pointee.ty).lanes().1;
         let widest = arguments.iter().map(lanes_of).max().unwrap_or(1);
         let mut candidates = Vec::new();
@@ -118,7 +124,11 @@ impl Checker<'_> {
         };
         self.function.body.calls.push((id, span));
         let call = Expr::new(ExprKind::Call { function: id, arguments: converted, lanes }, ty, span);
-        Ok(if is_mask { test_result(call.convert(Type::Vector(Scalar::Bool, lanes)), &Type::Vector(tested, lanes)) } else { call })
+        Ok(if is_mask {
+            test_result(call.convert(Type::Vector(Scalar::Bool, lanes)), &Type::Vector(tested, lanes))
+        } else {
+            call
+        })
     }
 }
 

@@ -100,7 +100,9 @@ fn mismatch(value: &Expr, to: &Type) -> Error {
         (Type::Vector(_, from), Type::Vector(_, lanes)) if from == lanes => {
             error.with_hint(format!("convert it with `convert_{to}`, or keep its bits with `as_{to}`"))
         }
-        (Type::Vector(..), Type::Vector(..) | Type::Scalar(_)) => error.with_hint("choose components, as in `.x` or `.xy`"),
+        (Type::Vector(..), Type::Vector(..) | Type::Scalar(_)) => {
+            error.with_hint("choose components, as in `.x` or `.xy`")
+        }
         (Type::Pointer(_), Type::Pointer(_)) => error.with_hint("a pointer cannot change its address space"),
         _ => error,
     }

@@ -77,7 +77,8 @@ impl Checker<'_> {
 
     pub(super) fn new_variable(&mut self, name: &str, ty: Qualified, span: Span) -> VariableId {
         let name = name.into();
-        let variable = Variable { name, ty, span, is_assigned: false, is_addressed: false, contents: None, value: None };
+        let variable =
+            Variable { name, ty, span, is_assigned: false, is_addressed: false, contents: None, value: None };
         self.module.variables.push(variable);
         self.module.variables.len() - 1
     }
@@ -145,7 +146,9 @@ impl Checker<'_> {
             AddressSpace::Constant => {}
             _ if is_static => {
                 let error = Error::at(name.span, format!("`{}` must be in the `constant` address space", name.text));
-                return Err(error.with_hint("a variable that is `static` or outside a function is written `constant T x`"));
+                return Err(
+                    error.with_hint("a variable that is `static` or outside a function is written `constant T x`")
+                );
             }
             AddressSpace::Global => refuse!(name.span, "a variable cannot be `global`, only what a pointer points to"),
             AddressSpace::Local if !self.function.is_kernel => {
@@ -161,7 +164,8 @@ impl Checker<'_> {
     }
 
     fn is_constant(&self, expr: &Expr) -> bool {
-        let is_in_constant_space = |id: VariableId| self.module.variables[id].ty.qualifiers.space() == AddressSpace::Constant;
+        let is_in_constant_space =
+            |id: VariableId| self.module.variables[id].ty.qualifiers.space() == AddressSpace::Constant;
         match &*expr.kind {
             ExprKind::Constant(_) => true,
             ExprKind::Address(id) => is_in_constant_space(*id),
@@ -175,7 +179,12 @@ impl Checker<'_> {
         }
     }
 
-    pub(super) fn prototype(&mut self, base: &Qualified, specifiers: &Specifiers, declarator: &Declarator) -> Result<Prototype> {
+    pub(super) fn prototype(
+        &mut self,
+        base: &Qualified,
+        specifiers: &Specifiers,
+        declarator: &Declarator,
+    ) -> Result<Prototype> {
         let name = &declarator.name;
         let Some((Derivation::Function(written), derivations)) = declarator.derivations.split_last() else {
             refuse!(name.span, "`{}` is not a function", name.text)
@@ -200,16 +209,19 @@ impl Checker<'_> {
             is_built_in: self.is_in_library,
             is_overloadable: self.is_in_library || attribute(&attributes, "overloadable").is_some(),
             lift: Lift::Never,
-            required_group_size: attribute(&attributes, "reqd_work_group_size").map(|size| self.group_size(size)).transpose()?,
+            required_group_size: attribute(&attributes, "reqd_work_group_size")
+                .map(|size| self.group_size(size))
+                .transpose()?,
             body: None,
         };
         Ok(Prototype { function, parameters })
     }
 
     fn group_size(&mut self, attribute: &syntax::Attribute) -> Result<[u32; 3]> {
-        let sizes: Vec<u32> = attribute.arguments.iter().map(|size| self.count(size, "a size")).collect::<Result<_>>()?;
+        let sizes: Vec<u32> =
+            attribute.arguments.iter().map(|size| self.count(size, "a size")).collect::<Result<_>>()?;
         match sizes[..] {
-            [x @ 1.., y @ 1.., z @ 1..] => Ok([x, y, z]),
+            [x, y, z] if x.min(y).min(z) > 0 => Ok([x, y, z]),
             _ => refuse!(attribute.name.span, "`reqd_work_group_size` takes three positive sizes"),
         }
     }
@@ -235,7 +247,9 @@ impl Checker<'_> {
                 let error = Error::at(span, "a kernel's pointer must be `global`, `constant` or `local`");
                 return Err(error.with_hint(format!("for a buffer, write `global {} *{}`", pointee.ty, name.text)));
             }
-            Type::Scalar(Scalar::Bool) | Type::Event if is_kernel => refuse!(span, "a kernel cannot take a `{}`", ty.ty),
+            Type::Scalar(Scalar::Bool) | Type::Event if is_kernel => {
+                refuse!(span, "a kernel cannot take a `{}`", ty.ty)
+            }
             _ => {}
         }
         let base_name = match &written.specifiers.base {

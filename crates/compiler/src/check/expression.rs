@@ -57,7 +57,9 @@ impl Checker<'_> {
     fn name(&mut self, name: &Name) -> Result<Operand> {
         match self.scopes.get(&name.text) {
             Some(&Symbol::Variable(id)) => Ok(Operand::Place(self.variable_place(id), name.span)),
-            Some(&Symbol::Enumerator(scalar, bits)) => Ok(Operand::Value(Expr::constant(Type::Scalar(scalar), bits, name.span))),
+            Some(&Symbol::Enumerator(scalar, bits)) => {
+                Ok(Operand::Value(Expr::constant(Type::Scalar(scalar), bits, name.span)))
+            }
             Some(_) => refuse!(name.span, "`{}` is not a variable", name.text),
             None if &*name.text == "__func__" => self.string(self.function.name.clone().as_bytes(), name.span),
             None => Err(self.scopes.unknown(name)),
@@ -78,7 +80,9 @@ impl Checker<'_> {
         let value = match (prefix, self.operand(operand)?) {
             (Prefix::Address, Operand::Place(place, _)) => self.address(place, span)?,
             (Prefix::Address, Operand::Value(_)) => refuse!(operand.span, "this has no address"),
-            (Prefix::Dereference, pointer) => return self.load(pointer).and_then(|pointer| self.dereference(pointer, span)),
+            (Prefix::Dereference, pointer) => {
+                return self.load(pointer).and_then(|pointer| self.dereference(pointer, span));
+            }
             (_, operand) => self.load(operand).and_then(|value| self.arithmetic_prefix(prefix, value))?,
         };
         Ok(Operand::Value(Expr { span, ..value }))
@@ -139,7 +143,13 @@ impl Checker<'_> {
         Ok(sequence(values.into_iter().map(Statement::Expr).collect(), last))
     }
 
-    fn assign(&mut self, op: Option<BinaryOp>, target: &syntax::Expr, value: &syntax::Expr, span: Span) -> Result<Expr> {
+    fn assign(
+        &mut self,
+        op: Option<BinaryOp>,
+        target: &syntax::Expr,
+        value: &syntax::Expr,
+        span: Span,
+    ) -> Result<Expr> {
         let (target, value) = (self.operand(target)?, self.value(value)?);
         self.assignment(op, target, value, false, span)
     }
@@ -149,7 +159,14 @@ impl Checker<'_> {
         self.assignment(Some(op), target, Expr::constant(Type::INT, 1, span), is_postfix, span)
     }
 
-    fn assignment(&mut self, op: Option<BinaryOp>, target: Operand, mut value: Expr, yields_old: bool, span: Span) -> Result<Expr> {
+    fn assignment(
+        &mut self,
+        op: Option<BinaryOp>,
+        target: Operand,
+        mut value: Expr,
+        yields_old: bool,
+        span: Span,
+    ) -> Result<Expr> {
         let place = self.assignable(target)?;
         let ty = place.ty();
         let mut steps = Vec::new();
@@ -181,7 +198,9 @@ impl Checker<'_> {
         match (measure, ty.ty.as_numbers()) {
             (Measure::Size, _) => Ok(Expr::uint(self.size_of(&ty.ty, span)?, span)),
             (Measure::Alignment, _) => Ok(Expr::uint(self.module.records.qualified_align(ty), span)),
-            (Measure::VecStep, Some((_, lanes))) => Ok(Expr::constant(Type::INT, lanes.next_power_of_two().into(), span)),
+            (Measure::VecStep, Some((_, lanes))) => {
+                Ok(Expr::constant(Type::INT, lanes.next_power_of_two().into(), span))
+            }
             (Measure::VecStep, None) => refuse!(span, "`vec_step` takes a scalar or a vector"),
         }
     }

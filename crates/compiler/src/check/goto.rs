@@ -16,7 +16,12 @@ use crate::{
 };
 
 /// `sought` is a new variable, and `last_target` the highest target in use.
-pub fn remove(statements: Vec<Statement>, sought: VariableId, last_target: Target, span: Span) -> Result<Vec<Statement>> {
+pub fn remove(
+    statements: Vec<Statement>,
+    sought: VariableId,
+    last_target: Target,
+    span: Span,
+) -> Result<Vec<Statement>> {
     let mut rewriter = Rewriter { sought, last_target, span, depth: 0 };
     let mut out = vec![rewriter.seek(0)];
     out.extend(rewriter.list(statements)?);
@@ -96,7 +101,8 @@ impl Rewriter {
         }
         for (index, entry) in entries.iter_mut().enumerate() {
             // A jump from one arm of an `if` to the other goes round too. Any other within a statement stays in it.
-            let crosses_arms = matches!(&entry.statement, Statement::If(_, then, otherwise) if jumps_between(then, otherwise));
+            let crosses_arms =
+                matches!(&entry.statement, Statement::If(_, then, otherwise) if jumps_between(then, otherwise));
             let last = entry.jumps.labels.iter().filter_map(|label| last_goto.get(label).copied()).max();
             entry.last_jump_back = last.filter(|&last| last > index || crosses_arms);
         }

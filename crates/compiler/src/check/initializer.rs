@@ -20,7 +20,12 @@ struct Level {
 
 impl Checker<'_> {
     /// Checks the initializer of a variable, and gives an array without a length the one that it implies.
-    pub(super) fn initializer(&mut self, ty: &mut Type, written: &syntax::Initializer, span: Span) -> Result<Initializer> {
+    pub(super) fn initializer(
+        &mut self,
+        ty: &mut Type,
+        written: &syntax::Initializer,
+        span: Span,
+    ) -> Result<Initializer> {
         let mut values = Vec::new();
         let length = self.fill(ty, 0, written, &mut values)?;
         if let Type::Array(element, None) = ty {
@@ -122,7 +127,9 @@ impl Checker<'_> {
     fn member_at(&self, level: &Level) -> Option<Level> {
         let (ty, offset) = match &level.ty {
             // Only the variable itself may have no length: a flexible array at the end of a struct has no room.
-            Type::Array(element, length) if level.next < length.unwrap_or(if level.offset == 0 { u32::MAX } else { 0 }) => {
+            Type::Array(element, length)
+                if level.next < length.unwrap_or(if level.offset == 0 { u32::MAX } else { 0 }) =>
+            {
                 let size = self.module.records.size(element)?;
                 ((**element).clone(), size.checked_mul(level.next).filter(|offset| *offset < limits::TYPE_BYTES)?)
             }
@@ -168,7 +175,9 @@ impl Checker<'_> {
             for index in path {
                 let last = levels.len() - 1;
                 levels[last].next = index;
-                let Some(member) = self.member_at(&levels[last]) else { refuse!(span, "an index is outside its array") };
+                let Some(member) = self.member_at(&levels[last]) else {
+                    refuse!(span, "an index is outside its array")
+                };
                 levels.push(member);
             }
         }

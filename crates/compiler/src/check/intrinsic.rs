@@ -43,8 +43,23 @@ const IMAGE_QUERIES: [(&str, ImageQuery); 5] = [
 
 /// The functions of WGSL that the library calls, as `__wgsl_abs` and so on.
 const NATIVES: [&str; 17] = [
-    "abs", "ceil", "cos", "countLeadingZeros", "countOneBits", "exp2", "floor", "fma", "inverseSqrt", "log2", "max", "min",
-    "round", "sin", "sqrt", "tan", "trunc",
+    "abs",
+    "ceil",
+    "cos",
+    "countLeadingZeros",
+    "countOneBits",
+    "exp2",
+    "floor",
+    "fma",
+    "inverseSqrt",
+    "log2",
+    "max",
+    "min",
+    "round",
+    "sin",
+    "sqrt",
+    "tan",
+    "trunc",
 ];
 
 /// The names that users can call, apart from those of `as_type`.
@@ -94,7 +109,9 @@ impl Checker<'_> {
                 parameters[0] = first.clone();
                 (Intrinsic::Atomic(op), parameters, pointee.ty.clone())
             }
-            _ if let Some(query) = find(&IMAGE_QUERIES, text) => (Intrinsic::Image(query), vec![first], image_result(query)),
+            _ if let Some(query) = find(&IMAGE_QUERIES, text) => {
+                (Intrinsic::Image(query), vec![first], image_result(query))
+            }
             _ => refuse!(span, "`{text}` cannot take these arguments"),
         };
         if arguments.len() != parameters.len() {
@@ -105,7 +122,9 @@ impl Checker<'_> {
         needs.groups |= matches!(
             intrinsic,
             Intrinsic::Barrier
-                | Intrinsic::WorkItem(WorkItem::LocalId | WorkItem::LocalSize | WorkItem::GroupId | WorkItem::GroupCount)
+                | Intrinsic::WorkItem(
+                    WorkItem::LocalId | WorkItem::LocalSize | WorkItem::GroupId | WorkItem::GroupCount
+                )
         );
         let arguments = arguments.into_iter().zip(&parameters).map(|(value, ty)| self.coerce(value, ty));
         Ok(Expr::new(ExprKind::Intrinsic(intrinsic, arguments.collect::<Result<_>>()?), result, span))
@@ -119,7 +138,9 @@ impl Checker<'_> {
             refuse!(span, "`{}` does not have the size of `{ty}`", value.ty);
         }
         Ok(match (value.as_constant(), &ty) {
-            (Some(bits), &Type::Scalar(scalar)) if value.ty.lanes().1 == 1 => Expr::constant(ty, scalar.wrap(bits), span),
+            (Some(bits), &Type::Scalar(scalar)) if value.ty.lanes().1 == 1 => {
+                Expr::constant(ty, scalar.wrap(bits), span)
+            }
             _ => Expr::new(ExprKind::Reinterpret(value), ty, span),
         })
     }
@@ -155,7 +176,8 @@ impl Checker<'_> {
         if value.ty.pointee()?.ty != Type::Scalar(Scalar::Char) {
             return None;
         }
-        let characters = self.module.variables[id].contents.as_ref()?.iter().map_while(|(_, value)| value.as_constant());
+        let characters =
+            self.module.variables[id].contents.as_ref()?.iter().map_while(|(_, value)| value.as_constant());
         let bytes: Vec<u8> = characters.map(|character| character as u8).take_while(|&byte| byte != 0).collect();
         Some(String::from_utf8_lossy(&bytes).into_owned())
     }

@@ -14,8 +14,10 @@ pub fn kernels(module: &Module) -> Vec<Kernel> {
     for function in module.functions.iter().filter(|function| function.is_kernel) {
         let Some(body) = &function.body else { continue };
         let parameters = body.parameters.iter().zip(&body.type_names);
-        let parameters: Vec<Parameter> = parameters.map(|(&id, name)| layouts.parameter(&module.variables[id], name)).collect();
-        let is_local = |parameter: &Parameter| matches!(parameter.kind, ParameterKind::Pointer { space: AddressSpace::Local, .. });
+        let parameters: Vec<Parameter> =
+            parameters.map(|(&id, name)| layouts.parameter(&module.variables[id], name)).collect();
+        let is_local =
+            |parameter: &Parameter| matches!(parameter.kind, ParameterKind::Pointer { space: AddressSpace::Local, .. });
         kernels.push(Kernel {
             name: function.name.to_string(),
             uses_groups: body.needs.groups || parameters.iter().any(is_local),
@@ -64,7 +66,11 @@ impl Layouts<'_> {
         }
         let mut fields = Vec::new();
         for field in self.records.get(ty).into_iter().flat_map(|record| &record.fields) {
-            fields.push(FieldLayout { name: field.name.to_string(), offset: field.offset, layout: self.layout(&field.ty.ty) });
+            fields.push(FieldLayout {
+                name: field.name.to_string(),
+                offset: field.offset,
+                layout: self.layout(&field.ty.ty),
+            });
         }
         self.known[index].insert(fields.into()).clone()
     }

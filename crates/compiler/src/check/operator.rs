@@ -36,7 +36,9 @@ fn promote(value: Expr) -> Expr {
 fn unsuited(symbol: &str, left: &Expr, right: &Expr) -> Error {
     let error = Error::at(left.span.to(right.span), format!("`{symbol}` cannot take `{}` and `{}`", left.ty, right.ty));
     match (left.ty.as_numbers(), right.ty.as_numbers()) {
-        (Some((a, _)), Some((b, _))) if symbol == "%" && (a.is_float() || b.is_float()) => error.with_hint("use `fmod`"),
+        (Some((a, _)), Some((b, _))) if symbol == "%" && (a.is_float() || b.is_float()) => {
+            error.with_hint("use `fmod`")
+        }
         (Some((a, 2..)), Some((b, _))) | (Some((a, _)), Some((b, 2..))) if a != b => {
             error.with_hint("vectors are not converted implicitly: use a cast on a scalar, or a `convert_` function")
         }
@@ -72,7 +74,9 @@ impl Checker<'_> {
             (Prefix::Not, _) => test_result(self.truth(operand)?.unary(UnaryOp::Complement), &ty),
             (Prefix::Plus, Some(_)) => promote(operand),
             (Prefix::Minus, Some(_)) => promote(operand).unary(UnaryOp::Negate),
-            (Prefix::Complement, Some((scalar, _))) if !scalar.is_float() => promote(operand).unary(UnaryOp::Complement),
+            (Prefix::Complement, Some((scalar, _))) if !scalar.is_float() => {
+                promote(operand).unary(UnaryOp::Complement)
+            }
             _ => refuse!(operand.span, "this operator cannot take `{ty}`"),
         })
     }
@@ -88,7 +92,8 @@ impl Checker<'_> {
     fn logical(&self, op: BinaryOp, left: Expr, right: Expr) -> Result<Expr> {
         if matches!(left.ty, Type::Vector(..)) || matches!(right.ty, Type::Vector(..)) {
             let ty = common_type(&left, &right).ok_or_else(|| unsuited(&op.symbol().repeat(2), &left, &right))?;
-            let [left, right] = [left, right].map(|side| compare_with_zero(side.convert(ty.clone()), BinaryOp::NotEqual));
+            let [left, right] =
+                [left, right].map(|side| compare_with_zero(side.convert(ty.clone()), BinaryOp::NotEqual));
             return Ok(test_result(left.binary(op, right), &ty));
         }
         let (left, right) = (self.truth(left)?, self.truth(right)?);

@@ -74,7 +74,11 @@ impl Checker<'_> {
         };
         let Qualified { ty, qualifiers } = &place.whole;
         if qualifiers.is_const || qualifiers.space() == AddressSpace::Constant {
-            refuse!(span, "this is `{}`, and cannot be assigned to", if qualifiers.is_const { "const" } else { "constant" });
+            refuse!(
+                span,
+                "this is `{}`, and cannot be assigned to",
+                if qualifiers.is_const { "const" } else { "constant" }
+            );
         }
         if matches!(ty, Type::Array(..) | Type::Image(..)) {
             refuse!(span, "`{ty}` cannot be assigned to");
@@ -93,7 +97,9 @@ impl Checker<'_> {
     }
 
     pub(super) fn dereference(&self, pointer: Expr, span: Span) -> Result<Operand> {
-        let Some(whole) = pointer.ty.pointee().cloned() else { refuse!(pointer.span, "`{}` is not a pointer", pointer.ty) };
+        let Some(whole) = pointer.ty.pointee().cloned() else {
+            refuse!(pointer.span, "`{}` is not a pointer", pointer.ty)
+        };
         Ok(Operand::Place(Place { root: Root::Memory(pointer), whole, lanes: None }, span))
     }
 
@@ -102,7 +108,10 @@ impl Checker<'_> {
         let id = self.new_variable("temporary", ty, span);
         let address = self.address(self.variable_place(id), span)?;
         let ty = address.ty.clone();
-        self.dereference(Expr::new(ExprKind::Sequence(vec![Statement::Initialize(id, values)], address), ty, span), span)
+        self.dereference(
+            Expr::new(ExprKind::Sequence(vec![Statement::Initialize(id, values)], address), ty, span),
+            span,
+        )
     }
 
     pub(super) fn index(&mut self, base: Operand, index: Expr, span: Span) -> Result<Operand> {
@@ -203,7 +212,9 @@ fn swizzle(base: Operand, lanes: Vec<u32>, span: Span) -> Operand {
         }
         Operand::Place(place, _) => {
             let lanes = match place.lanes {
-                Some(outer) => lanes.iter().map(|&lane| outer.get(lane as usize).copied().unwrap_or(u32::MAX)).collect(),
+                Some(outer) => {
+                    lanes.iter().map(|&lane| outer.get(lane as usize).copied().unwrap_or(u32::MAX)).collect()
+                }
                 None => lanes,
             };
             Operand::Place(Place { lanes: Some(lanes), ..place }, span)

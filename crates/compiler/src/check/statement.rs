@@ -57,7 +57,12 @@ impl FunctionState {
 }
 
 impl Checker<'_> {
-    pub(super) fn define_function(&mut self, id: FunctionId, parameters: Vec<NamedParameter>, body: &[syntax::Statement]) -> Result<()> {
+    pub(super) fn define_function(
+        &mut self,
+        id: FunctionId,
+        parameters: Vec<NamedParameter>,
+        body: &[syntax::Statement],
+    ) -> Result<()> {
         let Function { name, span, result, is_kernel, .. } = &self.module.functions[id];
         let (span, result) = (*span, result.clone());
         self.function = FunctionState { name: name.clone(), is_kernel: *is_kernel, ..FunctionState::default() };
@@ -119,8 +124,12 @@ impl Checker<'_> {
                 self.function.has_goto = true;
                 Ok(Statement::Goto(self.function.label(name).id))
             }
-            syntax::Statement::Break(span) => exit(self.function.break_target, "`break` is not in a loop or a switch", *span),
-            syntax::Statement::Continue(span) => exit(self.function.continue_target, "`continue` is not in a loop", *span),
+            syntax::Statement::Break(span) => {
+                exit(self.function.break_target, "`break` is not in a loop or a switch", *span)
+            }
+            syntax::Statement::Continue(span) => {
+                exit(self.function.continue_target, "`continue` is not in a loop", *span)
+            }
         };
         out.push(checked?);
         Ok(())
@@ -146,7 +155,11 @@ impl Checker<'_> {
         self.truth(value)
     }
 
-    fn if_statement(&mut self, arms: &[(syntax::Expr, syntax::Statement)], otherwise: Option<&syntax::Statement>) -> Result<Statement> {
+    fn if_statement(
+        &mut self,
+        arms: &[(syntax::Expr, syntax::Statement)],
+        otherwise: Option<&syntax::Statement>,
+    ) -> Result<Statement> {
         let mut checked = Vec::new();
         for (condition, body) in arms {
             checked.push((self.condition(condition)?, self.branch(body)?));
@@ -238,7 +251,8 @@ impl Checker<'_> {
             refuse!(value.span, "a switch takes an integer, not `{}`", value.ty);
         }
         let (scalar, end) = (value.ty.lanes().0.promoted(), self.function.new_id());
-        let outer_switch = self.function.switch.replace(Switch { scalar, cases: Vec::new(), values: HashSet::default() });
+        let outer_switch =
+            self.function.switch.replace(Switch { scalar, cases: Vec::new(), values: HashSet::default() });
         let outer_target = self.function.break_target.replace(end);
         let statements = self.branch(body)?;
         self.function.break_target = outer_target;
@@ -248,7 +262,12 @@ impl Checker<'_> {
     }
 
     /// Numbers the cases in order. The code after a case runs if the switch was entered there or earlier.
-    fn sections(&mut self, value: Expr, cases: &[(LabelId, Option<u64>)], statements: Vec<Statement>) -> Vec<Statement> {
+    fn sections(
+        &mut self,
+        value: Expr,
+        cases: &[(LabelId, Option<u64>)],
+        statements: Vec<Statement>,
+    ) -> Vec<Statement> {
         let span = value.span;
         let mut numbers: HashMap<LabelId, u32> = cases.iter().map(|(label, _)| *label).zip(1..).collect();
         let table = (1..).zip(cases).filter_map(|(number, (_, value))| Some(((*value)?, number))).collect();
@@ -259,7 +278,9 @@ impl Checker<'_> {
         for statement in statements {
             let last = sections.len() - 1;
             match statement {
-                Statement::Label(label) if let Some(number) = numbers.remove(&label) => sections.push((number, Vec::new())),
+                Statement::Label(label) if let Some(number) = numbers.remove(&label) => {
+                    sections.push((number, Vec::new()))
+                }
                 other => sections[last].1.push(other),
             }
         }

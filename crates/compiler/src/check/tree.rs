@@ -124,14 +124,27 @@ pub enum ExprKind {
     /// Evaluates both branches, and chooses for each lane.
     Select(Expr, Expr, Expr),
     /// The number that the table has for a value, or else the default.
-    Lookup { value: Expr, table: Vec<(u64, u32)>, default: u32 },
-    Assign { place: Place, value: Expr, yields_old: bool, reads_old: bool },
+    Lookup {
+        value: Expr,
+        table: Vec<(u64, u32)>,
+        default: u32,
+    },
+    Assign {
+        place: Place,
+        value: Expr,
+        yields_old: bool,
+        reads_old: bool,
+    },
     /// What the place of the innermost assignment with `reads_old` held.
     Old,
     /// Statements that contain no exit, and then a value.
     Sequence(Vec<Statement>, Expr),
     /// With more than one lane, the function is applied to each lane of the arguments.
-    Call { function: FunctionId, arguments: Vec<Expr>, lanes: u32 },
+    Call {
+        function: FunctionId,
+        arguments: Vec<Expr>,
+        lanes: u32,
+    },
     Intrinsic(Intrinsic, Vec<Expr>),
 }
 

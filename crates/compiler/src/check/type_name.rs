@@ -213,7 +213,13 @@ impl Checker<'_> {
         Ok(Type::Record(name))
     }
 
-    fn lay_out(&mut self, is_union: bool, fields: &[Declaration], attributes: &[Attribute], span: Span) -> Result<Record> {
+    fn lay_out(
+        &mut self,
+        is_union: bool,
+        fields: &[Declaration],
+        attributes: &[Attribute],
+        span: Span,
+    ) -> Result<Record> {
         let is_packed = attribute(&[attributes], "packed").is_some();
         let align = self.aligned(&[attributes])?.unwrap_or(1);
         let mut record = Record { is_union, fields: Vec::new(), size: 0, align, depth: 1 };

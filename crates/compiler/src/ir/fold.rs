@@ -144,7 +144,9 @@ impl Builder {
         let all_ones = UnaryOp::Complement.fold(node.ty, 0);
         match (op, right, node.op, node.operands()) {
             // WGSL refuses a constant divisor of zero, and gives the dividend for any other zero.
-            (Add | Subtract | Or | Xor | ShiftLeft | ShiftRight | Divide, 0, ..) | (Multiply | Divide, 1, ..) => Some(left),
+            (Add | Subtract | Or | Xor | ShiftLeft | ShiftRight | Divide, 0, ..) | (Multiply | Divide, 1, ..) => {
+                Some(left)
+            }
             (Multiply | And, 0, ..) => Some(self.constant(node.ty, 0)),
             (And, ..) if right == all_ones => Some(left),
             (Or, ..) if right == all_ones => Some(self.constant(node.ty, right)),
@@ -184,7 +186,9 @@ impl Builder {
         let (first, last) = (self.node(*operands.first()?), self.node(*operands.last()?));
         match (op, first.op, last.op) {
             (Op::Bitcast, ..) if first.ty == ty => Some(operands[0]),
-            (Op::Convert(from, to), Op::Constant(bits), _) => Some(self.constant(ty, from.convert(from.wrap(bits), to))),
+            (Op::Convert(from, to), Op::Constant(bits), _) => {
+                Some(self.constant(ty, from.convert(from.wrap(bits), to)))
+            }
             (Op::Bitcast | Op::Low, Op::Constant(bits), _) => Some(self.constant(ty, bits)),
             (Op::High, Op::Constant(bits), _) => Some(self.constant(ty, bits >> 32)),
             (Op::Join, Op::Constant(low), Op::Constant(high)) => Some(self.constant(ty, high << 32 | low)),

@@ -9,10 +9,7 @@ mod rewrite;
 
 use std::sync::Arc;
 
-pub use self::{
-    builder::{Arm, Builder},
-    rewrite::rewrite,
-};
+pub use self::{builder::Builder, rewrite::rewrite};
 use crate::{
     check::tree::AtomicOp,
     scalar::{BinaryOp, Scalar, UnaryOp},
@@ -128,7 +125,10 @@ pub enum Action {
     /// Like `Atomic`, with an index for an address.
     Update(Array, AtomicOp),
     /// Waits for the group, and orders its local memory, its buffers or both.
-    Barrier { local: bool, global: bool },
+    Barrier {
+        local: bool,
+        global: bool,
+    },
     /// Waits for the group, and tells whether the operand holds for any of its work-items.
     Vote,
 }
@@ -167,11 +167,20 @@ pub struct Object {
 #[derive(Clone, Debug)]
 pub enum ObjectKind {
     /// An argument, whose address, offset and size are the parameters from `word` on.
-    Buffer { allocation: u32, word: u32, guarded: bool },
+    Buffer {
+        allocation: u32,
+        word: u32,
+        guarded: bool,
+    },
     /// A struct that is passed by value, in the parameters from `word` on.
-    Argument { word: u32 },
+    Argument {
+        word: u32,
+    },
     /// A variable at this offset among the constants, with the objects that it holds pointers to.
-    Constant { offset: u32, pointees: Vec<ObjectId> },
+    Constant {
+        offset: u32,
+        pointees: Vec<ObjectId>,
+    },
     Local,
     Private,
 }

@@ -69,7 +69,8 @@ impl Lowerer<'_> {
             // An image is held as the address of its texels. Its functions check each position themselves.
             Argument::Image { allocation, .. } if is_image => {
                 let word = self.reserve_parameters(IMAGE_WORDS, 1);
-                let object = self.add_object(&variable.name, ObjectKind::Buffer { allocation, word, guarded: false }, 0);
+                let object =
+                    self.add_object(&variable.name, ObjectKind::Buffer { allocation, word, guarded: false }, 0);
                 (self.builder.address(object), Slot::Image { word, allocation })
             }
             _ => refuse!(variable.span, "`{}` cannot take the argument {argument:?}", variable.name),

@@ -28,16 +28,22 @@ impl Lowerer<'_> {
     fn evaluate(&mut self, expr: &Expr) -> Result<Lanes> {
         let operands = match &*expr.kind {
             ExprKind::Address(id) => return self.address_of(*id).map(|address| vec![address]),
-            ExprKind::Load(place) => return self.locate(place, expr.span).map(|location| self.read_place(location, place)),
+            ExprKind::Load(place) => {
+                return self.locate(place, expr.span).map(|location| self.read_place(location, place));
+            }
             ExprKind::Conditional(condition, then, otherwise) => return self.conditional(condition, [then, otherwise]),
             ExprKind::Assign { place, value, yields_old, reads_old } => {
                 return self.assign(place, value, *reads_old, *yields_old, expr.span);
             }
-            ExprKind::Sequence(statements, value) => return self.statements(statements).and_then(|()| self.expression(value)),
+            ExprKind::Sequence(statements, value) => {
+                return self.statements(statements).and_then(|()| self.expression(value));
+            }
             ExprKind::Call { function, arguments, lanes } => return self.call(*function, arguments, *lanes, expr.span),
             ExprKind::Intrinsic(intrinsic, arguments) => return self.intrinsic(intrinsic, arguments, expr.span),
             ExprKind::Constant(_) | ExprKind::Old => Vec::new(),
-            ExprKind::Unary(_, a) | ExprKind::Convert(a) | ExprKind::Reinterpret(a) | ExprKind::Swizzle(a, _) => vec![a],
+            ExprKind::Unary(_, a) | ExprKind::Convert(a) | ExprKind::Reinterpret(a) | ExprKind::Swizzle(a, _) => {
+                vec![a]
+            }
             ExprKind::Lookup { value, .. } => vec![value],
             ExprKind::Offset(a, b, _) | ExprKind::Binary(_, a, b) => vec![a, b],
             ExprKind::Select(a, b, c) => vec![a, b, c],
@@ -55,7 +61,9 @@ impl Lowerer<'_> {
             ExprKind::Constant(bits) => vec![builder.constant(scalar, *bits); count as usize],
             ExprKind::Old => self.old_values.last().cloned().unwrap_or_default(),
             ExprKind::Offset(_, _, stride) => vec![builder.offset(operands[0][0], operands[1][0], *stride)],
-            ExprKind::Unary(op, _) => lanes.map(|lane| arithmetic::unary(builder, *op, operands[0][lane], scalar)).collect(),
+            ExprKind::Unary(op, _) => {
+                lanes.map(|lane| arithmetic::unary(builder, *op, operands[0][lane], scalar)).collect()
+            }
             ExprKind::Binary(op, left, _) => {
                 lanes.map(|lane| self.binary(*op, left.ty.lanes().0, operands[0][lane], operands[1][lane])).collect()
             }

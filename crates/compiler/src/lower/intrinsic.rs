@@ -20,7 +20,13 @@ impl Lowerer<'_> {
         self.apply_intrinsic(intrinsic, arguments, &values, self.user_span(span))
     }
 
-    fn apply_intrinsic(&mut self, intrinsic: &Intrinsic, arguments: &[Expr], values: &[Lanes], span: Span) -> Result<Lanes> {
+    fn apply_intrinsic(
+        &mut self,
+        intrinsic: &Intrinsic,
+        arguments: &[Expr],
+        values: &[Lanes],
+        span: Span,
+    ) -> Result<Lanes> {
         let operands = values.concat();
         let builder = &mut self.builder;
         Ok(match intrinsic {
@@ -85,7 +91,8 @@ impl Lowerer<'_> {
     /// The global id without its offset.
     pub(super) fn global_index(&mut self, axis: u32) -> Value {
         let (id, first_group) = (self.id(Id::Global, axis), self.builder.parameter(word::FIRST_GROUP + axis));
-        let first = self.builder.with_uint(BinaryOp::Multiply, first_group, self.specialization.group_size[axis as usize]);
+        let first =
+            self.builder.with_uint(BinaryOp::Multiply, first_group, self.specialization.group_size[axis as usize]);
         self.builder.binary(BinaryOp::Add, id, first)
     }
 
@@ -132,7 +139,8 @@ impl Lowerer<'_> {
     fn image_argument(&self, image: Value) -> Option<(u32, u32, u32)> {
         let (object, _) = self.builder.function.as_fixed_address(image)?;
         let ObjectKind::Buffer { word: first_word, .. } = self.out.objects[object].kind else { return None };
-        let index = self.out.slots.iter().position(|slot| matches!(slot, Slot::Image { word, .. } if *word == first_word))?;
+        let index =
+            self.out.slots.iter().position(|slot| matches!(slot, Slot::Image { word, .. } if *word == first_word))?;
         match self.specialization.arguments[index] {
             Argument::Image { channel_order, channel_type, .. } => Some((first_word, channel_order, channel_type)),
             _ => None,
@@ -150,7 +158,8 @@ impl Lowerer<'_> {
             }
         }
         let (counter, length) = (builder.uint(0), builder.uint(record.len() as u32));
-        let used = builder.instruction(Action::Update(Array::Messages, AtomicOp::Add), &[counter, length], &[Scalar::UInt])[0];
+        let used =
+            builder.instruction(Action::Update(Array::Messages, AtomicOp::Add), &[counter, length], &[Scalar::UInt])[0];
         let last = builder.binary(BinaryOp::Add, used, length);
         let bytes = builder.parameter(word::MESSAGE_BYTES);
         let capacity = builder.with_uint(BinaryOp::ShiftRight, bytes, 2);

@@ -109,7 +109,8 @@ impl Lowerer<'_> {
             return Err(Error::new(format!("this is nested more than {most} deep, counting through calls")));
         }
         if self.steps.max(self.builder.function.nodes.len()) > limits::OPERATIONS {
-            let message = format!("the kernel has more than {} operations once its calls are inlined", limits::OPERATIONS);
+            let message =
+                format!("the kernel has more than {} operations once its calls are inlined", limits::OPERATIONS);
             return Err(Error::new(message).with_hint("replace repeated calls with a loop"));
         }
         Ok(())

@@ -65,7 +65,9 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn address_of(&mut self, id: VariableId) -> Result<Value> {
-        let Storage::Object(object) = self.storage(id)? else { unreachable!("a variable with an address is an object") };
+        let Storage::Object(object) = self.storage(id)? else {
+            unreachable!("a variable with an address is an object")
+        };
         Ok(self.builder.address(object))
     }
 
@@ -108,7 +110,9 @@ impl Lowerer<'_> {
 
     pub(super) fn read(&mut self, location: Location, ty: &Type) -> Lanes {
         match location {
-            Location::Registers(first) => (0..ty.lanes().1 as usize).map(|lane| self.builder.get(first + lane)).collect(),
+            Location::Registers(first) => {
+                (0..ty.lanes().1 as usize).map(|lane| self.builder.get(first + lane)).collect()
+            }
             Location::Memory(pointer) if ty.is_aggregate() => vec![pointer.address],
             Location::Memory(pointer) => {
                 let mut packed = Vec::new();

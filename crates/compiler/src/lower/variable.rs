@@ -54,7 +54,9 @@ impl Lowerer<'_> {
         let object = match space {
             AddressSpace::Constant => return self.constant_object(id).map(Storage::Object),
             AddressSpace::Local => self.add_object(&variable.name, ObjectKind::Local, self.size_of(ty)),
-            _ if variable.is_addressed || ty.is_aggregate() => self.private_object(&variable.name, ty, variable.span)?,
+            _ if variable.is_addressed || ty.is_aggregate() => {
+                self.private_object(&variable.name, ty, variable.span)?
+            }
             _ => return Ok(self.registers(id)),
         };
         self.out.objects[object].alignment = self.module.records.qualified_align(&variable.ty).max(BASE_ALIGNMENT);
@@ -85,9 +87,11 @@ impl Lowerer<'_> {
             refuse!(variable.span, "`{}` is declared, but not defined", variable.name)
         };
         let alignment = self.module.records.qualified_align(&variable.ty).max(16);
-        let (offset, size) = ((self.out.constants.len() as u32).next_multiple_of(alignment), self.size_of(&variable.ty.ty));
+        let (offset, size) =
+            ((self.out.constants.len() as u32).next_multiple_of(alignment), self.size_of(&variable.ty.ty));
         if offset + size > limits::CONSTANT_BYTES {
-            let message = format!("this kernel's `constant` variables take more than {} KiB", limits::CONSTANT_BYTES >> 10);
+            let message =
+                format!("this kernel's `constant` variables take more than {} KiB", limits::CONSTANT_BYTES >> 10);
             return Err(Error::at(variable.span, message).with_hint("pass the large ones in buffers"));
         }
         self.out.constants.resize((offset + size.max(1)) as usize, 0);

@@ -4,7 +4,10 @@ use super::{layout::Shape, offset::Offset};
 use crate::{
     check::tree::AtomicOp,
     ir::{Action, Array, Builder, Value, value_type},
-    scalar::{BinaryOp::{self, *}, Scalar},
+    scalar::{
+        BinaryOp::{self, *},
+        Scalar,
+    },
 };
 
 pub struct Words<'a> {
@@ -84,7 +87,8 @@ impl Words<'_> {
     }
 
     fn read_word(&self, builder: &mut Builder, Position { element, word, .. }: Position) -> Value {
-        let known = builder.as_constant(element).zip(builder.as_constant(word)).map(|(element, word)| 4 * element + word);
+        let known =
+            builder.as_constant(element).zip(builder.as_constant(word)).map(|(element, word)| 4 * element + word);
         match (self.array, known) {
             (Array::Constants, Some(index)) => {
                 let bytes = self.constants.iter().skip(4 * index as usize).take(4);
@@ -98,7 +102,9 @@ impl Words<'_> {
 
     pub fn store(&self, builder: &mut Builder, offset: &Offset, bytes: u32, width: u32, words: &[Value]) {
         if width >= self.shape.words {
-            for (start, words) in (0..).step_by(self.element_bytes() as usize).zip(words.chunks(self.shape.words as usize)) {
+            for (start, words) in
+                (0..).step_by(self.element_bytes() as usize).zip(words.chunks(self.shape.words as usize))
+            {
                 let (element, _) = offset.plus(start).divide(builder, self.element_bytes());
                 builder.instruction(Action::Write(self.array), &[&[element], words].concat(), &[]);
             }
@@ -139,11 +145,22 @@ impl Words<'_> {
             let wide = builder.join(flips, zero);
             flips = builder.binary(ShiftLeft, wide, count);
         }
-        builder.instruction(Action::Update(self.array, AtomicOp::Xor), &[position.element, flips], &[builder.type_of(flips)]);
+        builder.instruction(
+            Action::Update(self.array, AtomicOp::Xor),
+            &[position.element, flips],
+            &[builder.type_of(flips)],
+        );
     }
 
     /// Does an atomic operation, and returns the old value.
-    pub fn update(&self, builder: &mut Builder, offset: &Offset, op: AtomicOp, scalar: Scalar, operands: &[Value]) -> Value {
+    pub fn update(
+        &self,
+        builder: &mut Builder,
+        offset: &Offset,
+        op: AtomicOp,
+        scalar: Scalar,
+        operands: &[Value],
+    ) -> Value {
         let (element, _) = offset.divide(builder, self.element_bytes());
         if scalar.is_signed() && matches!(op, AtomicOp::Min | AtomicOp::Max) {
             return self.signed_extreme(builder, element, op, scalar, operands[0]);
@@ -152,16 +169,25 @@ impl Words<'_> {
     }
 
     /// The elements have no sign, so this compares and exchanges until the element is no worse than `value`.
-    fn signed_extreme(&self, builder: &mut Builder, element: Value, op: AtomicOp, scalar: Scalar, value: Value) -> Value {
+    fn signed_extreme(
+        &self,
+        builder: &mut Builder,
+        element: Value,
+        op: AtomicOp,
+        scalar: Scalar,
+        value: Value,
+    ) -> Value {
         let ty = value_type(scalar);
         let register = builder.register(&"seen".into(), ty);
-        let words = builder.instruction(Action::Read(self.array), &[element], &vec![Scalar::UInt; self.shape.words as usize]);
+        let words =
+            builder.instruction(Action::Read(self.array), &[element], &vec![Scalar::UInt; self.shape.words as usize]);
         let first = if let [low, high] = words[..] { builder.join(low, high) } else { words[0] };
         builder.set(register, first);
 
         let end = builder.begin_loop(&[register]);
         let expected = builder.get(register);
-        let stays = builder.binary_as(if op == AtomicOp::Min { LessEqual } else { GreaterEqual }, scalar, expected, value);
+        let stays =
+            builder.binary_as(if op == AtomicOp::Min { LessEqual } else { GreaterEqual }, scalar, expected, value);
         builder.when(stays, |builder| builder.exit(end));
         let exchange = Action::Update(self.array, AtomicOp::CompareExchange);
         let found = builder.instruction(exchange, &[element, expected, value], &[ty])[0];

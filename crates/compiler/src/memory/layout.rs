@@ -75,7 +75,11 @@ impl Layout {
                     homes[object] = Array::Private(object);
                     usages.entry(homes[object]).or_default().narrowest = Some(1);
                 }
-                usages.entry(homes[object]).or_default().add(instruction.action, access, pointers.values[address].zeros);
+                usages.entry(homes[object]).or_default().add(
+                    instruction.action,
+                    access,
+                    pointers.values[address].zeros,
+                );
             }
         }
 
@@ -127,7 +131,8 @@ impl Usage {
             _ => self.narrowest.unwrap_or(1).max(1),
         };
         // Part of a word is stored by an atomic operation, since other work-items may be storing the rest.
-        let needs_atomics = self.narrowest_store == Some(0) || self.is_volatile || has_fence || !self.atomics.is_empty();
+        let needs_atomics =
+            self.narrowest_store == Some(0) || self.is_volatile || has_fence || !self.atomics.is_empty();
         if matches!(array, Array::Private(_)) && !self.atomics.is_empty() {
             return Err(Error::at(self.atomics[0].span, "an atomic function needs `global` or `local` memory"));
         }
@@ -136,7 +141,8 @@ impl Usage {
         }
         let bytes = self.atomics.iter().map(|atomic| atomic.bytes).max().unwrap_or(4);
         if let Some(narrow) = self.atomics.iter().find(|atomic| atomic.bytes < bytes) {
-            let error = Error::at(narrow.span, "atomic functions of 32 and of 64 bits cannot work on one buffer or variable");
+            let error =
+                Error::at(narrow.span, "atomic functions of 32 and of 64 bits cannot work on one buffer or variable");
             return Err(error.with_hint("give the 64-bit counters a buffer of their own"));
         }
         Ok(Shape { words: bytes / 4, is_atomic: true, is_written })

@@ -108,10 +108,14 @@ impl<'a> Pointers<'a> {
             _ if node.ty.is_float() => 0,
             Op::Offset(stride) => zeros_of(0).min(zeros_of(1) + stride.trailing_zeros()),
             Op::Select => zeros_of(1).min(zeros_of(2)),
-            Op::Binary(BinaryOp::Add | BinaryOp::Subtract | BinaryOp::Or | BinaryOp::Xor, _) => zeros_of(0).min(zeros_of(1)),
+            Op::Binary(BinaryOp::Add | BinaryOp::Subtract | BinaryOp::Or | BinaryOp::Xor, _) => {
+                zeros_of(0).min(zeros_of(1))
+            }
             Op::Binary(BinaryOp::And, _) => zeros_of(0).max(zeros_of(1)),
             Op::Binary(BinaryOp::Multiply, _) => zeros_of(0) + zeros_of(1),
-            Op::Binary(BinaryOp::ShiftLeft, _) => zeros_of(0) + self.function.as_constant(operands[1]).unwrap_or(0) as u32,
+            Op::Binary(BinaryOp::ShiftLeft, _) => {
+                zeros_of(0) + self.function.as_constant(operands[1]).unwrap_or(0) as u32
+            }
             Op::Unary(UnaryOp::Negate) | Op::Join | Op::Low => zeros_of(0),
             _ => 0,
         };

@@ -18,7 +18,8 @@ pub fn promote(function: &Function, objects: &[Object]) -> Option<Function> {
     let mut registers: HashMap<(ObjectId, u32), Register> = HashMap::default();
     Some(rewrite(function, Builder::with_registers_of(function), &mut |builder, instruction, values| {
         let bytes = instruction.action.access()?.bytes;
-        let (object, offset) = function.as_fixed_address(instruction.operands[0]).filter(|&(object, _)| promotable[object])?;
+        let (object, offset) =
+            function.as_fixed_address(instruction.operands[0]).filter(|&(object, _)| promotable[object])?;
         let mut results = Vec::new();
         for index in 0..bytes.div_ceil(4) {
             let register = registers.entry((object, offset / 4 + index));

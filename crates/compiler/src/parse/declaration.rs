@@ -21,7 +21,8 @@ impl Parser<'_> {
             return Ok(Item::Declaration(self.declarators(specifiers, None)?));
         }
         let declarator = self.named_declarator()?;
-        let (Some(Derivation::Function(parameters)), true) = (declarator.derivations.last(), self.peek().is("{")) else {
+        let (Some(Derivation::Function(parameters)), true) = (declarator.derivations.last(), self.peek().is("{"))
+        else {
             return Ok(Item::Declaration(self.declarators(specifiers, Some(declarator))?));
         };
         let body = self.scoped(|parser| {
@@ -114,7 +115,9 @@ impl Parser<'_> {
             Some(base) if bases.is_empty() => base,
             Some(_) => {
                 let error = Error::at(self.previous_span(), "this declaration has two types");
-                return Err(error.with_hint("the name of a type cannot be that of a variable, and a struct ends with `;`"));
+                return Err(
+                    error.with_hint("the name of a type cannot be that of a variable, and a struct ends with `;`")
+                );
             }
             None if self.is_at_name() => refuse!(self.peek().span, "`{}` is not a type", self.peek().text),
             None => return Err(self.expected("a type")),

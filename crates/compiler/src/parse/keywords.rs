@@ -72,7 +72,9 @@ pub fn built_in_type(word: &str) -> Option<Type> {
     let scalar = Scalar::ALL.into_iter().find(|scalar| scalar.name() == name)?;
     match &word[name.len()..] {
         "" => Some(Type::Scalar(scalar)),
-        lanes @ ("2" | "3" | "4" | "8" | "16") if scalar != Scalar::Bool => Some(Type::Vector(scalar, lanes.parse().ok()?)),
+        lanes @ ("2" | "3" | "4" | "8" | "16") if scalar != Scalar::Bool => {
+            Some(Type::Vector(scalar, lanes.parse().ok()?))
+        }
         _ => None,
     }
 }

@@ -148,7 +148,11 @@ pub enum ExprKind {
     Name(Arc<str>),
     Prefix(Prefix, Expr),
     /// `++` or `--`.
-    Step { op: BinaryOp, operand: Expr, is_postfix: bool },
+    Step {
+        op: BinaryOp,
+        operand: Expr,
+        is_postfix: bool,
+    },
     /// Operators that apply from left to right. A list keeps a long sum from making a deep tree.
     Chain(Expr, Vec<(Infix, Expr)>),
     Assign(Option<BinaryOp>, Expr, Expr),

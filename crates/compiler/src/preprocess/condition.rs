@@ -51,7 +51,10 @@ impl Reader<'_> {
 
     fn expect(&mut self, text: &str) -> Result<()> {
         if !self.eat(text) {
-            refuse!(self.tokens.first().map_or(self.directive, |token| token.span), "expected `{text}` in the condition");
+            refuse!(
+                self.tokens.first().map_or(self.directive, |token| token.span),
+                "expected `{text}` in the condition"
+            );
         }
         Ok(())
     }

@@ -142,7 +142,9 @@ impl<'a> Expander<'a> {
         let has_brackets = self.eat_open_bracket(pending);
         let name = self.next(pending).filter(|name| name.kind == TokenKind::Word);
         let is_closed = !has_brackets || self.next(pending).is_some_and(|close| close.is(")"));
-        let (Some(name), true) = (name, is_closed) else { refuse!(operator.span, "`defined` takes the name of a macro") };
+        let (Some(name), true) = (name, is_closed) else {
+            refuse!(operator.span, "`defined` takes the name of a macro")
+        };
         Ok(operator.replaced(TokenKind::Number, if self.macros.is_defined(&name.text) { "1" } else { "0" }))
     }
 
@@ -183,7 +185,13 @@ impl<'a> Expander<'a> {
             arguments.push(Vec::new());
         }
         if arguments.len() != parameters.len() {
-            refuse!(name.span, "the macro `{}` takes {} arguments, not {}", name.text, parameters.len(), arguments.len());
+            refuse!(
+                name.span,
+                "the macro `{}` takes {} arguments, not {}",
+                name.text,
+                parameters.len(),
+                arguments.len()
+            );
         }
         Ok(arguments)
     }

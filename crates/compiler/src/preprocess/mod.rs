@@ -8,13 +8,13 @@ mod token;
 
 use foldhash::HashSet;
 
-pub use self::{
-    macros::Macros,
-    token::{Token, TokenKind},
-};
 use self::{
     macros::Expander,
     token::{spell, tokenize},
+};
+pub use self::{
+    macros::Macros,
+    token::{Token, TokenKind},
 };
 use crate::{
     error::{Error, Result, refuse},

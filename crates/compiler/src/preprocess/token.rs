@@ -155,7 +155,9 @@ impl Cursor<'_> {
         ahead.next();
         if first.is_ascii_digit() || first == '.' && ahead.peek().is_some_and(|next| next.is_ascii_digit()) {
             while let Some(next) = self.peek()
-                && (is_in_word(next) || next == '.' || matches!(next, '+' | '-') && text.ends_with(['e', 'E', 'p', 'P']))
+                && (is_in_word(next)
+                    || next == '.'
+                    || matches!(next, '+' | '-') && text.ends_with(['e', 'E', 'p', 'P']))
             {
                 text.extend(self.next());
             }

@@ -58,7 +58,8 @@ impl Module<'_> {
             _ = writeln!(wgsl, "@group(0) @binding({}) var<{space}> {name}: {ty};", bindings.len());
             bindings.push(binding);
         }
-        if instructions(&self.kernel.function.body).iter().any(|instruction| matches!(instruction.action, Action::Vote)) {
+        if instructions(&self.kernel.function.body).iter().any(|instruction| matches!(instruction.action, Action::Vote))
+        {
             local_bytes += 16;
             wgsl += "var<workgroup> ballot: u32;\n";
         }

@@ -45,7 +45,9 @@ impl<'a> Writer<'a> {
     fn nested(&mut self, statements: &[Statement], ends_kernel: bool) -> Result<()> {
         if self.depth == limits::WGSL_NESTING {
             let most = limits::WGSL_NESTING;
-            return Err(Error::new(format!("its branches and loops are nested more than {most} deep, counting through calls")));
+            return Err(Error::new(format!(
+                "its branches and loops are nested more than {most} deep, counting through calls"
+            )));
         }
         self.depth += 1;
         self.list(statements, ends_kernel)?;
@@ -58,7 +60,9 @@ impl<'a> Writer<'a> {
         for (index, statement) in statements.iter().enumerate() {
             let ends_kernel = ends_kernel && index + 1 == statements.len();
             match statement {
-                Statement::Let(value) => self.define(*value, &self.module.expression(&self.module.kernel.function.nodes[*value])),
+                Statement::Let(value) => {
+                    self.define(*value, &self.module.expression(&self.module.kernel.function.nodes[*value]))
+                }
                 Statement::Do(instruction) => self.instruction(instruction),
                 Statement::If(condition, then, otherwise) => self.branch(*condition, then, otherwise, ends_kernel)?,
                 Statement::Block(_, body) if ends_kernel => self.list(body, true)?,
@@ -75,7 +79,13 @@ impl<'a> Writer<'a> {
         self.line(format_args!("{keyword}v{value} = {expression};"));
     }
 
-    fn branch(&mut self, condition: Value, then: &[Statement], otherwise: &[Statement], ends_kernel: bool) -> Result<()> {
+    fn branch(
+        &mut self,
+        condition: Value,
+        then: &[Statement],
+        otherwise: &[Statement],
+        ends_kernel: bool,
+    ) -> Result<()> {
         let (sign, first, second) = if then.is_empty() { ("!", otherwise, then) } else { ("", then, otherwise) };
         self.line(format_args!("if {sign}{} {{", self.module.value(condition)));
         self.nested(first, ends_kernel)?;
@@ -95,7 +105,8 @@ impl<'a> Writer<'a> {
         self.line(format_args!("{end}"));
         let Open { has_flag, passing, .. } = self.open.pop().expect("it was opened above");
         if has_flag {
-            self.text.insert_str(position, &format!("{:indent$}var exit{label} = false;\n", "", indent = 2 * self.depth));
+            self.text
+                .insert_str(position, &format!("{:indent$}var exit{label} = false;\n", "", indent = 2 * self.depth));
         }
         for outer in passing {
             self.line(format_args!("if exit{outer} {{ break; }}"));
@@ -151,7 +162,9 @@ impl<'a> Writer<'a> {
     fn element(&self, array: Array, index: Value) -> String {
         let name = self.module.array_name(array);
         match (self.module.kernel.function.as_constant(index), self.module.array_length(array)) {
-            (Some(index), length) => format!("{name}[{}]", index.min(length.map_or(i32::MAX as u64 / 16, |length| u64::from(length) - 1))),
+            (Some(index), length) => {
+                format!("{name}[{}]", index.min(length.map_or(i32::MAX as u64 / 16, |length| u64::from(length) - 1)))
+            }
             _ => format!("{name}[{}]", self.module.value(index)),
         }
     }
