@@ -22,7 +22,7 @@ enum Fit {
     Exact,
     Promoted,
     Converted,
-    /// An integer as a double. It loses to `float`, so that a call means the same with and without doubles.
+    /// An integer as a double, in a call with no other. It loses to `float`, so that a call means the same with and without doubles.
     Widened,
     /// A scalar as a vector, or a pointer as one to another type.
     Stretched,
@@ -101,7 +101,11 @@ impl Checker<'_> {
         if parameters.len() != arguments.len() {
             return None;
         }
-        let fits = arguments.iter().zip(parameters).map(|(value, ty)| fit(value, &lifted(ty, lanes, value)));
+        let has_double = arguments.iter().any(|value| value.ty.lanes().0 == Scalar::Double);
+        let fits = arguments.iter().zip(parameters).map(|(value, ty)| match fit(value, &lifted(ty, lanes, value)) {
+            Some(Fit::Widened) if has_double => Some(Fit::Converted),
+            other => other,
+        });
         Some(Candidate { function, lanes, fits: fits.collect::<Option<_>>()? })
     }
 

@@ -24,7 +24,7 @@ fn on_pocl(source: &str, input: &[u64]) -> ocl::Result<Vec<u64>> {
     let is_pocl = |platform: &ocl::Platform| platform.name().is_ok_and(|name| name.contains("Portable"));
     let platform = ocl::Platform::list().into_iter().find(is_pocl).expect("PoCL is installed");
     let mut program = ocl::Program::builder();
-    program.src(source).cmplr_opt("-w");
+    program.src(source).cmplr_opt("-w -D ONE_ENTRY");
     let queue = ocl::ProQue::builder().platform(platform).prog_bldr(program).dims(ITEMS).build()?;
     let mut output = vec![0; OUTPUTS];
     let out = queue.buffer_builder::<u64>().len(OUTPUTS).copy_host_slice(&output).build()?;

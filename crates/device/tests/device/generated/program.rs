@@ -15,6 +15,12 @@ const FUNCTIONS: usize = 2;
 const PRELUDE: &str = "
 constant long TABLE[7] = {3, -1, 0x7fffffff, -0x8000000000L, 255, 1L << 62, 77};
 ulong mix_in(ulong hash, ulong value) { return (hash ^ value) * 0x100000001b3UL + (hash >> 29); }
+// PoCL's compiler crashes on a loop with two entries, so there a condition skips the start of the first round.
+#ifdef ONE_ENTRY
+#define LOOP_FROM(top, middle, skips) top: if (!(skips))
+#else
+#define LOOP_FROM(top, middle, skips) if (skips) goto middle; top:
+#endif
 ";
 
 struct Generator {
@@ -238,7 +244,7 @@ impl Generator {
     fn jump(&mut self, depth: u32) {
         let (counter, top, middle) = (self.name("i"), self.name("top"), self.name("middle"));
         let (skip, again) = (self.scope.condition(0), self.scope.condition(0));
-        self.line(format!("int {counter} = 0;\nif ({skip}) goto {middle};\n{top}:"));
+        self.line(format!("int {counter} = 0;\nLOOP_FROM({top}, {middle}, {counter} == 0 && ({skip}))"));
         self.block(1, depth);
         self.line(format!("{middle}:"));
         self.block(1, depth);

@@ -139,7 +139,7 @@ accuracy_test!(
         ("tgamma(x)", 16.0, |c| libm::tgamma(c.x)),
         // The specification sets no limit. Left of zero, the function is held to an absolute error where it is small.
         ("lgamma(fabs(x))", 16.0, |c| libm::lgamma(c.x.abs())),
-        ("lgamma(x) + 1000", 16.0, |c| libm::lgamma(c.x) + 1000.0),
+        ("fabs(lgamma(x) + 500) + 500", 16.0, |c| (libm::lgamma(c.x) + 500.0).abs() + 500.0),
         ("lgamma_r(x, &count), count", EXACT, gamma_sign),
     ]
 );
