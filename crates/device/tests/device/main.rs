@@ -4,6 +4,7 @@ mod buffers;
 mod failures;
 mod generated;
 mod images;
+mod language;
 mod launches;
 mod library;
 mod printing;

@@ -1,0 +1,120 @@
+//! Every kernel of the project compiles, and goes through naga's writers for Vulkan, Metal and DirectX.
+
+use std::{collections::BTreeSet, fs};
+
+use bevy_opencl_compiler::{Features, Shader};
+use naga::back::{hlsl, msl, spv};
+
+use crate::support::{BROWSER, DESKTOP, files, path, shaders, validate};
+
+/// Metal and DirectX have `long`, but no doubles.
+const LONGS_ONLY: Features = Features { int64: true, ..BROWSER };
+
+const FFT: &str = "-D SCALAR=float -D LENGTH=16 -D LINES=16 -D 'STAGES=STAGE(1, 1, 4, 0) STAGE(4, 4, 4, 4)' \
+    -D ROOTS=1,0,0,-1,-1,0,0,1,1,0,0,-1,-1,0,0,1 -D FIRST_RADIX=4 -D LAST_RADIX=4 -D ITEMS=4 -D PITCH=21 \
+    -D READS_ROWS=1 -D WRITES_ROWS=0";
+const MATMUL: &str = "-D SCALAR=float -D TRANSPOSED_A=0 -D TRANSPOSED_B=1 -D WHOLE_QUADS=1 -D TILE_ROWS=32 \
+    -D TILE_COLUMNS=32 -D TILE_DEPTH=16 -D ITEM_ROWS=4 -D ITEM_COLUMNS=4";
+
+/// The files of `kernels/algorithms` that the host puts after `base.cl`, and the macros that it defines.
+const ALGORITHMS: &[(&str, &str)] = &[
+    ("blocks reduce", "-D SCALAR=float -D WIDTH=3 -D OP_MAX"),
+    ("blocks reduce", "-D SCALAR=ulong -D WIDTH=1 -D OP_SUM"),
+    ("blocks scan scan_once", "-D PATIENCE=64"),
+    ("blocks compact", "-D WORDS=3"),
+    ("blocks sort", "-D MAX_SPANS=512 -D KEY_FLOAT -D WITH_VALUES"),
+    ("grid", ""),
+    ("fft_butterfly fft", FFT),
+    ("fft_convert", "-D SCALAR=float"),
+    ("matmul", MATMUL),
+    ("transpose", "-D TILE=32 -D SCALAR=ushort -D WIDTH=3"),
+    ("filter", "-D OP_SUM -D RADIUS=4 -D TILE_WIDTH=32 -D TILE_HEIGHT=16"),
+    ("filter", "-D OP_MIN -D TILE_WIDTH=4 -D TILE_HEIGHT=4"),
+];
+
+/// The other programs of `kernels`.
+const RENDERING: &[&str] = &[
+    "fields instances/pack",
+    "fields particles/billboards",
+    "fields particles/points",
+    "fields sharing/indices",
+    "gameplay/mirror",
+];
+
+fn kernel_file(name: &str) -> String {
+    fs::read_to_string(path(&format!("kernels/{name}.cl"))).unwrap()
+}
+
+fn write_for_each_backend(shader: &Shader, features: Features) {
+    let (module, info) = validate(shader, features);
+    spv::write_vec(&module, &info, &spv::Options { lang_version: (1, 3), ..Default::default() }, None).unwrap();
+    if !features.doubles {
+        let metal = msl::Options { lang_version: (2, 4), ..Default::default() };
+        msl::write_string(&module, &info, &metal, &Default::default()).unwrap();
+        let direct_x = hlsl::Options { shader_model: hlsl::ShaderModel::V6_0, ..Default::default() };
+        hlsl::Writer::new(String::new(), &direct_x, &Default::default()).write(&module, &info, None).unwrap();
+    }
+}
+
+fn check(name: &str, text: &str, flags: &str) {
+    for features in [BROWSER, LONGS_ONLY, DESKTOP] {
+        let wide = u8::from(features.int64_atomics);
+        let real = if features.doubles { "double" } else { "float" };
+        let flags = format!("{flags} -D WIDE_SUMS={wide} -D WIDE_KEYS={wide} -D REAL={real}");
+        let shaders = shaders(text, &flags, features).unwrap_or_else(|error| panic!("{name} {flags}\n{error}"));
+        assert!(!shaders.is_empty(), "{name} has no kernel");
+        for shader in shaders {
+            write_for_each_backend(&shader, features);
+        }
+    }
+}
+
+#[test]
+fn the_examples_compile() {
+    for file in files(&path("assets"), ".cl") {
+        let flags = if file.ends_with("server.cl") { "-D SIDE=64" } else { "" };
+        check(&file.to_string_lossy(), &fs::read_to_string(&file).unwrap(), flags);
+    }
+}
+
+#[test]
+fn the_algorithms_compile_for_groups_and_for_single_items() {
+    for (names, flags) in ALGORITHMS {
+        let parts = ["base"].into_iter().chain(names.split(' '));
+        let text = String::from_iter(parts.map(|name| kernel_file(&format!("algorithms/{name}"))));
+        check(names, &text, &format!("{flags} -D GROUP_SIZE=64 -D BLOCK=512"));
+        if !names.ends_with("scan_once") {
+            check(names, &text, &format!("{flags} -D GROUP_SIZE=1 -D BLOCK=512"));
+        }
+    }
+}
+
+#[test]
+fn the_renderers_kernels_compile() {
+    for names in RENDERING {
+        check(names, &String::from_iter(names.split(' ').map(kernel_file)), "");
+    }
+}
+
+#[test]
+fn the_language_tests_compile() {
+    for file in files(&path("crates/device/tests/device/language"), ".cl") {
+        check(&file.to_string_lossy(), &fs::read_to_string(&file).unwrap(), "");
+    }
+}
+
+#[test]
+fn every_header_compiles_alone() {
+    for file in files(&path("kernels/include"), ".h") {
+        check("header", &format!("#include <{}>\nkernel void test() {{}}", file.display()), "");
+    }
+}
+
+#[test]
+fn no_file_is_left_out() {
+    let algorithms = ALGORITHMS.iter().flat_map(|(names, _)| names.split(' ')).chain(["base"]);
+    let rendering = RENDERING.iter().flat_map(|names| names.split(' ')).map(str::to_owned);
+    let names = algorithms.map(|name| format!("algorithms/{name}")).chain(rendering);
+    let listed = BTreeSet::from_iter(names.map(|name| path(&format!("kernels/{name}.cl"))));
+    assert_eq!(listed, BTreeSet::from_iter(files(&path("kernels"), ".cl")));
+}

@@ -1,0 +1,88 @@
+#include "check.h"
+
+#define SYNC barrier(CLK_LOCAL_MEM_FENCE)
+
+TEST(a_sum_in_a_tree) {
+    local int cells[64];
+    int id = get_local_id(0);
+    cells[id] = a[id];
+    for (int stride = get_local_size(0) / 2; SYNC, stride > 0; stride /= 2) {
+        if (id < stride) cells[id] += cells[id + stride];
+    }
+    CHECK(cells[0] == 2016);
+}
+
+TEST(neighbouring_bytes) {
+    local uchar bytes[64];
+    int id = get_local_id(0);
+    bytes[id] = ((global uchar *)b)[id] = 3 * id;
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    CHECK(bytes[63 - id] == 3 * (63 - id) && ((global uchar *)b)[id ^ 1] == 3 * (id ^ 1) && b[16] == 16);
+}
+
+// The conditions are the same for the whole group, but no compiler can know that.
+TEST(conditions_from_memory) {
+    local int left, cells[64];
+    int id = get_local_id(0), rounds = 0;
+    if (id == 0) left = 5;
+    cells[id] = id;
+    SYNC;
+    while (left > 0) {
+        int next = cells[(id + 1) % 64];
+        SYNC;
+        if (id == 0) left--;
+        if (rounds++ == 1) {
+            SYNC;
+            continue;
+        }
+        cells[id] = next;
+        SYNC;
+        if (left == 1) break;
+    }
+    CHECK(rounds == 4 && cells[id] == (id + 3) % 64);
+    if (cells[0] == 3) {
+        SYNC;
+        cells[id] = -id;
+    } else {
+        rounds = 0;
+        SYNC;
+    }
+    SYNC;
+    CHECK(rounds == 4 && cells[63 - id] == id - 63);
+}
+
+int rotate_until(local int *cells, int wanted) {
+    for (int rounds = 0;; rounds++) {
+        SYNC;
+        if (cells[0] == wanted) return rounds;
+        int next = cells[(get_local_id(0) + 1) % 64];
+        SYNC;
+        cells[get_local_id(0)] = next;
+    }
+}
+
+TEST(returns_and_gotos_around_barriers) {
+    local int cells[64];
+    int rounds = 0, wanted = 0;
+    cells[get_local_id(0)] = get_local_id(0);
+again:
+    wanted += 3;
+    rounds += rotate_until(cells, wanted);
+    if (cells[0] < 9) goto again;
+    CHECK(rounds == 9);
+}
+
+// OpenCL leaves this undefined, but it works on GPUs, and kernels rely on it.
+TEST(some_work_items_return_early) {
+    local int cells[64];
+    int id = get_local_id(0);
+    if (id >= 10 * one) return;
+    cells[id] = id;
+    for (int round = 0; round < 3; round++) {
+        SYNC;
+        int next = cells[(id + 1) % 10];
+        SYNC;
+        cells[id] = next;
+    }
+    CHECK(cells[id] == (id + 3) % 10 && id < 10);
+}
