@@ -3,7 +3,7 @@
 use super::{layout::Shape, offset::Offset};
 use crate::{
     check::tree::AtomicOp,
-    ir::{Action, Array, Builder, Value, value_type},
+    ir::{Action, Array, Builder, Value},
     scalar::{
         BinaryOp::{self, *},
         Scalar,
@@ -130,26 +130,45 @@ impl Words<'_> {
         }
     }
 
-    /// Flips those bits under the mask that differ. No other work-item writes them meanwhile, unless the kernel races.
-    fn write_bits(&self, builder: &mut Builder, position: Position, bits: Value, mask: Value) {
-        let old = self.read_word(builder, position);
-        let difference = builder.binary(Xor, old, bits);
-        let mut flips = builder.binary(And, difference, mask);
+    /// Writes the bits of a word that are under the mask.
+    fn write_bits(&self, builder: &mut Builder, position: Position, mut bits: Value, mut mask: Value) {
+        if self.shape.words == 2 {
+            let (zero, count) = (builder.uint(0), builder.with_uint(ShiftLeft, position.word, 5));
+            [bits, mask] = [bits, mask].map(|word| {
+                let wide = builder.join(word, zero);
+                builder.binary(ShiftLeft, wide, count)
+            });
+        }
+        let old = self.read_whole(builder, position.element);
+        let flips = masked_difference(builder, old, bits, mask);
         if !self.shape.is_atomic {
             let new = builder.binary(Xor, old, flips);
             builder.instruction(Action::Write(self.array), &[position.element, new], &[]);
             return;
         }
-        if self.shape.words == 2 {
-            let (zero, count) = (builder.uint(0), builder.with_uint(ShiftLeft, position.word, 5));
-            let wide = builder.join(flips, zero);
-            flips = builder.binary(ShiftLeft, wide, count);
-        }
-        builder.instruction(
-            Action::Update(self.array, AtomicOp::Xor),
-            &[position.element, flips],
-            &[builder.type_of(flips)],
-        );
+        // One operation flips the bits that differ, whatever other work-items do to the rest of the element. If one of
+        // them wrote the same bits meanwhile, as when many set one flag, the flips may have cancelled out.
+        let found = self.atomic(builder, position.element, AtomicOp::Xor, &[flips]);
+        let (changes, zero) = (masked_difference(builder, old, found, mask), builder.constant(builder.type_of(old), 0));
+        let has_raced = builder.binary(NotEqual, changes, zero);
+        builder.when(has_raced, |builder| {
+            self.replace(builder, position.element, |builder, old| {
+                let flips = masked_difference(builder, old, bits, mask);
+                builder.binary(Xor, old, flips)
+            });
+        });
+    }
+
+    /// An element of one or two words, as one value.
+    fn read_whole(&self, builder: &mut Builder, element: Value) -> Value {
+        let types = vec![Scalar::UInt; self.shape.words as usize];
+        let words = builder.instruction(Action::Read(self.array), &[element], &types);
+        if let [low, high] = words[..] { builder.join(low, high) } else { words[0] }
+    }
+
+    fn atomic(&self, builder: &mut Builder, element: Value, op: AtomicOp, operands: &[Value]) -> Value {
+        let ty = builder.type_of(operands[0]);
+        builder.instruction(Action::Update(self.array, op), &[&[element], operands].concat(), &[ty])[0]
     }
 
     /// Does an atomic operation, and returns the old value.
@@ -162,41 +181,46 @@ impl Words<'_> {
         operands: &[Value],
     ) -> Value {
         let (element, _) = offset.divide(builder, self.element_bytes());
-        if scalar.is_signed() && matches!(op, AtomicOp::Min | AtomicOp::Max) {
-            return self.signed_extreme(builder, element, op, scalar, operands[0]);
+        if !scalar.is_signed() || !matches!(op, AtomicOp::Min | AtomicOp::Max) {
+            return self.atomic(builder, element, op, operands);
         }
-        builder.instruction(Action::Update(self.array, op), &[&[element], operands].concat(), &[value_type(scalar)])[0]
+        // The elements have no sign, so WGSL's own minimum and maximum will not do.
+        self.replace(builder, element, |builder, old| {
+            let is_better =
+                builder.binary_as(if op == AtomicOp::Min { Less } else { Greater }, scalar, operands[0], old);
+            builder.select(is_better, operands[0], old)
+        })
     }
 
-    /// The elements have no sign, so this compares and exchanges until the element is no worse than `value`.
-    fn signed_extreme(
+    /// Replaces an element with a function of it, in one atomic step. Returns the old value.
+    fn replace(
         &self,
         builder: &mut Builder,
         element: Value,
-        op: AtomicOp,
-        scalar: Scalar,
-        value: Value,
+        change: impl FnOnce(&mut Builder, Value) -> Value,
     ) -> Value {
-        let ty = value_type(scalar);
-        let register = builder.register(&"seen".into(), ty);
-        let words =
-            builder.instruction(Action::Read(self.array), &[element], &vec![Scalar::UInt; self.shape.words as usize]);
-        let first = if let [low, high] = words[..] { builder.join(low, high) } else { words[0] };
-        builder.set(register, first);
+        let first = self.read_whole(builder, element);
+        let seen = builder.register(&"seen".into(), builder.type_of(first));
+        builder.set(seen, first);
 
-        let end = builder.begin_loop(&[register]);
-        let expected = builder.get(register);
-        let stays =
-            builder.binary_as(if op == AtomicOp::Min { LessEqual } else { GreaterEqual }, scalar, expected, value);
-        builder.when(stays, |builder| builder.exit(end));
-        let exchange = Action::Update(self.array, AtomicOp::CompareExchange);
-        let found = builder.instruction(exchange, &[element, expected, value], &[ty])[0];
-        builder.set(register, found);
-        let has_exchanged = builder.binary(Equal, found, expected);
+        let end = builder.begin_loop(&[seen]);
+        let old = builder.get(seen);
+        let new = change(builder, old);
+        let is_unchanged = builder.binary(Equal, new, old);
+        builder.when(is_unchanged, |builder| builder.exit(end));
+        let found = self.atomic(builder, element, AtomicOp::CompareExchange, &[old, new]);
+        builder.set(seen, found);
+        let has_exchanged = builder.binary(Equal, found, old);
         builder.when(has_exchanged, |builder| builder.exit(end));
         builder.end_loop();
-        builder.get(register)
+        builder.get(seen)
     }
+}
+
+/// The bits under a mask in which two values differ.
+fn masked_difference(builder: &mut Builder, a: Value, b: Value, mask: Value) -> Value {
+    let difference = builder.binary(Xor, a, b);
+    builder.binary(And, difference, mask)
 }
 
 /// Shifts by `32 - shift` bits. That takes two steps, since WGSL cannot shift by 32.

@@ -81,11 +81,12 @@ impl Preprocessor<'_> {
         if self.bytes > limits::SOURCE_BYTES {
             return Err(Error::new(format!("the program has more than {} MiB of text", limits::SOURCE_BYTES >> 20)));
         }
-        if source.text.contains('\0') {
-            let error = Error::new(format!("`{}` has zero bytes in it", source.name));
+        let file = self.sources.add(source);
+        if let Some(start) = self.sources.get(file).text.find('\0') {
+            let error =
+                Error::at(Span { file, start: start as u32, end: start as u32 }, "the file has a zero byte here");
             return Err(error.with_hint("if the file is UTF-16, save it as UTF-8"));
         }
-        let file = self.sources.add(source);
         let tokens = tokenize(&self.sources.get(file).text, file)?;
         self.work += tokens.len();
         if self.work > limits::TOKENS {

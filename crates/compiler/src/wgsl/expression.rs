@@ -44,7 +44,8 @@ impl Module<'_> {
             Scalar::Bool => (bits != 0).to_string(),
             Scalar::ULong if self.features.int64 => format!("{bits}lu"),
             Scalar::ULong => format!("vec2u({}u, {}u)", bits as u32, bits >> 32),
-            Scalar::Float if float.is_normal() || bits == 0 => format!("{float:?}f"),
+            // A browser reads a literal as a double first, so this has a double's digits.
+            Scalar::Float if float.is_normal() || bits == 0 => format!("{:?}f", f64::from(float)),
             Scalar::Double if double.is_normal() || bits == 0 => format!("{double:?}lf"),
             Scalar::Float | Scalar::Double => run_time_constant(ty, bits),
             _ => format!("{bits}u"),

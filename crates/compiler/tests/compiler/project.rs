@@ -13,8 +13,8 @@ const LONGS_ONLY: Features = Features { int64: true, ..BROWSER };
 const FFT: &str = "-D SCALAR=float -D LENGTH=16 -D LINES=16 -D 'STAGES=STAGE(1, 1, 4, 0) STAGE(4, 4, 4, 4)' \
     -D ROOTS=1,0,0,-1,-1,0,0,1,1,0,0,-1,-1,0,0,1 -D FIRST_RADIX=4 -D LAST_RADIX=4 -D ITEMS=4 -D PITCH=21 \
     -D READS_ROWS=1 -D WRITES_ROWS=0";
-const MATMUL: &str = "-D SCALAR=float -D TRANSPOSED_A=0 -D TRANSPOSED_B=1 -D WHOLE_QUADS=1 -D TILE_ROWS=32 \
-    -D TILE_COLUMNS=32 -D TILE_DEPTH=16 -D ITEM_ROWS=4 -D ITEM_COLUMNS=4";
+const MATMUL: &str = "-D SCALAR=float -D TRANSPOSED_A=0 -D TRANSPOSED_B=1 -D WHOLE_QUADS=1 -D TILE_ROWS=256 \
+    -D TILE_COLUMNS=16 -D TILE_DEPTH=16 -D ITEM_ROWS=4 -D ITEM_COLUMNS=4";
 
 /// The files of `kernels/algorithms` that the host puts after `base.cl`, and the macros that it defines.
 const ALGORITHMS: &[(&str, &str)] = &[
@@ -39,6 +39,29 @@ const RENDERING: &[&str] = &[
     "fields particles/points",
     "fields sharing/indices",
     "gameplay/mirror",
+];
+
+/// What an example's Rust code declares for its kernels.
+const DECLARED: &[(&[&str], &str)] = &[
+    (&["combat.cl", "enemies.cl"], "typedef struct { float2 position, velocity; } Enemy;\n"),
+    (
+        &["horde.cl"],
+        "typedef struct { float4 position, rotation, color; float2 velocity; float health, size; } Enemy;\n",
+    ),
+    (
+        &["effects.cl"],
+        "typedef struct { float4 color, position, velocity; float size, angle, frame, age; } Particle;\n",
+    ),
+    (
+        &["mesh.cl", "ocean.cl", "terrain.cl"],
+        "typedef struct { float position[3], normal[3], uv[2], color[4]; } Vertex;\n",
+    ),
+    (&["server.cl"], "#define SIDE 64\ntypedef struct { float2 position; float illness_left; uint health; } Walker;\n"),
+    (
+        &["sparks.cl"],
+        "typedef struct { float4 color; float2 position, velocity; float size, age, lifetime, brightness; } Spark;\n",
+    ),
+    (&["voronoi.cl"], "typedef struct { float4 position, color; } Site;\n"),
 ];
 
 fn kernel_file(name: &str) -> String {
@@ -72,8 +95,9 @@ fn check(name: &str, text: &str, flags: &str) {
 #[test]
 fn the_examples_compile() {
     for file in files(&path("assets"), ".cl") {
-        let flags = if file.ends_with("server.cl") { "-D SIDE=64" } else { "" };
-        check(&file.to_string_lossy(), &fs::read_to_string(&file).unwrap(), flags);
+        let declared = DECLARED.iter().find(|(names, _)| names.iter().any(|name| file.ends_with(name)));
+        let text = declared.map_or("", |(_, text)| text).to_owned() + &fs::read_to_string(&file).unwrap();
+        check(&file.to_string_lossy(), &text, "");
     }
 }
 
@@ -82,7 +106,7 @@ fn the_algorithms_compile_for_groups_and_for_single_items() {
     for (names, flags) in ALGORITHMS {
         let parts = ["base"].into_iter().chain(names.split(' '));
         let text = String::from_iter(parts.map(|name| kernel_file(&format!("algorithms/{name}"))));
-        check(names, &text, &format!("{flags} -D GROUP_SIZE=64 -D BLOCK=512"));
+        check(names, &text, &format!("{flags} -D GROUP_SIZE=256 -D BLOCK=2048"));
         if !names.ends_with("scan_once") {
             check(names, &text, &format!("{flags} -D GROUP_SIZE=1 -D BLOCK=512"));
         }

@@ -20,6 +20,18 @@ TEST(neighbouring_bytes) {
     CHECK(bytes[63 - id] == 3 * (63 - id) && ((global uchar *)b)[id ^ 1] == 3 * (id ^ 1) && b[16] == 16);
 }
 
+// Strictly these are races, but one of the values wins on every device.
+TEST(many_write_one_byte) {
+    local uchar flags[4];
+    int id = get_local_id(0);
+    if (id < 4) flags[id] = 0;
+    SYNC;
+    flags[id & one] = ((global uchar *)a)[id & one] = 1;
+    ((global ushort *)b)[id / 64] = 1 << (id % 16);
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    CHECK(flags[0] == 1 && flags[1] == 1 && flags[2] == 0 && a[0] == 0x101 && popcount(b[0]) == 1);
+}
+
 // The conditions are the same for the whole group, but no compiler can know that.
 TEST(conditions_from_memory) {
     local int left, cells[64];
