@@ -180,16 +180,24 @@ impl Words<'_> {
         scalar: Scalar,
         operands: &[Value],
     ) -> Value {
-        let (element, _) = offset.divide(builder, self.element_bytes());
-        if !scalar.is_signed() || !matches!(op, AtomicOp::Min | AtomicOp::Max) {
-            return self.atomic(builder, element, op, operands);
+        let Position { element, word, .. } = self.position(builder, offset);
+        if scalar.size() < self.element_bytes() {
+            // The array has atomic functions of 64 bits too, so this one works on half of an element.
+            let is_high = builder.with_uint(NotEqual, word, 0);
+            let old = self.replace(builder, element, |builder, old| {
+                let [low, high] = builder.split(old);
+                let [new_low, new_high] = [low, high].map(|half| outcome(builder, op, scalar, half, operands));
+                let (low, high) = (builder.select(is_high, low, new_low), builder.select(is_high, new_high, high));
+                builder.join(low, high)
+            });
+            let [low, high] = builder.split(old);
+            return builder.select(is_high, high, low);
         }
         // The elements have no sign, so WGSL's own minimum and maximum will not do.
-        self.replace(builder, element, |builder, old| {
-            let is_better =
-                builder.binary_as(if op == AtomicOp::Min { Less } else { Greater }, scalar, operands[0], old);
-            builder.select(is_better, operands[0], old)
-        })
+        if scalar.is_signed() && matches!(op, AtomicOp::Min | AtomicOp::Max) {
+            return self.replace(builder, element, |builder, old| outcome(builder, op, scalar, old, operands));
+        }
+        self.atomic(builder, element, op, operands)
     }
 
     /// Replaces an element with a function of it, in one atomic step. Returns the old value.
@@ -215,6 +223,22 @@ impl Words<'_> {
         builder.end_loop();
         builder.get(seen)
     }
+}
+
+/// What an atomic operation leaves in place of `old`.
+fn outcome(builder: &mut Builder, op: AtomicOp, scalar: Scalar, old: Value, operands: &[Value]) -> Value {
+    let replaces = match op {
+        AtomicOp::Add => return builder.binary(Add, old, operands[0]),
+        AtomicOp::Sub => return builder.binary(Subtract, old, operands[0]),
+        AtomicOp::And => return builder.binary(And, old, operands[0]),
+        AtomicOp::Or => return builder.binary(Or, old, operands[0]),
+        AtomicOp::Xor => return builder.binary(Xor, old, operands[0]),
+        AtomicOp::Exchange => return operands[0],
+        AtomicOp::Min => builder.binary_as(Less, scalar, operands[0], old),
+        AtomicOp::Max => builder.binary_as(Greater, scalar, operands[0], old),
+        AtomicOp::CompareExchange => builder.binary(Equal, operands[0], old),
+    };
+    builder.select(replaces, operands[operands.len() - 1], old)
 }
 
 /// The bits under a mask in which two values differ.

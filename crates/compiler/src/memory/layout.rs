@@ -140,11 +140,6 @@ impl Usage {
             return Ok(Shape { words, is_atomic: false, is_written });
         }
         let bytes = self.atomics.iter().map(|atomic| atomic.bytes).max().unwrap_or(4);
-        if let Some(narrow) = self.atomics.iter().find(|atomic| atomic.bytes < bytes) {
-            let error =
-                Error::at(narrow.span, "atomic functions of 32 and of 64 bits cannot work on one buffer or variable");
-            return Err(error.with_hint("give the 64-bit counters a buffer of their own"));
-        }
         Ok(Shape { words: bytes / 4, is_atomic: true, is_written })
     }
 }

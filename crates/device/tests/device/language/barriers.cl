@@ -32,6 +32,20 @@ TEST(many_write_one_byte) {
     CHECK(flags[0] == 1 && flags[1] == 1 && flags[2] == 0 && a[0] == 0x101 && popcount(b[0]) == 1);
 }
 
+TEST(atomics_of_two_sizes_on_one_buffer) {
+    int id = get_local_id(0);
+    atomic_add(a + 2 + id % 2, -1);
+    atomic_max(a + 4, id - 10);
+    atomic_cmpxchg(a + 5, 5, 7);
+#ifdef cl_khr_int64_base_atomics
+    atom_add((global ulong *)a, 1UL << 30);
+#else
+    if (id % 4 == 0) atomic_inc(a + 1);
+#endif
+    barrier(CLK_GLOBAL_MEM_FENCE);
+    CHECK(a[0] == 0 && a[1] == 17 && a[2] == -30 && a[3] == -29 && a[4] == 53 && a[5] == 7 && atomic_or(a + 5, 1) == 7);
+}
+
 // The conditions are the same for the whole group, but no compiler can know that.
 TEST(conditions_from_memory) {
     local int left, cells[64];
