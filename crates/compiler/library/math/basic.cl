@@ -48,10 +48,32 @@ double rsqrt(double x) { return 1 / __opaque(sqrt(x)); }
 //@ lift
 $T hypot($T x, $T y) { return isinf(x) || isinf(y) ? INFINITY : length(($T2)(x, y)); }
 
-//@ for T in float double
 //@ for F,W in floor,floor ceil,ceil trunc,trunc rint,round
 //@ lift
-$T $F($T x) { return __wgsl_$W(x); }
+float $F(float x) { return __wgsl_$W(x); }
+
+// lavapipe rounds doubles wrongly, so this clears the bits after the point, and the others start from it.
+//@ lift
+double trunc(double x) {
+    int exponent = (int)(__magnitude(x) >> FRACTION_BITS_double) - BIAS_double;
+    ulong fraction = exponent < 0 ? ~SIGN_double : (NORMAL_double - 1) >> min(exponent, FRACTION_BITS_double);
+    return as_double(__bits(x) & ~fraction);
+}
+
+//@ for F,S in floor,-1 ceil,1
+//@ lift
+double $F(double x) {
+    double whole = trunc(x);
+    return __bits(whole) != __bits(x) && signbit(x) == ($S < 0) ? whole + $S : whole;
+}
+
+// The sum has no digits after the point, so adding rounds to the nearest even number.
+//@ lift
+double rint(double x) {
+    const double least_whole = 0x1p52;
+    if (__exceeds(x, least_whole)) return x;
+    return copysign(__opaque(fabs(x) + least_whole) - least_whole, x);
+}
 
 // Halves go away from zero. Adding 0.5 first would round the number just below it up to 1.
 //@ for T in float double
