@@ -115,6 +115,7 @@ impl Program {
         optimize::remove_dead_code(&mut kernel.function);
         optimize::remove_tail_exits(&mut kernel.function);
         let escaping = barrier::make_uniform(&mut kernel.function, &layout);
-        wgsl::Module { kernel: &kernel, layout: &layout, features, group_size, escaping: &escaping }.shader()
+        let name = &function.name;
+        wgsl::Module { name, kernel: &kernel, layout: &layout, features, group_size, escaping: &escaping }.shader()
     }
 }

@@ -5,7 +5,7 @@ use crate::{
     scalar::Scalar,
 };
 
-/// What the device can do beyond WebGPU. The default is none of it, which suits a browser.
+/// How the device differs from plain WebGPU. The default suits a browser.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Features {
     /// WGSL has `i64` and `u64`. Without them, `long` is emulated.
@@ -16,6 +16,8 @@ pub struct Features {
     pub int64_atomics: bool,
     /// WGSL's `fma` rounds only once.
     pub fused_fma: bool,
+    /// The driver ends loops after some number of rounds, as old versions of lavapipe do. Shaders then report that.
+    pub limited_loops: bool,
 }
 
 impl Features {

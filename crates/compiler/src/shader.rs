@@ -82,6 +82,15 @@ pub enum Binding {
     /// Its first word counts the words that were asked for. Records follow, up to the end or a zero. Each is one more
     /// than an index into [`Shader::prints`], and then the numbers to print.
     Messages,
+    /// A writable storage buffer of [`Binding::OVERRUN_BYTES`], for a device with limited loops.
+    ///
+    /// If the driver has ended a loop early, the shader writes the kernel's name there, padded with zeros.
+    Overrun,
+}
+
+impl Binding {
+    /// The size of [`Self::Overrun`].
+    pub const OVERRUN_BYTES: usize = 64;
 }
 
 /// A call of `printf`.

@@ -37,7 +37,7 @@ impl Device {
 
     /// Works on a wgpu device that is open already, such as a renderer's. It leaves that device's callbacks alone.
     ///
-    /// Outside a browser it waits for a small shader, which finds out how the adapter rounds.
+    /// Outside a browser it waits for a few small shaders, which find out how the adapter rounds and loops.
     pub fn new(device: wgpu::Device, queue: wgpu::Queue) -> Result<Self> {
         let info = Info::new(&device);
         if info.limits.max_compute_workgroups_per_dimension == 0 {
@@ -45,8 +45,8 @@ impl Device {
         }
         #[cfg(not(target_family = "wasm"))]
         let info = {
-            let fused_fma = crate::queue::probe::has_fused_fma(Gpu::new(info.clone(), device.clone(), queue.clone())?)?;
-            Info { features: bevy_opencl_compiler::Features { fused_fma, ..info.features }, ..info }
+            let features = crate::queue::probe::features(Gpu::new(info.clone(), device.clone(), queue.clone())?)?;
+            Info { features, ..info }
         };
         let gpu = Arc::new(Gpu::new(info, device, queue)?);
         Ok(Self { queue: Arc::new(Queue::new(gpu.clone())), gpu })

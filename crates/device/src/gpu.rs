@@ -7,6 +7,7 @@ use std::{
     task::{Context, Poll, Waker},
 };
 
+use bevy_opencl_compiler::Binding;
 use parking_lot::Mutex;
 use wgpu::{BufferUsages, ErrorFilter};
 
@@ -26,6 +27,8 @@ pub(crate) struct Gpu {
     pub info: Info,
     /// The parameters of launches and the data of small writes. Each submission fills it anew, so bind groups last.
     pub uploads: wgpu::Buffer,
+    /// See [`Binding::Overrun`]. It is never cleared, so every later submission reports it too.
+    pub overrun: wgpu::Buffer,
     /// Set once commands have been lost. Whatever follows them would be wrong, so it is never cleared.
     failure: OnceLock<Error>,
     /// A browser answers an error scope later.
@@ -37,7 +40,9 @@ impl Gpu {
         let unanswered = Mutex::default();
         let usage = BufferUsages::UNIFORM | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
         let uploads = catch(&device, &unanswered, || device.create_buffer(&describe_buffer(UPLOAD_BYTES, usage)))?;
-        Ok(Self { device, queue, info, uploads, failure: OnceLock::new(), unanswered })
+        let overrun = describe_buffer(Binding::OVERRUN_BYTES as u64, BufferUsages::STORAGE | BufferUsages::COPY_SRC);
+        let overrun = catch(&device, &unanswered, || device.create_buffer(&overrun))?;
+        Ok(Self { device, queue, info, uploads, overrun, failure: OnceLock::new(), unanswered })
     }
 
     /// Calls wgpu, and returns its error, which would otherwise panic or reach the device's owner.

@@ -15,7 +15,7 @@ pub(crate) const BUFFER_PADDING: u64 = 16;
 pub struct Info {
     /// The adapter that it runs on.
     pub adapter: wgpu::AdapterInfo,
-    /// Which 64-bit types the adapter has, and whether its `fma` rounds once.
+    /// Which 64-bit types the adapter has, whether its `fma` rounds once, and whether it limits loops.
     pub features: Features,
     /// The wgpu device's limits, which are those of groups and of local memory.
     pub limits: wgpu::Limits,
@@ -36,7 +36,7 @@ impl Info {
                 int64: has(wgpu::Features::empty()),
                 doubles: has(wgpu::Features::SHADER_F64),
                 int64_atomics: has(wgpu::Features::SHADER_INT64_ATOMIC_ALL_OPS),
-                fused_fma: false,
+                ..Features::default()
             },
             max_buffer_size: largest - largest % BUFFER_PADDING,
             buffer_alignment: LARGEST_ALIGNMENT.max(limits.min_storage_buffer_offset_alignment.into()),

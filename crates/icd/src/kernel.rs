@@ -159,6 +159,7 @@ pub unsafe extern "C" fn arg_info(
         use ParameterKind::{Image, Pointer};
         let kernel = get::<Kernel>(handle)?;
         let parameter = kernel.kernel.signature().parameters.get(index as usize).ok_or(CL_INVALID_ARG_INDEX)?;
+        require(kernel.program.has_argument_info(), CL_KERNEL_ARG_INFO_NOT_AVAILABLE)?;
         Ok(match name {
             CL_KERNEL_ARG_NAME => text(&parameter.name),
             CL_KERNEL_ARG_TYPE_NAME => text(&parameter.type_name),

@@ -45,6 +45,10 @@ impl Program {
         self.build.lock().outcome.clone().and_then(|outcome| outcome.ok()).ok_or(CL_INVALID_PROGRAM_EXECUTABLE)
     }
 
+    pub fn has_argument_info(&self) -> bool {
+        self.build.lock().options.contains("-cl-kernel-arg-info")
+    }
+
     fn binary(&self) -> Vec<u8> {
         let options =
             self.fixed_options.clone().or_else(|| self.built().ok().map(|_| self.build.lock().options.clone()));

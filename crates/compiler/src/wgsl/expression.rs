@@ -33,7 +33,7 @@ impl Module<'_> {
         }
     }
 
-    fn parameter(&self, word: u32) -> String {
+    pub(super) fn parameter(&self, word: u32) -> String {
         let last = self.array_length(Array::Parameters).unwrap_or(1) - 1;
         format!("parameters[{}].{}", last.min(word / 4), LANES[word as usize % 4])
     }

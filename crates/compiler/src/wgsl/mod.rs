@@ -1,6 +1,7 @@
 //! The last stage: writes a function as WGSL, with the arrays that it uses.
 
 mod expression;
+mod overrun;
 mod statement;
 
 use std::fmt::Write;
@@ -29,6 +30,7 @@ const ENTRY_POINT: &str = "fn main(
 
 /// All that the WGSL is made from.
 pub struct Module<'a> {
+    pub name: &'a str,
     pub kernel: &'a Lowered,
     pub layout: &'a Layout,
     pub features: Features,
@@ -64,9 +66,15 @@ impl Module<'_> {
             wgsl += "var<workgroup> ballot: u32;\n";
         }
 
-        let ([x, y, z], body) = (self.group_size, Writer::body(self)?);
-        _ = write!(wgsl, "\n@compute @workgroup_size({x}, {y}, {z})\n{ENTRY_POINT}{}{body}}}\n", self.variables());
-        wgsl += &helpers_for(&body);
+        let mut body = self.variables() + &Writer::body(self)?;
+        let mut helpers = helpers_for(&body);
+        if self.features.limited_loops && (overrun::has_loop(&body) || overrun::has_loop(&helpers)) {
+            helpers += &self.with_overrun_check(&body, bindings.len());
+            body = overrun::CALLS.into();
+            bindings.push(Binding::Overrun);
+        }
+        let [x, y, z] = self.group_size;
+        _ = write!(wgsl, "\n@compute @workgroup_size({x}, {y}, {z})\n{ENTRY_POINT}{body}}}\n{helpers}");
         let layout = ParameterLayout {
             slots: self.kernel.slots.clone(),
             group_size: self.group_size,

@@ -48,6 +48,7 @@ impl Pipeline {
             Binding::Parameters => Some(bind_range(&gpu.uploads, 0, self.shader.parameter_bytes.into())),
             Binding::Constants(_) => self.constants.as_ref().map(wgpu::Buffer::as_entire_binding),
             Binding::Messages => self.messages.as_ref().map(wgpu::Buffer::as_entire_binding),
+            Binding::Overrun => Some(gpu.overrun.as_entire_binding()),
             Binding::Buffer { allocation, .. } => {
                 let allocation = &arguments.allocations[allocation as usize];
                 let bytes = &allocation.bytes;
@@ -127,14 +128,14 @@ fn binding_type(binding: &Binding) -> BindingType {
             BindingType::Buffer { ty: BufferBindingType::Uniform, has_dynamic_offset: false, min_binding_size: None }
         }
         Binding::Buffer { writable, .. } => storage(!writable),
-        Binding::Messages => storage(false),
+        Binding::Messages | Binding::Overrun => storage(false),
     }
 }
 
 /// wgpu checks most of these too, but does not speak of kernels.
 fn check_limits(gpu: &Gpu, kernel: &str, shader: &Shader) -> Result<()> {
     let limits = &gpu.info.limits;
-    let is_storage = |binding: &&Binding| matches!(binding, Binding::Buffer { .. } | Binding::Messages);
+    let is_storage = |binding: &&Binding| !matches!(binding, Binding::Parameters | Binding::Constants(_));
     let buffers = shader.bindings.iter().filter(is_storage).count() as u64;
     let largest_parameters = limits.max_uniform_buffer_binding_size.min(UPLOAD_BYTES) as u32;
     for (what, wanted, limit) in [

@@ -91,8 +91,8 @@ impl Batch {
 
     pub fn submit(mut self) -> Result<Submitted> {
         // A lost device drops commands with no error, and still says that they are done. It does refuse to map.
-        let fence = self.mapped_buffer(COPY_BUFFER_ALIGNMENT)?;
-        self.encoder().clear_buffer(&fence, 0, None);
+        let overrun = self.event.gpu().overrun.clone();
+        let fence = self.read(&overrun, 0..overrun.size())?.staging;
         let gpu = self.event.gpu();
         let commands = gpu.catch(|| self.encoder.finish())?;
         let submission = gpu.catch(|| {
@@ -100,7 +100,7 @@ impl Batch {
             gpu.queue.write_buffer(&gpu.uploads, 0, &self.uploads);
             gpu.queue.submit([commands])
         });
-        self.event.set_submitted(submission?);
+        self.event.set_submitted(submission?, fence);
         Ok(Submitted { event: self.event, _mapped: self.mapped })
     }
 }

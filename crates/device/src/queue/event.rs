@@ -20,10 +20,17 @@ pub struct Event(Arc<EventState>);
 #[derive(Debug)]
 struct EventState {
     gpu: Arc<Gpu>,
-    submission: OnceLock<wgpu::SubmissionIndex>,
+    submission: OnceLock<Submission>,
     /// The buffers that have yet to be mapped.
     unmapped: AtomicUsize,
     has_failed_to_map: AtomicBool,
+}
+
+#[derive(Debug)]
+struct Submission {
+    index: wgpu::SubmissionIndex,
+    /// A copy of [`Gpu::overrun`], made after the commands.
+    overrun: wgpu::Buffer,
 }
 
 impl Event {
@@ -34,12 +41,20 @@ impl Event {
 
     /// Whether it has completed. Once the device has failed, every event gives that error.
     pub fn is_complete(&self) -> Result<bool> {
-        let is_complete = self.submission().is_some() && self.0.unmapped.load(Ordering::Acquire) == 0;
-        if is_complete && self.0.has_failed_to_map.load(Ordering::Relaxed) {
-            self.0.gpu.fail(Error::Lost);
+        let gpu = &self.0.gpu;
+        gpu.check()?;
+        let Some(submission) = self.0.submission.get() else { return Ok(false) };
+        if self.0.unmapped.load(Ordering::Acquire) > 0 {
+            return Ok(false);
         }
-        self.0.gpu.check()?;
-        Ok(is_complete)
+        if self.0.has_failed_to_map.load(Ordering::Relaxed) {
+            return Err(gpu.fail(Error::Lost));
+        }
+        let kernel = gpu.catch_loss(|| submission.overrun.get_mapped_range(..))?;
+        if kernel[0] != 0 {
+            return Err(gpu.fail(Error::LoopLimit(String::from_utf8_lossy(&kernel).replace('\0', ""))));
+        }
+        Ok(true)
     }
 
     /// Makes it wait for a buffer that the encoder's commands fill.
@@ -55,12 +70,12 @@ impl Event {
         });
     }
 
-    pub(super) fn set_submitted(&self, submission: wgpu::SubmissionIndex) {
-        self.0.submission.get_or_init(|| submission);
+    pub(super) fn set_submitted(&self, index: wgpu::SubmissionIndex, overrun: wgpu::Buffer) {
+        self.0.submission.get_or_init(|| Submission { index, overrun });
     }
 
     pub(super) fn submission(&self) -> Option<&wgpu::SubmissionIndex> {
-        self.0.submission.get()
+        self.0.submission.get().map(|submission| &submission.index)
     }
 
     pub(super) fn gpu(&self) -> &Arc<Gpu> {

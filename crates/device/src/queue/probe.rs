@@ -1,6 +1,8 @@
-//! Finds out whether the adapter's `fma` rounds once, which WGSL leaves open.
+//! Finds out what wgpu does not tell: whether the adapter's `fma` rounds once, and whether it ends long loops.
 
 use std::sync::Arc;
+
+use bevy_opencl_compiler::Features;
 
 use super::submit::Queue;
 use crate::{
@@ -9,21 +11,31 @@ use crate::{
     program::pipeline::{create_bind_group, create_pipeline, storage},
 };
 
-const SHADER: &str = "
-@group(0) @binding(0) var<storage, read_write> numbers: array<Float, 4>;
-@compute @workgroup_size(1) fn main() { numbers[3] = fma(numbers[0], numbers[1], numbers[2]); }";
+/// More rounds than lavapipe 22 allows a work-item, which is 65,535.
+const MANY_ROUNDS: f32 = 100_000.0;
 
-pub fn has_fused_fma(gpu: Gpu) -> Result<bool> {
-    let has_doubles = gpu.info.features.doubles;
+pub fn features(gpu: Gpu) -> Result<Features> {
+    let declared = gpu.info.features;
     let queue = Queue::new(Arc::new(gpu));
+
     // (1 + e)(1 - e) - 1 is -e², unless the product is first rounded to 1.
+    let fma = "numbers[3] = fma(numbers[0], numbers[1], numbers[2]);";
     let floats = [1.0 + f32::EPSILON, 1.0 - f32::EPSILON, -1.0, 0.0];
     let doubles = [1.0 + f64::EPSILON, 1.0 - f64::EPSILON, -1.0, 0.0];
-    Ok(fma(&queue, floats)? != 0.0 && (!has_doubles || fma(&queue, doubles)? != 0.0))
+    let fused_fma = run(&queue, fma, floats)? != 0.0 && (!declared.doubles || run(&queue, fma, doubles)? != 0.0);
+
+    let count = "var rounds = 0.0; while rounds < numbers[0] { rounds += 1.0; } numbers[3] = rounds;";
+    let limited_loops = run(&queue, count, [MANY_ROUNDS; 4])? != MANY_ROUNDS;
+    Ok(Features { fused_fma, limited_loops, ..declared })
 }
 
-fn fma<Float: bytemuck::Pod>(queue: &Queue, numbers: [Float; 4]) -> Result<Float> {
-    let wgsl = format!("alias Float = f{};{SHADER}", 8 * size_of::<Float>());
+/// Runs some statements on the array `numbers`, and returns its last element.
+fn run<Float: bytemuck::Pod>(queue: &Queue, statements: &str, numbers: [Float; 4]) -> Result<Float> {
+    let wgsl = format!(
+        "@group(0) @binding(0) var<storage, read_write> numbers: array<f{}, 4>;
+        @compute @workgroup_size(1) fn main() {{ {statements} }}",
+        8 * size_of::<Float>()
+    );
     let (pipeline, layout) = create_pipeline(&queue.gpu, "OpenCL probe", &wgsl, &[storage(false)])?;
     let numbers = queue.stage(bytemuck::bytes_of(&numbers))?;
     let bind_group = create_bind_group(&queue.gpu, &layout, [numbers.raw().as_entire_binding()])?;

@@ -4,7 +4,7 @@ use std::fmt::Debug;
 
 use bevy_opencl_device::{Arg, Device, Error, Result, Rows, WorkSize};
 
-use crate::support::{buffer, device, kernel, read, web_device};
+use crate::support::{buffer, device, kernel, launch, read, web_device};
 
 #[track_caller]
 fn assert_refused<T: Debug>(result: Result<T>, cause: &str) {
@@ -92,4 +92,29 @@ fn a_lost_device_never_reports_success() {
     device.raw().0.destroy();
     let result = device.queue().write(&data, 0, &[0; 4]).and_then(|()| device.queue().finish());
     assert!(matches!(result, Err(Error::Lost | Error::Wgpu(_))), "{result:?}");
+}
+
+/// lavapipe 22 ends a work-item's loops after 65,535 rounds in all.
+#[test]
+fn long_loops_run_whole_or_fail_by_name() {
+    let source = "kernel void test(global uint *out, uint rounds) {
+        uint id = get_global_id(0), x = 1;
+        for (uint outer = 0; outer < id; outer++) {
+            for (uint round = 0; round < rounds; round++) x = x * x + round;
+        }
+        if (id != 3) return;
+        *out = x;
+    }";
+    let device = Device::open().unwrap();
+    let (kernel, out, queue) = (kernel(&device, source, ""), buffer(&device, &[0u32]), device.queue());
+    for rounds in [20_000u32, 30_000] {
+        launch(&device, &kernel, &[Arg::Buffer(&out), Arg::value(&rounds)], WorkSize::new([4]));
+        let result = queue.read(&out, 0, 4).and_then(|read| queue.finish().and(read.to_vec::<u32>()));
+        if rounds == 30_000 && device.info().features.limited_loops {
+            assert_refused(result, "kernel `test` loops for longer");
+        } else {
+            let expected = (0..3 * rounds).fold(1u32, |x, step| x.wrapping_mul(x).wrapping_add(step % rounds));
+            assert_eq!(result.unwrap(), [expected]);
+        }
+    }
 }
