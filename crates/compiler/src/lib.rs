@@ -114,6 +114,9 @@ impl Program {
         let layout = memory::resolve(&mut kernel)?;
         optimize::remove_dead_code(&mut kernel.function);
         optimize::remove_tail_exits(&mut kernel.function);
+        if !self.options.fast_math {
+            optimize::keep_rounding(&mut kernel.function);
+        }
         let escaping = barrier::make_uniform(&mut kernel.function, &layout);
         let name = &function.name;
         wgsl::Module { name, kernel: &kernel, layout: &layout, features, group_size, escaping: &escaping }.shader()

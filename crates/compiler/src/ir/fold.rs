@@ -186,6 +186,7 @@ impl Builder {
         let (first, last) = (self.node(*operands.first()?), self.node(*operands.last()?));
         match (op, first.op, last.op) {
             (Op::Bitcast, ..) if first.ty == ty => Some(operands[0]),
+            (Op::Opaque, Op::Constant(_) | Op::Opaque, _) => Some(operands[0]),
             (Op::Convert(from, to), Op::Constant(bits), _) => {
                 Some(self.constant(ty, from.convert(from.wrap(bits), to)))
             }

@@ -71,6 +71,8 @@ pub enum Op {
     /// From the first type to the second, of which at least one is a float.
     Convert(Scalar, Scalar),
     Bitcast,
+    /// The same float, in a way that the driver cannot see through.
+    Opaque,
     /// A `ULong` from its low and high words.
     Join,
     Low,

@@ -43,7 +43,9 @@ impl Lowerer<'_> {
             }
             Intrinsic::Native(name) => vec![builder.compute(Op::Native(name), builder.type_of(operands[0]), &operands)],
             Intrinsic::Divide => vec![builder.binary(BinaryOp::Divide, operands[0], operands[1])],
-            Intrinsic::Opaque => operands.iter().map(|&value| self.opaque(value)).collect(),
+            Intrinsic::Opaque => {
+                operands.iter().map(|&value| builder.compute(Op::Opaque, builder.type_of(value), &[value])).collect()
+            }
             Intrinsic::Atomic(op) => self.atomic(*op, &arguments[0], &operands, span)?,
             Intrinsic::Image(query) => self.image(*query, operands[0], span)?,
             Intrinsic::Print(print) => vec![self.print(print, arguments, values)],
@@ -94,18 +96,6 @@ impl Lowerer<'_> {
         let first =
             self.builder.with_uint(BinaryOp::Multiply, first_group, self.specialization.group_size[axis as usize]);
         self.builder.binary(BinaryOp::Add, id, first)
-    }
-
-    /// Flips the bits that are set in a parameter, which the driver cannot know to be zero.
-    fn opaque(&mut self, value: Value) -> Value {
-        let builder = &mut self.builder;
-        if builder.as_constant(value).is_some() {
-            return value;
-        }
-        let (float, zero) = (builder.type_of(value), builder.parameter(word::ZERO));
-        let mut packed = words::pack(builder, &[value], float);
-        packed[0] = builder.binary(BinaryOp::Xor, packed[0], zero);
-        words::unpack(builder, &packed, (float, 1))[0]
     }
 
     fn atomic(&mut self, op: AtomicOp, pointer: &Expr, operands: &[Value], span: Span) -> Result<Lanes> {

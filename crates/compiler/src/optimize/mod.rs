@@ -5,8 +5,9 @@
 mod dead_code;
 mod exits;
 mod promote;
+mod rounding;
 
-pub use self::{dead_code::remove_dead_code, exits::remove_tail_exits};
+pub use self::{dead_code::remove_dead_code, exits::remove_tail_exits, rounding::keep_rounding};
 use crate::ir::{Builder, Function, Object, rewrite};
 
 /// Each round can follow one more level of structs that point to structs.

@@ -5,6 +5,7 @@ use crate::{
     ir::{Array, Id, Node, Op, Value},
     memory::Address,
     scalar::{BinaryOp, Scalar, UnaryOp},
+    shader::word,
 };
 
 pub const LANES: [&str; 4] = ["x", "y", "z", "w"];
@@ -57,7 +58,7 @@ impl Module<'_> {
         let mut operands = Vec::from_iter(node.operands().iter().map(|&operand| self.value(operand)));
         let function = &self.kernel.function;
         // WGSL would evaluate `sqrt(-1.0)` when compiling, and refuse it.
-        if let (Op::Native(_), Some(bits)) = (node.op, function.as_constant(node.operands()[0])) {
+        if let (Op::Native(_) | Op::Opaque, Some(bits)) = (node.op, function.as_constant(node.operands()[0])) {
             operands[0] = run_time_constant(node.ty, bits);
         }
         let has_longs = node.ty == Scalar::ULong || function.nodes[node.operands()[0]].ty == Scalar::ULong;
@@ -80,6 +81,11 @@ impl Module<'_> {
             (Op::Convert(_, to), [a]) if to.is_signed() => format!("{ty}({}({a}))", self.type_name(to)),
             (Op::Convert(..) | Op::Low, [a]) => format!("{ty}({a})"),
             (Op::Bitcast, [a]) => format!("bitcast<{ty}>({a})"),
+            // This sets the bits that are set in a parameter, which the driver cannot know to be zero.
+            (Op::Opaque, [a]) => {
+                let (bits, zero) = (self.type_name(node.ty.unsigned()), self.parameter(word::ZERO));
+                format!("bitcast<{ty}>(bitcast<{bits}>({a}) | {bits}({zero}))")
+            }
             (Op::Join, [low, high]) => format!("join_words({low}, {high})"),
             (Op::High, [a]) => format!("u32({a} >> 32u)"),
             (Op::Native(name), _) => format!("{name}({})", operands.join(", ")),

@@ -37,6 +37,44 @@ TEST(floats) {
     CHECK((int)(-2.9f * one) == -2 && (uint)(3e9f * one) == 3000000000u && (float)(uint)-one == 0x1p32f);
 }
 
+typedef struct { float sum, error; } Exact;
+
+Exact exact_sum(float x, float y) {
+    float sum = x + y, part = sum - x;
+    return (Exact){sum, (x - (sum - part)) + (y - part)};
+}
+
+TEST(each_step_rounds) {
+    float big = 0x1p24f * one, infinite = as_float(0x7f800000 * one), small = 3.7f * one;
+    CHECK((big + 1) - big == 0 && (small + 0x1.8p23f) - 0x1.8p23f == 4 && -(big + one) + big == 0);
+    CHECK(isnan(infinite * 0) && isnan(infinite - infinite) && !signbit(as_float(one << 31) + 0));
+    CHECK(big * 0x1p-100f * 0x1p100f * 0x1p100f == 0x1p124f && isinf(big * 0x1p110f * 0x1p-110f));
+    Exact pair = exact_sum(small, big);
+    CHECK(pair.sum == 0x1p24f + 4 && pair.error == 3.7f - 4);
+    global float *stored = (global float *)b;
+    stored[a[2]] = big;
+    CHECK((stored[2 * one] + one) - stored[2 * one] == 0);
+
+    float tenths = one - 1, sum = big, lost = 0;
+    for (int i = 0; i < 10; i++) {
+        tenths += 0.1f;
+        float term = a[1] - lost, next = sum + term;
+        lost = (next - sum) - term;
+        sum = next;
+    }
+    CHECK(tenths == 0x1.000002p0f && sum == 0x1p24f + 10);
+}
+
+// A driver may swap a comparison for its opposite, or a choice for `min`. Both are wrong for NaN.
+TEST(choices_with_nan) {
+    float nan = as_float(0x7fc00000 * one), x = one;
+    CHECK((nan < x ? 1 : 2) == 2 && (!(nan >= x) ? 1 : 2) == 1);
+    CHECK((nan > x ? nan : x) == 1 && (nan < x ? nan : x) == 1);
+    CHECK(isnan(x > nan ? x : nan) && isnan(x < nan ? x : nan));
+    if (!(nan <= x)) a[0] = 5;
+    CHECK(a[0] == 5);
+}
+
 TEST(vectors) {
     int8 v = (int8)(a[0], (int3)(1, 2, 3), vload4(1, a));
     v.even = v.odd.wzyx;
