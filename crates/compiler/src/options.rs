@@ -16,6 +16,8 @@ pub struct Features {
     pub int64_atomics: bool,
     /// WGSL's `fma` rounds only once.
     pub fused_fma: bool,
+    /// Arithmetic on floats can give denormals. Most GPUs give zero instead.
+    pub denormals: bool,
     /// The driver ends loops after some number of rounds, as old versions of lavapipe do. Shaders then report that.
     pub limited_loops: bool,
 }
@@ -56,6 +58,8 @@ pub struct Options {
     pub include_directories: Vec<String>,
     /// `-cl-fast-relaxed-math`: use the hardware's division and functions.
     pub fast_math: bool,
+    /// `-cl-denorms-are-zero`: the operators give zero in place of a denormal float, on any device.
+    pub flush_denormals: bool,
     /// `-cl-single-precision-constant`: `1.0` is a `float` even on a device with doubles.
     pub single_precision_constants: bool,
     /// `-Werror`: refuse `#warning`, and a pragma that enables an extension which the device lacks.
@@ -66,7 +70,6 @@ pub struct Options {
 
 /// Options that allow or ask for something which makes no difference here.
 const WITHOUT_EFFECT: &[&str] = &[
-    "-cl-denorms-are-zero",
     "-cl-finite-math-only",
     "-cl-kernel-arg-info",
     "-cl-mad-enable",
@@ -93,6 +96,7 @@ impl Options {
             };
             match word.as_str() {
                 "-cl-fast-relaxed-math" => options.fast_math = true,
+                "-cl-denorms-are-zero" => options.flush_denormals = true,
                 "-cl-single-precision-constant" => options.single_precision_constants = true,
                 "-Werror" => options.warnings_are_errors = true,
                 "-cl-std=CL1.0" => options.language_version = Some(100),

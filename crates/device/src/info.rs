@@ -15,7 +15,7 @@ pub(crate) const BUFFER_PADDING: u64 = 16;
 pub struct Info {
     /// The adapter that it runs on.
     pub adapter: wgpu::AdapterInfo,
-    /// Which 64-bit types the adapter has, whether its `fma` rounds once, and whether it limits loops.
+    /// Which 64-bit types the adapter has, how it rounds, and whether it limits loops.
     pub features: Features,
     /// The wgpu device's limits, which are those of groups and of local memory.
     pub limits: wgpu::Limits,

@@ -58,6 +58,16 @@ pub fn divide_floats(builder: &mut Builder, dividend: Value, divisor: Value) -> 
     builder.binary(BinaryOp::Divide, dividend, divisor)
 }
 
+/// A float, or a zero of its sign if it is denormal.
+pub fn flush_denormal(builder: &mut Builder, value: Value) -> Value {
+    let bits = builder.bitcast(value, Scalar::UInt);
+    let exponent = builder.with_uint(BinaryOp::And, bits, f32::INFINITY.to_bits());
+    let (is_tiny, sign) =
+        (builder.with_uint(BinaryOp::Equal, exponent, 0), builder.with_uint(BinaryOp::And, bits, 1 << 31));
+    let flushed = builder.select(is_tiny, sign, bits);
+    builder.bitcast(flushed, Scalar::Float)
+}
+
 /// Converts as a cast does.
 pub fn convert(builder: &mut Builder, value: Value, from: Scalar, to: Scalar) -> Value {
     if from == to {

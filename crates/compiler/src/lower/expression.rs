@@ -86,10 +86,17 @@ impl Lowerer<'_> {
     }
 
     fn binary(&mut self, op: BinaryOp, scalar: Scalar, left: Value, right: Value) -> Value {
-        if op == BinaryOp::Divide && scalar == Scalar::Float && !self.options.fast_math {
-            return arithmetic::divide_floats(&mut self.builder, left, right);
+        let (builder, options) = (&mut self.builder, self.options);
+        let gives_float = scalar == Scalar::Float && !op.is_comparison();
+        let result = if gives_float && op == BinaryOp::Divide && !options.fast_math {
+            arithmetic::divide_floats(builder, left, right)
+        } else {
+            arithmetic::binary(builder, op, scalar, left, right)
+        };
+        if gives_float && options.flush_denormals && options.features.denormals {
+            return arithmetic::flush_denormal(builder, result);
         }
-        arithmetic::binary(&mut self.builder, op, scalar, left, right)
+        result
     }
 
     pub(super) fn look_up(&mut self, value: Value, table: &[(u64, u32)], default: u32) -> Value {

@@ -12,8 +12,14 @@ use bevy_opencl_compiler::{
 };
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 
-pub const BROWSER: Features =
-    Features { int64: false, doubles: false, int64_atomics: false, fused_fma: false, limited_loops: false };
+pub const BROWSER: Features = Features {
+    int64: false,
+    doubles: false,
+    int64_atomics: false,
+    fused_fma: false,
+    denormals: false,
+    limited_loops: false,
+};
 pub const DESKTOP: Features = Features { int64: true, doubles: true, int64_atomics: true, fused_fma: true, ..BROWSER };
 
 /// A path from the root of the repository.

@@ -144,7 +144,8 @@ impl Arguments {
                 channel_type: image.format().channel as u32,
             },
             Bound::Null => Argument::Null,
-            Bound::Local(bytes) => Argument::Local { bytes: *bytes },
+            // WebGPU hands out local memory in steps of 16 bytes, so the sizes within a step can share a pipeline.
+            Bound::Local(bytes) => Argument::Local { bytes: bytes.div_ceil(16).saturating_mul(16) },
         }))
     }
 

@@ -1,4 +1,4 @@
-//! Finds out what wgpu does not tell: whether the adapter's `fma` rounds once, and whether it ends long loops.
+//! Finds out what wgpu does not tell: how the adapter rounds, and whether it ends long loops.
 
 use std::sync::Arc;
 
@@ -24,9 +24,11 @@ pub fn features(gpu: Gpu) -> Result<Features> {
     let doubles = [1.0 + f64::EPSILON, 1.0 - f64::EPSILON, -1.0, 0.0];
     let fused_fma = run(&queue, fma, floats)? != 0.0 && (!declared.doubles || run(&queue, fma, doubles)? != 0.0);
 
+    let denormals = run(&queue, "numbers[3] = numbers[0] * numbers[1];", [f32::MIN_POSITIVE, 0.5, 0.0, 0.0])? != 0.0;
+
     let count = "var rounds = 0.0; while rounds < numbers[0] { rounds += 1.0; } numbers[3] = rounds;";
     let limited_loops = run(&queue, count, [MANY_ROUNDS; 4])? != MANY_ROUNDS;
-    Ok(Features { fused_fma, limited_loops, ..declared })
+    Ok(Features { fused_fma, denormals, limited_loops, ..declared })
 }
 
 /// Runs some statements on the array `numbers`, and returns its last element.

@@ -279,6 +279,13 @@ fn native_and_relaxed_functions_are_close() {
 }
 
 #[test]
+fn denormals_are_zero_on_request() {
+    let results =
+        evaluate(&["x / 2", "-x * 0.25f", "1.5f * x - x", "x + x"], "-cl-denorms-are-zero", f32::MIN_POSITIVE);
+    assert_eq!(results, [0.0, 0.0, 0.0, 2.0 * f32::MIN_POSITIVE]);
+}
+
+#[test]
 fn whole_results_are_exact() {
     let calls =
         ["pow(x, 3.0f)", "pown(-x, 5)", "exp10(x)", "log10(x * x * x)", "cbrt(x * x * x)", "exp2(x)", "tgamma(x / 2)"];
