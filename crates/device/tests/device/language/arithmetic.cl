@@ -46,7 +46,8 @@ Exact exact_sum(float x, float y) {
 
 TEST(each_step_rounds) {
     float big = 0x1p24f * one, infinite = as_float(0x7f800000 * one), small = 3.7f * one;
-    CHECK((big + 1) - big == 0 && (small + 0x1.8p23f) - 0x1.8p23f == 4 && -(big + one) + big == 0);
+    CHECK((big + 1) - big == 0 && -(big + one) + big == 0);
+    CHECK((small + 0x1.8p23f) - 0x1.8p23f == 4);
     CHECK(isnan(infinite * 0) && isnan(infinite - infinite) && !signbit(as_float(one << 31) + 0));
     CHECK(big * 0x1p-100f * 0x1p100f * 0x1p100f == 0x1p124f && isinf(big * 0x1p110f * 0x1p-110f));
     Exact pair = exact_sum(small, big);
