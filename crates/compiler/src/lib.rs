@@ -118,7 +118,8 @@ impl Program {
             optimize::keep_rounding(&mut kernel.function);
         }
         let escaping = barrier::make_uniform(&mut kernel.function, &layout);
-        let name = &function.name;
-        wgsl::Module { name, kernel: &kernel, layout: &layout, features, group_size, escaping: &escaping }.shader()
+        let (name, rows) = (&function.name, wgsl::row_lengths(&kernel, &layout));
+        wgsl::Module { name, kernel: &kernel, layout: &layout, features, group_size, escaping: &escaping, rows }
+            .shader()
     }
 }

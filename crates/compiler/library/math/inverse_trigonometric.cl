@@ -32,7 +32,13 @@ $T acos($T x) {
 $T atan2($T y, $T x) {
     if (isunordered(x, y)) return NAN;
     bool steep = __magnitude(y) > __magnitude(x);
-    $T slope = fabs(steep ? x : y) / fabs(steep ? y : x), z = slope * slope;
+    $T rise = steep ? x : y, run = steep ? y : x;
+    // A GPU takes denormals for zero, but their bits have the same ratio as they do.
+    if (__magnitude(run) < NORMAL_$T) {
+        rise = __magnitude(rise);
+        run = __magnitude(run);
+    }
+    $T slope = fabs(rise) / fabs(run), z = slope * slope;
     $T angle = __opaque(slope + slope * z * __atan_series(z));
     if (__magnitude(y) == __magnitude(x)) angle = __is_zero(y) ? 0 : ($T)M_PI_4;
     if (steep) angle = ($T)M_PI_2 + __negate_if(angle, !signbit(x));

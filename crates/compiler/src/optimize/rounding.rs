@@ -7,11 +7,12 @@ use foldhash::HashMap;
 
 use crate::{
     ir::{Action, Function, Node, Op, Statement, Value, walk},
-    scalar::{BinaryOp, UnaryOp},
+    scalar::{BinaryOp, Scalar, UnaryOp},
 };
 
 /// How many operations of one sum or product are looked at together.
 const MOST_STEPS: usize = 8;
+const DOUBLE_FRACTION: u64 = (1 << 52) - 1;
 
 pub fn keep_rounding(function: &mut Function) {
     let values = Values::of(function);
@@ -133,17 +134,34 @@ impl Hider<'_> {
     /// The new node for a value. What it needs is added to `out`.
     fn node(&mut self, value: Value, out: &mut Vec<Statement>) -> Node {
         let mut node = self.function.nodes[value];
-        if let (Some((_, is_inverse)), &[left, right]) = (operation(&node), node.operands()) {
-            // `x * 0` and `x - x` are NaN if x is infinite, and `x + 0` drops the sign of a zero.
-            let mut operands = [left, right];
-            let is_same = is_inverse && self.first[left] == self.first[right];
-            let zero = operands.iter().position(|&operand| self.function.as_constant(operand) == Some(0));
-            if let Some(index) = zero.or(is_same.then_some(1)) {
-                operands[index] = self.add(Node::new(Op::Opaque, node.ty, &[operands[index]]), out);
-            }
+        if let Some(index) = self.operand_at_risk(&node) {
+            let mut operands = node.operands().to_vec();
+            let operand = self.function.nodes[operands[index]];
+            operands[index] = self.add(Node::new(Op::Opaque, operand.ty, &[operands[index]]), out);
             node = Node::new(node.op, node.ty, &operands);
         }
         if self.is_hidden[value] { Node::new(Op::Opaque, node.ty, &[self.add(node, out)]) } else { node }
+    }
+
+    /// Which operand to hide, if a driver would change the result of this one operation.
+    fn operand_at_risk(&self, node: &Node) -> Option<usize> {
+        use BinaryOp::*;
+        let &[left, right, ..] = node.operands() else { return None };
+        let constants = [left, right].map(|operand| self.function.as_constant(operand));
+        match (node.op, constants) {
+            // It rounds a product of constants, even in a fused operation.
+            (Op::Native("fma"), [Some(_), Some(_)]) => Some(0),
+            (Op::Binary(_, scalar), _) if !scalar.is_float() => None,
+            // It turns `a < b ? a : b` into `min(a, b)`, which drops a NaN.
+            (Op::Binary(Less | LessEqual | Greater | GreaterEqual, _), [left, _]) => Some(usize::from(left.is_none())),
+            // `x * 0` and `x - x` are NaN if x is infinite, and `x + 0` drops the sign of a zero.
+            (Op::Binary(Add | Subtract | Multiply | Divide, _), [Some(0), _]) => Some(0),
+            (Op::Binary(Add | Subtract | Multiply | Divide, _), [_, Some(0)]) => Some(1),
+            (Op::Binary(Subtract | Divide, _), _) if self.first[left] == self.first[right] => Some(1),
+            // A quotient of doubles is correctly rounded, and only a power of two has an exact reciprocal.
+            (Op::Binary(Divide, Scalar::Double), [_, Some(bits)]) if bits & DOUBLE_FRACTION != 0 => Some(1),
+            _ => None,
+        }
     }
 
     fn add(&mut self, node: Node, out: &mut Vec<Statement>) -> Value {

@@ -2,10 +2,14 @@
 
 mod expression;
 mod overrun;
+mod rows;
 mod statement;
 
 use std::fmt::Write;
 
+use foldhash::HashMap;
+
+pub use self::rows::row_lengths;
 use self::statement::Writer;
 use crate::{
     error::Result,
@@ -37,6 +41,8 @@ pub struct Module<'a> {
     pub group_size: [u32; 3],
     /// In order, the values that are used outside the statements that compute them.
     pub escaping: &'a [Value],
+    /// What [`row_lengths`] returns.
+    pub rows: HashMap<Array, u32>,
 }
 
 impl Module<'_> {
@@ -158,9 +164,10 @@ impl Module<'_> {
             Shape { words: 1, .. } => "u32".into(),
             Shape { words, .. } => format!("vec{words}u"),
         };
-        match self.array_length(array) {
-            Some(length) => format!("array<{element}, {length}>"),
-            None => format!("array<{element}>"),
+        match (self.array_length(array), self.rows.get(&array)) {
+            (Some(length), Some(row)) => format!("array<array<{element}, {row}>, {}>", length / row),
+            (Some(length), None) => format!("array<{element}, {length}>"),
+            (None, _) => format!("array<{element}>"),
         }
     }
 }

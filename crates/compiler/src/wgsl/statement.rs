@@ -161,11 +161,13 @@ impl<'a> Writer<'a> {
     /// wgpu keeps an index inside its array. WGSL refuses a constant one that is not.
     fn element(&self, array: Array, index: Value) -> String {
         let name = self.module.array_name(array);
-        match (self.module.kernel.function.as_constant(index), self.module.array_length(array)) {
-            (Some(index), length) => {
-                format!("{name}[{}]", index.min(length.map_or(i32::MAX as u64 / 16, |length| u64::from(length) - 1)))
-            }
-            _ => format!("{name}[{}]", self.module.value(index)),
+        let last = self.module.array_length(array).map_or(i32::MAX as u32 / 16, |length| length - 1);
+        let constant = self.module.kernel.function.as_constant(index).map(|index| last.min(index as u32));
+        match (constant, self.module.rows.get(&array)) {
+            (Some(index), Some(row)) => format!("{name}[{}][{}]", index / row, index % row),
+            (Some(index), None) => format!("{name}[{index}]"),
+            (None, Some(&row)) => name + &self.module.row_and_column(index, row),
+            (None, None) => format!("{name}[{}]", self.module.value(index)),
         }
     }
 

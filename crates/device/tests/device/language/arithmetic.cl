@@ -72,6 +72,9 @@ TEST(choices_with_nan) {
     CHECK((nan < x ? 1 : 2) == 2 && (!(nan >= x) ? 1 : 2) == 1);
     CHECK((nan > x ? nan : x) == 1 && (nan < x ? nan : x) == 1);
     CHECK(isnan(x > nan ? x : nan) && isnan(x < nan ? x : nan));
+    float greatest = nan;
+    if (x > greatest) greatest = x;
+    CHECK(isnan(greatest) && isnan(nan < 0 ? 0 : nan));
     if (!(nan <= x)) a[0] = 5;
     CHECK(a[0] == 5);
 }

@@ -12,6 +12,17 @@ TEST(a_sum_in_a_tree) {
     CHECK(cells[0] == 2016);
 }
 
+TEST(a_matrix_read_across_its_rows) {
+    local int tile[8][8];
+    uint id = get_local_id(0), y = id / 8, x = id % 8;
+    local int *flat = tile[0];
+    flat[id] = id;
+    SYNC;
+    CHECK(tile[x][y] == 8 * x + y && tile[7][7] == 63 && flat[8 * y + x] == id && flat[63 - id] == 63 - id);
+    CHECK(tile[one][-one] == 7 && tile[one][9 * one] == 17 && flat[8 * one + 55] == 63);
+    CHECK(flat[(y + (one << 29)) * 8 + x] == id && flat[(y << 3) - 8 * one + x + 8] == id);
+}
+
 TEST(neighbouring_bytes) {
     local uchar bytes[64];
     int id = get_local_id(0);

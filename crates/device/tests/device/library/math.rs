@@ -120,6 +120,7 @@ accuracy_test!(
     powers_and_roots_are_within_their_limits,
     [
         ("x / y", if T::NAME == "float" { 2.5 } else { ROUNDED }, |c| c.x / c.y),
+        ("x / 3", if T::NAME == "float" { 2.5 } else { ROUNDED }, |c| c.x / 3.0),
         ("sqrt(x)", if T::NAME == "float" { 3.0 } else { ROUNDED }, |c| c.x.sqrt()),
         ("rsqrt(x)", 2.0, |c| 1.0 / c.x.sqrt()),
         ("cbrt(x)", 2.0, |c| libm::cbrt(c.x)),
@@ -148,6 +149,7 @@ accuracy_test!(
     multiply_add_and_remainders_are_exact,
     [
         ("fma(x, y, z)", EXACT, |c| T::nearest(c.x).fused(T::nearest(c.y), T::nearest(c.z)).into()),
+        ("fma((T)1 / 3, (T)3, x)", EXACT, |c| T::nearest(1.0 / 3.0).fused(T::nearest(3.0), T::nearest(c.x)).into()),
         ("fmod(x, y)", EXACT, |c| c.x % c.y),
         ("remainder(x, y)", EXACT, |c| libm::remainder(c.x, c.y)),
         ("remquo(x, y, &count)", EXACT, |c| libm::remainder(c.x, c.y)),
