@@ -4,10 +4,9 @@ use std::hint::black_box;
 
 use bevy_opencl_device::compiler::{Argument, Options, ParameterKind, Source, Specialization, compile};
 
-use crate::{PARTICLES, Result, find_header, medians, milliseconds};
+use crate::{PARTICLES, Result, find_header, medians};
 
 pub fn report() -> Result {
-    let first = milliseconds(&|| to_wgsl(PARTICLES))?;
     let copy = |index| {
         PARTICLES
             .replace("void scatter", &format!("void scatter{index}"))
@@ -15,15 +14,15 @@ pub fn report() -> Result {
     };
     let ten_copies = String::from_iter((0..10).map(copy));
     let [once, tenfold] = medians([&|| to_wgsl(PARTICLES), &|| to_wgsl(&ten_copies)])?;
-    println!("particles.cl to WGSL: {once:.2} ms, and {first:.2} ms the first time");
+    println!("\nparticles.cl to WGSL: {once:.2} ms");
     println!("Ten copies of it: {tenfold:.2} ms, {:.1} times as long", tenfold / once);
 
-    let [once, tenfold] = [1000, 10_000].map(long_kernel);
-    let [once, tenfold] = medians([&|| to_wgsl(&once), &|| to_wgsl(&tenfold)])?;
-    println!(
-        "One kernel of 1,000 and of 10,000 lines: {once:.2} and {tenfold:.2} ms, {:.1} times as long",
-        tenfold / once
-    );
+    for lines in [100, 1000] {
+        let [short, long] = [lines, 10 * lines].map(long_kernel);
+        let [once, tenfold] = medians([&|| to_wgsl(&short), &|| to_wgsl(&long)])?;
+        let ratio = tenfold / once;
+        println!("One kernel of {lines} lines: {once:.2} ms. Ten times the lines take {ratio:.1} times as long");
+    }
     Ok(())
 }
 

@@ -13,8 +13,8 @@ const PARTICLES: &str = include_str!("../../../../assets/particles.cl");
 const ROUNDS: usize = 21;
 
 fn main() -> Result {
-    compiling::report()?;
-    running::report()
+    running::report()?;
+    compiling::report()
 }
 
 /// The headers of [`PARTICLES`].

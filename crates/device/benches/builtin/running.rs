@@ -51,7 +51,7 @@ fn cases(shrink: u32) -> [Case; 4] {
 pub fn report() -> Result {
     let device = Device::open()?;
     let adapter = &device.info().adapter;
-    println!("\n{}, {}: milliseconds a launch", adapter.name, adapter.backend);
+    println!("{}, {}: milliseconds a launch", adapter.name, adapter.backend);
     println!("{:<38}{:>10}{:>10}{:>7}", "Kernel", "OpenCL C", "WGSL", "Ratio");
     for case in cases(if adapter.device_type == wgpu::DeviceType::Cpu { 16 } else { 1 }) {
         for options in ["", "-cl-fast-relaxed-math"] {
