@@ -56,6 +56,7 @@ const DECLARED: &[(&[&str], &str)] = &[
         &["mesh.cl", "ocean.cl", "terrain.cl"],
         "typedef struct { float position[3], normal[3], uv[2], color[4]; } Vertex;\n",
     ),
+    (&["rollback.cl"], "typedef struct { float2 position, velocity; float seconds_left; uint player; } Mote;\n"),
     (&["server.cl"], "#define SIDE 64\ntypedef struct { float2 position; float illness_left; uint health; } Walker;\n"),
     (
         &["sparks.cl"],
