@@ -83,7 +83,7 @@ impl Checker<'_> {
         let (specifiers, declarator) = match items {
             [Item::Function { specifiers, declarator, .. }] => (specifiers, declarator),
             [Item::Declaration(Declaration::Names { specifiers, declarators })] if declarators.len() == 1 => {
-                (&**specifiers, &declarators[0].0)
+                (specifiers, &declarators[0].0)
             }
             _ => return Err(Error::new("a definition in the library is not one function")),
         };

@@ -31,7 +31,7 @@ impl Parser<'_> {
             }
             parser.block()
         })?;
-        Ok(Item::Function { specifiers, declarator, body })
+        Ok(Item::Function { specifiers: Box::new(specifiers), declarator, body })
     }
 
     pub(super) fn declaration(&mut self) -> Result<Declaration> {

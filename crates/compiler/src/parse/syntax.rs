@@ -18,7 +18,7 @@ pub struct Name {
 #[derive(Debug)]
 pub enum Item {
     Declaration(Declaration),
-    Function { specifiers: Specifiers, declarator: Declarator, body: Vec<Statement> },
+    Function { specifiers: Box<Specifiers>, declarator: Declarator, body: Vec<Statement> },
 }
 
 #[derive(Debug)]

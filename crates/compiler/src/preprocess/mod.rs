@@ -184,14 +184,15 @@ impl Preprocessor<'_> {
 
     fn pragma(&mut self, name: &Token, operands: &[Token]) -> Result<()> {
         let words: Vec<&str> = operands.iter().map(|token| &*token.text).collect();
+        let is_missing = |extension| extension != "all" && !self.options.features.extensions().contains(&extension);
         match words[..] {
             ["once"] => {
                 self.included_once.insert(self.sources.get(name.span.file).name.clone());
             }
-            ["OPENCL", "EXTENSION", extension, ":", "enable"] if self.options.warnings_are_errors => {
-                if extension != "all" && !self.options.features.extensions().contains(&extension) {
-                    refuse!(operands[2].span, "this device does not have the extension `{extension}`");
-                }
+            ["OPENCL", "EXTENSION", extension, ":", "enable"]
+                if self.options.warnings_are_errors && is_missing(extension) =>
+            {
+                refuse!(operands[2].span, "this device does not have the extension `{extension}`");
             }
             // To ignore it would give structs another layout than the host's.
             ["pack", ..] => {

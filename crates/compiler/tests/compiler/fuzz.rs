@@ -83,7 +83,12 @@ fn changed_programs_are_refused_or_become_valid_wgsl() {
         let text = mutate(rng.choice(&programs).unwrap(), &mut rng);
         let features = if rng.bool() { BROWSER } else { DESKTOP };
         let outcome = panic::catch_unwind(|| match shaders(&text, "", features) {
-            Ok(shaders) => shaders.iter().map(|shader| validate(shader, features)).count() > 0,
+            Ok(shaders) => {
+                for shader in &shaders {
+                    validate(shader, features);
+                }
+                !shaders.is_empty()
+            }
             Err(error) => {
                 assert!(error.location().is_some(), "no place: {error}");
                 false
