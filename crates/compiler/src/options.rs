@@ -8,11 +8,9 @@ use crate::{
 /// How the device differs from plain WebGPU. The default suits a browser.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Features {
-    /// WGSL has `i64` and `u64`. Without them, `long` is emulated.
-    pub int64: bool,
-    /// WGSL has `f64`. This needs `int64`.
+    /// WGSL has `f64`, and also `i64` and `u64`.
     pub doubles: bool,
-    /// WGSL has every operation on `atomic<u64>`. This needs `int64`.
+    /// WGSL has `u64`, and every operation on `atomic<u64>`.
     pub int64_atomics: bool,
     /// WGSL's `fma` rounds only once.
     pub fused_fma: bool,

@@ -16,7 +16,6 @@ pub fn standard(options: &Options, sources: &mut Sources) -> Result<Macros> {
     let mut flags = options.features.extensions();
     flags.extend(["__ENDIAN_LITTLE__", "__IMAGE_SUPPORT__"]);
     flags.extend(options.fast_math.then_some("__FAST_RELAXED_MATH__"));
-    flags.extend(options.features.int64.then_some("__NATIVE_INT64__"));
     flags.extend(options.features.fused_fma.then_some("__FUSED_FMA__"));
     for flag in flags {
         text.extend(["#define ", flag, " 1\n"]);

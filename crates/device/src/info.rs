@@ -15,7 +15,7 @@ pub(crate) const BUFFER_PADDING: u64 = 16;
 pub struct Info {
     /// The adapter that it runs on.
     pub adapter: wgpu::AdapterInfo,
-    /// Which 64-bit types the adapter has, how it rounds, and whether it limits loops.
+    /// Whether the adapter has doubles and 64-bit atomics, how it rounds, and whether it limits loops.
     pub features: Features,
     /// The wgpu device's limits, which are those of groups and of local memory.
     pub limits: wgpu::Limits,
@@ -33,7 +33,6 @@ impl Info {
         Self {
             adapter: device.adapter_info(),
             features: Features {
-                int64: has(wgpu::Features::empty()),
                 doubles: has(wgpu::Features::SHADER_F64),
                 int64_atomics: has(wgpu::Features::SHADER_INT64_ATOMIC_ALL_OPS),
                 ..Features::default()

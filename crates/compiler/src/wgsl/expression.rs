@@ -43,7 +43,6 @@ impl Module<'_> {
         let (float, double) = (f32::from_bits(bits as u32), f64::from_bits(bits));
         match ty {
             Scalar::Bool => (bits != 0).to_string(),
-            Scalar::ULong if self.features.int64 => format!("{bits}lu"),
             Scalar::ULong => format!("vec2u({}u, {}u)", bits as u32, bits >> 32),
             // A browser reads a literal as a double first, so this has a double's digits.
             Scalar::Float if float.is_normal() || bits == 0 => format!("{:?}f", f64::from(float)),
@@ -62,11 +61,8 @@ impl Module<'_> {
             operands[0] = run_time_constant(node.ty, bits);
         }
         let has_longs = node.ty == Scalar::ULong || function.nodes[node.operands()[0]].ty == Scalar::ULong;
-        if has_longs
-            && !self.features.int64
-            && let Some(emulated) = emulated(node.op, &operands)
-        {
-            return emulated;
+        if has_longs && let Some(text) = long_operation(node, &operands) {
+            return text;
         }
         let ty = self.type_name(node.ty);
         match (node.op, &operands[..]) {
@@ -79,15 +75,13 @@ impl Module<'_> {
             (Op::Select, [condition, then, otherwise]) => format!("select({otherwise}, {then}, {condition})"),
             (Op::Convert(from, _), [a]) if from.is_signed() => format!("{ty}({}({a}))", self.type_name(from)),
             (Op::Convert(_, to), [a]) if to.is_signed() => format!("{ty}({}({a}))", self.type_name(to)),
-            (Op::Convert(..) | Op::Low, [a]) => format!("{ty}({a})"),
+            (Op::Convert(..), [a]) => format!("{ty}({a})"),
             (Op::Bitcast, [a]) => format!("bitcast<{ty}>({a})"),
             // This sets the bits that are set in a parameter, which the driver cannot know to be zero.
             (Op::Opaque, [a]) => {
-                let (bits, zero) = (self.type_name(node.ty.unsigned()), self.parameter(word::ZERO));
-                format!("bitcast<{ty}>(bitcast<{bits}>({a}) | {bits}({zero}))")
+                let (bits, zero) = (node.ty.bits(), self.parameter(word::ZERO));
+                format!("bitcast<{ty}>(bitcast<u{bits}>({a}) | u{bits}({zero}))")
             }
-            (Op::Join, [low, high]) => format!("join_words({low}, {high})"),
-            (Op::High, [a]) => format!("u32({a} >> 32u)"),
             (Op::Native(name), _) => format!("{name}({})", operands.join(", ")),
             _ => unreachable!("{node:?} is not an operation"),
         }
@@ -111,19 +105,25 @@ impl Module<'_> {
 fn run_time_constant(ty: Scalar, bits: u64) -> String {
     match ty {
         Scalar::Float => format!("bitcast<f32>(at_run_time({bits:#x}u))"),
-        Scalar::Double => format!("bitcast<f64>(join_words({:#x}u, {:#x}u))", bits as u32, bits >> 32),
+        Scalar::Double => format!("bitcast<f64>(join_words(vec2u({:#x}u, {:#x}u)))", bits as u32, bits >> 32),
         _ => format!("at_run_time({bits}u)"),
     }
 }
 
-/// An operation on a `long` that is held as a `vec2u`, unless WGSL's own operator does the same.
-fn emulated(op: Op, operands: &[String]) -> Option<String> {
+/// An operation that takes or gives a `long`, unless WGSL's own operator does the same to a `vec2u`.
+///
+/// A `long` is a `vec2u` even where WGSL has `u64`, because NVIDIA's Vulkan driver gets some arithmetic on `u64` wrong.
+fn long_operation(node: &Node, operands: &[String]) -> Option<String> {
     let sign = |scalar: Scalar| if scalar.is_signed() { "long" } else { "ulong" };
-    Some(match (op, operands) {
+    Some(match (node.op, operands) {
         (Op::Join, [low, high]) => format!("vec2u({low}, {high})"),
         (Op::Low, [a]) => format!("{a}.x"),
         (Op::High, [a]) => format!("{a}.y"),
         (Op::Unary(UnaryOp::Negate), [a]) => format!("subtract_ulong(vec2u(), {a})"),
+        (Op::Bitcast, [a]) if node.ty == Scalar::Double => format!("bitcast<f64>(join_words({a}))"),
+        (Op::Bitcast, [a]) => format!("split_words(bitcast<u64>({a}))"),
+        (Op::Convert(Scalar::Double, to), [a]) => format!("{}_from_double({a})", sign(to)),
+        (Op::Convert(from, Scalar::Double), [a]) => format!("double_from_{}({a})", sign(from)),
         (Op::Convert(Scalar::Float, to), [a]) => format!("{}_from_float({a})", sign(to)),
         (Op::Convert(from, _), [a]) => format!("float_from_{}({a})", sign(from)),
         (Op::Binary(op, scalar), [a, b]) => match (op, sign(scalar)) {

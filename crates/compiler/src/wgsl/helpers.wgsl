@@ -9,11 +9,19 @@ fn any_in_group(holds: bool) -> bool {
   return workgroupUniformLoad(&ballot) != 0u;
 }
 
-fn join_words(low: u32, high: u32) -> u64 { return u64(low) | (u64(high) << 32u); }
+// A `long` is a `vec2u` whose low word is `x`. It becomes a `u64` only to meet a double or an atomic.
+
+fn join_words(a: vec2u) -> u64 { return u64(a.x) | (u64(a.y) << 32u); }
 
 fn split_words(a: u64) -> vec2u { return vec2u(u32(a), u32(a >> 32u)); }
 
-// The rest are for devices without integers of 64 bits. The low word is `x`.
+fn double_from_ulong(a: vec2u) -> f64 { return f64(join_words(a)); }
+
+fn double_from_long(a: vec2u) -> f64 { return f64(i64(join_words(a))); }
+
+fn ulong_from_double(a: f64) -> vec2u { return split_words(u64(a)); }
+
+fn long_from_double(a: f64) -> vec2u { return split_words(u64(i64(a))); }
 
 fn add_ulong(a: vec2u, b: vec2u) -> vec2u {
   let sum = a + b;

@@ -122,8 +122,6 @@ impl Module<'_> {
         match scalar {
             Scalar::Bool => "bool",
             Scalar::Int => "i32",
-            Scalar::Long => "i64",
-            Scalar::ULong if self.features.int64 => "u64",
             Scalar::ULong => "vec2u",
             Scalar::Float => "f32",
             Scalar::Double => "f64",

@@ -12,6 +12,7 @@ use crate::{
     error::{Error, Result},
     ir::{Action, Array, Instruction, Label, Statement, Value},
     limits,
+    scalar::Scalar,
 };
 
 pub struct Writer<'a> {
@@ -139,7 +140,7 @@ impl<'a> Writer<'a> {
                 let (element, words) = (self.element(array, operands[0]), texts[1..].join(", "));
                 match (module.layout.arrays[&array].is_atomic, texts.len() - 1) {
                     (true, 1) => self.line(format_args!("atomicStore(&{element}, {words});")),
-                    (true, _) => self.line(format_args!("atomicStore(&{element}, join_words({words}));")),
+                    (true, _) => self.line(format_args!("atomicStore(&{element}, join_words(vec2u({words})));")),
                     (false, 1) => self.line(format_args!("{element} = {words};")),
                     (false, count) => self.line(format_args!("{element} = vec{count}u({words});")),
                 }
@@ -193,8 +194,20 @@ impl<'a> Writer<'a> {
     }
 
     fn update(&mut self, element: &str, op: AtomicOp, operands: &[String], result: Value) {
+        if self.module.kernel.function.nodes[result].ty == Scalar::ULong {
+            let operands = Vec::from_iter(operands.iter().map(|operand| format!("join_words({operand})")));
+            let old = self.atomic(element, op, &operands, result);
+            self.define(result, &format!("split_words({old})"));
+        } else {
+            let old = self.atomic(element, op, operands, result);
+            self.define(result, &old);
+        }
+    }
+
+    /// Returns an expression for the element's old value, which must be evaluated once.
+    fn atomic(&mut self, element: &str, op: AtomicOp, operands: &[String], result: Value) -> String {
         let [expected, value] = operands else {
-            return self.define(result, &format!("atomic{op:?}(&{element}, {})", operands[0]));
+            return format!("atomic{op:?}(&{element}, {})", operands[0]);
         };
         // WGSL's exchange may fail for no reason, and OpenCL's may not.
         self.line(format_args!("var old{result} = {expected};"));
@@ -203,6 +216,6 @@ impl<'a> Writer<'a> {
         self.line(format_args!("  old{result} = attempt.old_value;"));
         self.line(format_args!("  if attempt.exchanged || attempt.old_value != {expected} {{ break; }}"));
         self.line(format_args!("}}"));
-        self.define(result, &format!("old{result}"));
+        format!("old{result}")
     }
 }

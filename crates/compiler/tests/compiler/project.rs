@@ -7,9 +7,6 @@ use naga::back::{hlsl, msl, spv};
 
 use crate::support::{BROWSER, DESKTOP, files, path, shaders, validate};
 
-/// Metal and DirectX have `long`, but no doubles.
-const LONGS_ONLY: Features = Features { int64: true, ..BROWSER };
-
 const FFT: &str = "-D SCALAR=float -D LENGTH=16 -D LINES=16 -D 'STAGES=STAGE(1, 1, 4, 0) STAGE(4, 4, 4, 4)' \
     -D ROOTS=1,0,0,-1,-1,0,0,1,1,0,0,-1,-1,0,0,1 -D FIRST_RADIX=4 -D LAST_RADIX=4 -D ITEMS=4 -D PITCH=21 \
     -D READS_ROWS=1 -D WRITES_ROWS=0";
@@ -81,7 +78,7 @@ fn write_for_each_backend(shader: &Shader, features: Features) {
 }
 
 fn check(name: &str, text: &str, flags: &str) {
-    for features in [BROWSER, LONGS_ONLY, DESKTOP] {
+    for features in [BROWSER, DESKTOP] {
         let wide = u8::from(features.int64_atomics);
         let real = if features.doubles { "double" } else { "float" };
         let flags = format!("{flags} -D WIDE_SUMS={wide} -D WIDE_KEYS={wide} -D REAL={real}");

@@ -12,15 +12,9 @@ use bevy_opencl_compiler::{
 };
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 
-pub const BROWSER: Features = Features {
-    int64: false,
-    doubles: false,
-    int64_atomics: false,
-    fused_fma: false,
-    denormals: false,
-    limited_loops: false,
-};
-pub const DESKTOP: Features = Features { int64: true, doubles: true, int64_atomics: true, fused_fma: true, ..BROWSER };
+pub const BROWSER: Features =
+    Features { doubles: false, int64_atomics: false, fused_fma: false, denormals: false, limited_loops: false };
+pub const DESKTOP: Features = Features { doubles: true, int64_atomics: true, fused_fma: true, ..BROWSER };
 
 /// A path from the root of the repository.
 pub fn path(relative: &str) -> PathBuf {
@@ -79,7 +73,7 @@ pub fn validate(shader: &Shader, features: Features) -> (naga::Module, ModuleInf
         fs::write(Path::new(&folder).join(format!("{:x}.wgsl", hasher.finish())), wgsl).unwrap();
     }
     let mut capabilities = Capabilities::empty();
-    capabilities.set(Capabilities::SHADER_INT64, features.int64);
+    capabilities.set(Capabilities::SHADER_INT64, features.doubles || features.int64_atomics);
     capabilities.set(Capabilities::FLOAT64, features.doubles);
     capabilities.set(Capabilities::SHADER_INT64_ATOMIC_ALL_OPS, features.int64_atomics);
     let module = naga::front::wgsl::parse_str(wgsl).unwrap_or_else(|error| panic!("{}", error.emit_to_string(wgsl)));

@@ -11,7 +11,7 @@ pub fn device() -> &'static Device {
     &DEVICE
 }
 
-/// The adapter with only what every browser has: `long` is emulated, and there are no doubles.
+/// The adapter with only what every browser has: there are no doubles and no 64-bit atomics.
 pub fn web_device() -> &'static Device {
     static DEVICE: LazyLock<Device> = LazyLock::new(|| Device::open_with(Capabilities::WebGpu).unwrap());
     &DEVICE

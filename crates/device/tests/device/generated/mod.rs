@@ -4,7 +4,7 @@ mod expressions;
 mod program;
 mod types;
 
-use std::{env, fs, ops::Range};
+use std::{env, fs};
 
 use bevy_opencl_device::{Arg, Device, WorkSize};
 use program::{GROUP, OWNED};
@@ -14,10 +14,11 @@ use crate::support::{buffer, device, read, web_device};
 const ITEMS: usize = 4 * GROUP;
 const OUTPUTS: usize = ITEMS * OWNED + 1;
 
-fn seeds() -> Range<u64> {
-    let Ok(text) = env::var("SEEDS") else { return 0..8 };
+fn seeds() -> Vec<u64> {
+    // NVIDIA's driver gets 24 wrong if a `long` is WGSL's `u64`.
+    let Ok(text) = env::var("SEEDS") else { return (0..8).chain([24]).collect() };
     let (start, end) = text.split_once("..").expect("SEEDS is a range");
-    start.parse().unwrap()..end.parse().unwrap()
+    (start.parse().unwrap()..end.parse().unwrap()).collect()
 }
 
 fn on_pocl(source: &str, input: &[u64]) -> ocl::Result<Vec<u64>> {
@@ -52,7 +53,7 @@ fn generated_programs_match_pocl() {
         let mut rng = fastrand::Rng::with_seed(seed);
         let input = Vec::from_iter((0..ITEMS).map(|_| rng.u64(..)));
         let expected = on_pocl(&source, &input).unwrap_or_else(|error| panic!("{source}\nseed {seed}: {error}"));
-        // Every other program has its `long`s emulated.
+        // Every other program gets only what a browser has.
         let device = if seed % 2 == 0 { device() } else { web_device() };
         let problem = match on_builtin(device, &source, &input) {
             Ok(actual) if actual == expected => continue,

@@ -1,4 +1,4 @@
-//! The integer functions against `i128`, with `long` native and emulated.
+//! The integer functions against `i128`.
 
 use fastrand::Rng;
 
