@@ -1,0 +1,11 @@
+//! The device and the compiler, on a real adapter.
+
+mod buffers;
+mod failures;
+mod generated;
+mod images;
+mod language;
+mod launches;
+mod library;
+mod printing;
+mod support;
