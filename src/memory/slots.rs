@@ -11,7 +11,7 @@ use super::{
     storage::Contents,
     view::{BufferRef, MemoryRef},
 };
-use crate::driver::{ClError, Result, fail, within};
+use crate::driver::{Buffer, ClError, Result, fail, within};
 
 #[derive(Default)]
 struct Slot {
@@ -131,6 +131,10 @@ impl Slots {
                 Err(fail!(Invalid, "{} is an image, but a buffer is needed", self.label(slice.entity)))
             }
         }
+    }
+
+    pub fn has_buffer(&self, entity: Entity, buffer: &Buffer<u8>) -> bool {
+        matches!(self.contents(entity), Contents::Buffer(memory, _) if memory.data == *buffer)
     }
 
     pub fn epoch(&self) -> u64 {

@@ -38,6 +38,8 @@ pub(super) struct Instance {
     is_splittable: bool,
     group: GroupInfo,
     pub build: Arc<Build>,
+    /// Takes every other repeat of a kernel whose memory is swapped, so that neither has to be bound again.
+    twin: Option<Box<Instance>>,
 }
 
 impl Instance {
@@ -61,6 +63,7 @@ impl Instance {
             group: kernel.group_info(queue.device())?,
             kernel,
             build: build.clone(),
+            twin: None,
         })
     }
 
@@ -96,7 +99,7 @@ impl Instance {
 
     /// Finds all that would stop a launch, and lets go of memory that is no longer an argument.
     pub fn check(&mut self, args: &[Named], cx: &Inputs) -> Result<()> {
-        self.is_stale = true;
+        (self.is_stale, self.twin) = (true, None);
         let limits = cx.queue.device().limits();
         let size = cx.extent.map(|extent| {
             let size = self.size(extent.resolve(cx.slots)?)?;
@@ -172,8 +175,26 @@ impl Instance {
 
     /// Binds what has changed, and enqueues. The arguments have passed [`Self::check`].
     pub fn launch(&mut self, args: &[Named], cx: &mut Record) -> Result<()> {
+        if !cx.has_moved || cx.clock.repeat.is_multiple_of(2) {
+            return self.bind_and_launch(args, cx, cx.has_moved || self.twin.is_some());
+        }
+        let twin = match &mut self.twin {
+            Some(twin) => twin,
+            None => self.twin.insert(self.new_twin(args, cx)?),
+        };
+        twin.bind_and_launch(args, cx, true)
+    }
+
+    #[cold]
+    fn new_twin(&self, args: &[Named], cx: &Inputs) -> Result<Box<Self>> {
+        let Some(Ok(compiled)) = self.build.result() else { return Err(fail!(Build, "its program is not built")) };
+        let mut twin = Box::new(Self::new(&self.build, compiled, &self.kernel.signature().name, cx.queue)?);
+        twin.check(args, cx).map(|()| twin)
+    }
+
+    /// Memory that `may_have_moved` has kept its size and type, or there would have been a check.
+    fn bind_and_launch(&mut self, args: &[Named], cx: &mut Record, may_have_moved: bool) -> Result<()> {
         let (queue, inputs) = (cx.queue(), cx.inputs);
-        self.is_stale |= cx.has_moved;
         if self.is_stale {
             self.resize(cx.size()?, queue)?;
         }
@@ -192,7 +213,9 @@ impl Instance {
                         bound.copy_from_slice(bytes);
                     }
                 }
-                (given, _) if given.is_steady() && !self.is_stale => {}
+                (Given::Memory(slice), Bound::Buffer(bound, _))
+                    if !self.is_stale && (!may_have_moved || inputs.slots.has_buffer(slice.entity, bound)) => {}
+                (given, _) if given.is_steady() && !self.is_stale && !may_have_moved => {}
                 (given, _) => {
                     let resolved = Resolved::new(given, self.wanted(index), &inputs, cx.clock, group_items(self.size))?;
                     has_bands |= matches!(resolved, Resolved::Buffer(BufferRef { bands: Some(_), .. }));
