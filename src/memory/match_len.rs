@@ -12,7 +12,7 @@ use super::{
     inbox::{follower_inserted, follower_removed},
 };
 
-/// Resizes its entity's [`ClBuffer`] in the same command in which another buffer changes length.
+/// Resizes its entity's [`ClBuffer`](crate::ClBuffer) in the same command in which another buffer changes length.
 /// It is for what goes with a [`ClMirror`](crate::ClMirror): the partner of a swap, positions for a
 /// [`ClGrid`](crate::ClGrid), or the grid. Its elements do not move with the mirror's, so fill it anew in each step.
 ///
