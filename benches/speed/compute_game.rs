@@ -38,7 +38,9 @@ impl Game {
         let mut game = bare_app()?;
         game.add_plugins((OpenClPlugin::default().with_cache(cache), plugins))
             .add_observer(|failed: On<ClFailed>, mut seen: ResMut<Seen>| seen.failure = Some(failed.error.clone()))
-            .add_observer(|done: On<ClReadbackComplete>, mut seen: ResMut<Seen>| seen.result = Some(done.to_vec()));
+            .add_observer(|done: On<ClReadbackComplete>, mut seen: ResMut<Seen>| {
+                seen.result = Some(done.sources()[0].bytes().to_vec())
+            });
         game.finish_plugins();
         match game.world().resource::<ClStatus>() {
             ClStatus::Unavailable(error) => Err(error.clone().into()),
