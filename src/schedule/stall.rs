@@ -1,4 +1,4 @@
-//! Holds the game back while the components that they read cannot be made current.
+//! Holds the game back while the components that it reads cannot be made current.
 
 use std::time::Duration;
 
