@@ -7,11 +7,12 @@
 #define Field uint4
 #define START(field) upsample((field).y, (field).x)
 #define STRIDE(field) (field).z
-// How many floats it has, or one of the two below.
+// How many floats it has, or one of the three below.
 #define LANES(field) (field).w
 
 #define ABSENT 0
 #define SRGB_BYTES 5
+#define ON_GROUND 6 // two floats, for x and z
 
 INLINE float4 srgb_bytes_to_linear(uint word) {
     float4 color = convert_float4(as_uchar4(word)) / 255;
@@ -25,6 +26,7 @@ INLINE float4 read_field(global const uint *words, Field field, uint index, floa
     global const float *at = (global const float *)words + START(field) + (ulong)index * STRIDE(field);
     if (LANES(field) == 4 && (START(field) | STRIDE(field)) % 4 == 0) return *(global const float4 *)at;
     if (LANES(field) == SRGB_BYTES) return srgb_bytes_to_linear(*(global const uint *)at);
+    if (LANES(field) == ON_GROUND) return (float4)(at[0], 0.0f, at[1], rest.w);
     rest.x = at[0];
     if (LANES(field) > 1) rest.y = at[1];
     if (LANES(field) > 2) rest.z = at[2];

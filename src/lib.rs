@@ -42,8 +42,8 @@
 //!
 //! # Make kernels part of the game
 //!
-//! [`ClMirrorPlugin`] keeps a component's values in a buffer, [`ClEvents`] lets kernels tell observers what happened,
-//! and [`ClSnapshots`] turns time back. See [gameplay](guide::gameplay).
+//! Kernels take parameters as systems do. [`ClMirrorPlugin`] gives them a component, [`ClResourcePlugin`] a resource,
+//! and [`ClMessagePlugin`] lets them write a message. [`ClSnapshots`] turns time back. See [gameplay](guide::gameplay).
 //!
 //! # Draw the results
 //!
@@ -90,20 +90,19 @@ pub use self::render::instances::ClInstances;
 pub use self::render::{
     bridge::{ClRoute, ClShared, ClSharing},
     capture::ClCapture,
-    field::ClField,
     particles::{ClBlend, ClParticles},
 };
 pub use self::{
     algorithms::{ClCompact, ClFft, ClFilter, ClGrid, ClMap, ClMatMul, ClReduce, ClScan, ClSort, ClTranspose},
     driver::{ClError, ClErrorKind},
     gameplay::{
-        ClArgView, ClEvents, ClEventsReceived, ClInspectorPlugin, ClJobView, ClMemoryView, ClMirror, ClMirrorPlugin,
-        ClSnapshots,
+        ClArgView, ClEntity, ClEvents, ClEventsReceived, ClInspectorPlugin, ClJobView, ClMemoryView, ClMessagePlugin,
+        ClMessages, ClMirror, ClMirrorPlugin, ClResourcePlugin, ClSnapshots,
     },
-    memory::{ClBuffer, ClImage, ClMatchLen, ClSlice},
+    memory::{ClBuffer, ClField, ClImage, ClMatchLen, ClSlice},
     pass::{
         ClArg, ClClosure, ClCopy, ClDispatch, ClFill, ClKernel, ClKernelState, ClOrder, ClPass, ClPassOf, ClPasses,
-        ClPipeline, ClReadback, ClReadbackComplete, ClReadbackData,
+        ClPipeline, ClReadback, ClReadbackComplete, ClReadbackData, ClTypePlugin, ClTypes,
     },
     plugin::{ClRestart, OpenClPlugin},
     program::{ClBuildOptions, ClCache, ClProgram, ClType},
@@ -112,6 +111,14 @@ pub use self::{
         opencl_ready,
     },
 };
+
+/// What the code of `#[derive(ClType)]` names.
+#[doc(hidden)]
+pub mod derive {
+    pub use inventory::submit;
+
+    pub use crate::program::{Description, Numbers};
+}
 
 /// All that a game needs besides [`driver`].
 pub mod prelude {
@@ -122,11 +129,12 @@ pub mod prelude {
     };
     pub use crate::{
         ClArg, ClBuffer, ClBuildOptions, ClCache, ClClosure, ClContext, ClCopy, ClDiagnosticsPlugin, ClDispatch,
-        ClError, ClErrorKind, ClEvents, ClEventsReceived, ClFailed, ClFill, ClImage, ClInspectorPlugin, ClKernel,
-        ClKernelState, ClMatchLen, ClMirror, ClMirrorPlugin, ClOrder, ClPass, ClPassOf, ClPassPlugin, ClPasses,
-        ClPipeline, ClProgram, ClQueue, ClReadback, ClReadbackComplete, ClRestart, ClSlice, ClSnapshots, ClStatus,
-        ClSystems, ClTick, ClType, OpenClPlugin, opencl_available, opencl_ready,
+        ClEntity, ClError, ClErrorKind, ClEvents, ClEventsReceived, ClFailed, ClField, ClFill, ClImage,
+        ClInspectorPlugin, ClKernel, ClKernelState, ClMatchLen, ClMessagePlugin, ClMessages, ClMirror, ClMirrorPlugin,
+        ClOrder, ClPass, ClPassOf, ClPassPlugin, ClPasses, ClPipeline, ClProgram, ClQueue, ClReadback,
+        ClReadbackComplete, ClResourcePlugin, ClRestart, ClSlice, ClSnapshots, ClStatus, ClSystems, ClTick, ClType,
+        OpenClPlugin, opencl_available, opencl_ready,
     };
     #[cfg(feature = "render")]
-    pub use crate::{ClBlend, ClCapture, ClField, ClParticles, ClRoute, ClShared, ClSharing};
+    pub use crate::{ClBlend, ClCapture, ClParticles, ClRoute, ClShared, ClSharing};
 }

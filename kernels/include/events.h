@@ -1,4 +1,5 @@
-// Events from kernels to the game. The argument is the entity of a `ClEvents`.
+// Events from kernels to the game and to later kernels. The argument is the entity of a `ClEvents`. For a
+// message such as `Bite`, <bevy_opencl/types.h> calls the type `BiteEvents`, and that needs no argument.
 //
 //     kernel void bite(global bcl_events *bites) {
 //         global Bite *bite = bcl_push(bites, sizeof(Bite));
@@ -31,6 +32,17 @@ static inline global void *bcl_push(global bcl_events *events, uint size) {
     atomic_dec(&events->bcl__count);
     atomic_inc(&events->bcl__dropped);
     return 0;
+}
+
+// How many events the earlier kernels of this frame or tick have pushed.
+static inline uint bcl_event_count(global const bcl_events *events) {
+    return min(events->bcl__count, events->bcl__capacity);
+}
+
+// One of those, which has `size` bytes. Returns null if there is no such event.
+static inline global const void *bcl_event(global const bcl_events *events, size_t index, uint size) {
+    if (size != events->bcl__size || index >= events->bcl__capacity || index >= events->bcl__count) return 0;
+    return (global const char *)(events + 1) + index * size;
 }
 
 #endif

@@ -2,7 +2,7 @@
 
 use bevy::prelude::*;
 use bevy_opencl::{
-    ClKernelState, ClSlice,
+    ClField, ClKernelState,
     driver::{Arg, Queue},
     pass::{ClPass, Prepare, Readiness, Record, Uses, clone_with_references},
 };
@@ -20,40 +20,40 @@ const WORD: usize = size_of::<u32>();
 
 /// A pass that copies the elements whose flag is not zero to the front of another buffer, in order.
 ///
-/// Their number stays on the device: launch later kernels at full capacity, and have them return
-/// when their index is not below it.
+/// Their number stays on the device, where [`ClDispatch::with_count`](crate::ClDispatch::with_count) gives it to
+/// later kernels.
 #[derive(Component, Clone, Debug)]
 #[component(immutable, clone_behavior = Custom(clone_with_references::<Self>))]
 #[require(ClKernelState)]
 pub struct ClCompact {
     #[entities]
-    flags: ClSlice,
+    flags: ClField,
     #[entities]
-    count: ClSlice,
+    count: ClField,
     #[entities]
-    moves: Vec<[ClSlice; 2]>,
+    moves: Vec<[ClField; 2]>,
     #[entities]
-    live: Option<ClSlice>,
+    live: Option<ClField>,
 }
 
 impl ClCompact {
     /// Compacts by `flags`, and writes how many are set to the first element of `count`. Both hold
     /// `u32`. Name what to compact with [`with`](Self::with).
-    pub fn new(flags: impl Into<ClSlice>, count: impl Into<ClSlice>) -> Self {
+    pub fn new(flags: impl Into<ClField>, count: impl Into<ClField>) -> Self {
         Self { flags: flags.into(), count: count.into(), moves: Vec::new(), live: None }
     }
 
     /// Compacts `input`, which has an element for each flag, into `output`, which is another buffer
     /// of its type and at least its length. The rest of `output` stays as it was. Elements may be of
     /// any type whose size is a multiple of four bytes. Call it again for more buffers.
-    pub fn with(mut self, input: impl Into<ClSlice>, output: impl Into<ClSlice>) -> Self {
+    pub fn with(mut self, input: impl Into<ClField>, output: impl Into<ClField>) -> Self {
         self.moves.push([input.into(), output.into()]);
         self
     }
 
     /// Looks at only as many flags as the first `u32` of `count` says when the pass runs, and at most all.
     /// The number stays on the device. It may be the `count` that this pass writes.
-    pub fn with_count(self, count: impl Into<ClSlice>) -> Self {
+    pub fn with_count(self, count: impl Into<ClField>) -> Self {
         Self { live: Some(count.into()), ..self }
     }
 

@@ -13,7 +13,7 @@ use super::{
     compact::Compact,
     engine::{Algorithm, Engine},
     error::fail,
-    grid::{Grid, Shape},
+    grid::{Grid, Points, Shape},
     operand::Operand,
     reduce::Reduce,
     scan::Scan,
@@ -136,7 +136,7 @@ impl Algorithms {
         self.run("compact", queue, Compact::new(Operand::of("flags", flags), Operand::of("count", count), moves))
     }
 
-    /// As [`ClGrid`](super::ClGrid). `grid` has at least [`ClGrid::buffer_len`](super::ClGrid::buffer_len) elements.
+    /// As [`ClGrid::new`](super::ClGrid::new). `grid` has at least [`ClGrid::buffer_len`](super::ClGrid::buffer_len) elements.
     pub fn grid(
         &mut self,
         queue: &Queue,
@@ -146,8 +146,8 @@ impl Algorithms {
         cell_size: f32,
         cells: UVec3,
     ) -> Result<(), ClError> {
-        let shape = Shape { origin, cell_size, cells };
-        self.run("grid", queue, Grid::new(Operand::of("positions", positions), Operand::of("grid", grid), shape))
+        let shape = Shape { cell_size, bounds: Some((origin, cells)) };
+        self.run("grid", queue, Grid::new(Points::of_buffer(positions), Operand::of("grid", grid), shape))
     }
 
     pub(super) fn reduce<T: Pod + Send + Sync>(

@@ -37,6 +37,8 @@ pub(super) enum Scratch {
     Rows,
     Spectrum,
     Padded,
+    /// The lowest and the highest cell of a grid.
+    Corners,
     Cells,
     Indices,
 }

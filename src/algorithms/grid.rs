@@ -1,25 +1,33 @@
 //! The uniform grid that `<bevy_opencl/grid.h>` searches.
 
-use bevy::prelude::*;
+use bevy::{
+    ecs::{lifecycle::HookContext, world::DeferredWorld},
+    prelude::*,
+};
 use bevy_opencl::{
-    ClBuffer, ClKernelState, ClSlice,
-    driver::{Arg, Queue, Scalar},
-    pass::{ClPass, Prepare, Readiness, Record, Uses, clone_with_references},
+    ClBuffer, ClField, ClKernelState, ClMatchLen,
+    driver::{Arg, Buffer, Queue, Scalar},
+    pass::{ClPass, FieldValues, Prepare, Readiness, Record, Uses, clone_with_references},
 };
 
 use super::{
     engine::{Algorithm, Engine, Scratch, Variants},
     error::{Result, fail},
-    operand::{LiveCount, MAX_LEN, Numeric, Operand, check_len, check_uses},
+    operand::{LiveCount, MAX_LEN, Operand, check_uses},
     pass::{Operands, PassState},
     sort::Sort,
+    staging::span,
     tuning::Tuning,
     variant::Variant,
 };
 
-/// The bounds and the extent, and the start that ends the last cell.
-const FIXED_WORDS: usize = 9;
+/// The records that describe the grid, and the start that ends the last slot.
+const FIXED_WORDS: usize = 17;
 const WORDS_PER_POINT: usize = 4;
+const WORD: usize = size_of::<u32>();
+/// As in grid.cl.
+const ON_GROUND: u32 = 1;
+const POINTS_PER_ITEM: usize = 8;
 
 /// A pass that sorts points into cubic cells, so that later kernels can find each one's neighbours.
 ///
@@ -30,32 +38,42 @@ const WORDS_PER_POINT: usize = 4;
 /// while (bcl_next_neighbour(&near)) push -= near.offset;
 /// ```
 #[derive(Component, Clone, Debug)]
-#[component(immutable, clone_behavior = Custom(clone_with_references::<Self>))]
+#[component(immutable, on_insert = add_buffer, clone_behavior = Custom(clone_with_references::<Self>))]
 #[require(ClKernelState)]
 pub struct ClGrid {
     #[entities]
-    positions: ClSlice,
+    positions: ClField,
+    /// None for that of its own entity.
     #[entities]
-    grid: ClSlice,
+    grid: Option<ClField>,
     shape: Shape,
     #[entities]
-    live: Option<ClSlice>,
+    live: Option<ClField>,
 }
 
 impl ClGrid {
-    /// Builds `grid`, a [`buffer`](Self::buffer), from the `xyz` of the `Vec4`s in `positions`.
+    /// A grid with no bounds, whose own entity is the argument for kernels. That gets a `ClBuffer`, which follows the
+    /// number of points.
+    ///
+    /// `positions` are `Vec2`, `Vec3`, or `Vec4` whose `w` is ignored. Searches are fastest with a `cell_size` near
+    /// their radius.
+    pub fn of(positions: impl Into<ClField>, cell_size: f32) -> Self {
+        Self { positions: positions.into(), grid: None, shape: Shape { cell_size, bounds: None }, live: None }
+    }
+
+    /// Builds a grid over a fixed box in `grid`, which is a [`buffer`](Self::buffer).
     ///
     /// `origin` is the lowest corner of the box, and `cells` counts the cells along each axis, with a
-    /// `z` of 1 for a plane. Searches are fastest with a `cell_size` near their radius. Points outside
-    /// the box are still found, only more slowly.
+    /// `z` of 1 for a plane. Points outside the box are still found, only more slowly.
     pub fn new(
-        positions: impl Into<ClSlice>,
-        grid: impl Into<ClSlice>,
+        positions: impl Into<ClField>,
+        grid: impl Into<ClField>,
         origin: Vec3,
         cell_size: f32,
         cells: UVec3,
     ) -> Self {
-        Self { positions: positions.into(), grid: grid.into(), shape: Shape { origin, cell_size, cells }, live: None }
+        let shape = Shape { cell_size, bounds: Some((origin, cells)) };
+        Self { positions: positions.into(), grid: Some(grid.into()), shape, live: None }
     }
 
     /// A buffer for a grid of up to `points` points. Until the pass has run it reads as empty.
@@ -65,19 +83,26 @@ impl ClGrid {
 
     /// How many `u32` that buffer has, for resizing it or making one with the direct API.
     pub fn buffer_len(points: usize, cells: UVec3) -> usize {
-        points.saturating_mul(WORDS_PER_POINT).saturating_add(cell_count(cells).max(1)).saturating_add(FIXED_WORDS)
+        words_for(points, cell_count(cells).max(1))
     }
 
     /// Takes only as many points as the first `u32` of `count` says when the pass runs, and at most all.
     /// The number stays on the device.
-    pub fn with_count(self, count: impl Into<ClSlice>) -> Self {
+    pub fn with_count(self, count: impl Into<ClField>) -> Self {
         Self { live: Some(count.into()), ..self }
     }
 
     fn plan(&self, operands: &mut Operands) -> Result<Grid> {
-        let (positions, grid) = (operands.input("positions", self.positions)?, operands.output("grid", self.grid)?);
+        let positions = Points::of_field(&operands.values("positions", self.positions)?)?;
+        let grid = operands.output("grid", self.grid.unwrap_or(operands.inputs.entity().into()))?;
         Ok(Grid { live: operands.live_count(self.live)?, ..Grid::new(positions, grid, self.shape)? })
     }
+}
+
+fn add_buffer(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+    let Some(&ClGrid { positions, grid: None, .. }) = world.get(entity) else { return };
+    let len = ClMatchLen::of(positions.source().entity()).map(|points| words_for(points, slot_count(points)));
+    world.commands().entity(entity).try_insert_if_new(ClBuffer::zeroed::<u32>(0)).try_insert(len);
 }
 
 impl ClPass for ClGrid {
@@ -89,7 +114,10 @@ impl ClPass for ClGrid {
 
     fn uses(&self, uses: &mut Uses) {
         self.live.inspect(|live| _ = uses.read(*live));
-        uses.read(self.positions).write(self.grid);
+        match self.grid {
+            Some(grid) => uses.read(self.positions).write(grid),
+            None => uses.read(self.positions).write_own(),
+        };
     }
 
     fn prepare(&self, state: &mut PassState, cx: &mut Prepare) -> Result<Readiness> {
@@ -105,48 +133,104 @@ fn cell_count(cells: UVec3) -> usize {
     cells.to_array().into_iter().fold(1, |count, along| count.saturating_mul(along as usize))
 }
 
+/// The slots of a grid with no bounds: a power of two, and about one for each point.
+fn slot_count(points: usize) -> usize {
+    let bits = points.clamp(256, MAX_LEN / 2).next_power_of_two().ilog2();
+    // The sort takes eight bits at a time, and one more is not worth a round.
+    1 << if bits % 8 == 1 { bits - 1 } else { bits }
+}
+
+fn words_for(points: usize, slots: usize) -> usize {
+    points.saturating_mul(WORDS_PER_POINT).saturating_add(slots).saturating_add(FIXED_WORDS)
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Shape {
-    pub origin: Vec3,
     pub cell_size: f32,
-    pub cells: UVec3,
+    /// The lowest corner, and the cells along each axis.
+    pub bounds: Option<(Vec3, UVec3)>,
+}
+
+/// Positions, where they lie.
+pub(super) struct Points {
+    /// Its `bytes` are all of their buffer.
+    operand: Operand,
+    /// `layout` in grid.cl.
+    layout: UVec4,
+    len: usize,
+}
+
+impl Points {
+    pub fn of_buffer(positions: &Buffer<Vec4>) -> Self {
+        Self { operand: Operand::of("positions", positions), layout: UVec4::new(0, 0, 4, 4), len: positions.len() }
+    }
+
+    fn of_field(values: &FieldValues) -> Result<Self> {
+        let &FieldValues { element, start, stride, len, is_on_ground, .. } = values;
+        let operand =
+            Operand { original: span(values)?, ..Operand::new("positions".into(), values.buffer.clone(), element) };
+        let numeric = operand
+            .numeric("`Vec2`, `Vec3` or `Vec4`", |it| it.scalar == Scalar::F32 && (2..=4).contains(&it.lanes))?;
+        if !(start | stride).is_multiple_of(WORD) {
+            return Err(fail!(Invalid, "`positions` do not lie on whole words; pad their struct"));
+        }
+        let (first, lanes) = ((start / WORD) as u64, if is_on_ground { ON_GROUND } else { numeric.lanes as u32 });
+        Ok(Self { operand, layout: UVec4::new(first as u32, (first >> 32) as u32, (stride / WORD) as u32, lanes), len })
+    }
 }
 
 pub(super) struct Grid {
-    positions: Operand,
+    positions: Points,
     grid: Operand,
     shape: Shape,
+    slots: usize,
     live: LiveCount,
 }
 
 impl Grid {
-    pub fn new(positions: Operand, grid: Operand, shape: Shape) -> Result<Self> {
-        let Shape { origin, cell_size, cells } = shape;
-        if !origin.is_finite() {
-            return Err(fail!(Invalid, "`origin` is {origin}; give a finite corner"));
-        }
+    pub fn new(positions: Points, grid: Operand, shape: Shape) -> Result<Self> {
+        let (Shape { cell_size, bounds }, points) = (shape, positions.len);
         if !(cell_size > 0.0 && cell_size.is_normal()) {
             return Err(fail!(
                 Invalid,
                 "`cell_size` is {cell_size:?}; give a positive size, such as the search radius"
             ));
         }
-        if !(1..MAX_LEN).contains(&cell_count(cells)) {
-            return Err(fail!(Invalid, "`cells` is {cells}; give at least 1 along each axis, and under 2^31 in all"));
+        if let Some((origin, cells)) = bounds {
+            if !origin.is_finite() {
+                return Err(fail!(Invalid, "`origin` is {origin}; give a finite corner"));
+            }
+            if !(1..MAX_LEN).contains(&cell_count(cells)) {
+                return Err(fail!(
+                    Invalid,
+                    "`cells` is {cells}; give at least 1 along each axis, and under 2^31 in all"
+                ));
+            }
         }
-        positions.numeric("`Vec4`", |numeric| numeric == Numeric { scalar: Scalar::F32, lanes: 4 })?;
-        check_len(&positions)?;
+        if points > MAX_LEN {
+            return Err(fail!(Invalid, "`positions` has {points} elements; split it into parts of at most {MAX_LEN}"));
+        }
         grid.check_is_u32()?;
-        let (points, len) = (positions.len(), grid.len());
-        if len < ClGrid::buffer_len(points, cells) {
-            return Err(fail!(
-                Invalid,
-                "`grid` has {len} elements, too few for {points} points in {cells} cells; size it with \
-                 `ClGrid::buffer` or `ClGrid::buffer_len`"
-            ));
+        let (slots, len) = (bounds.map_or(slot_count(points), |(_, cells)| cell_count(cells)), grid.len());
+        match bounds {
+            _ if len >= words_for(points, slots) => {}
+            Some((_, cells)) => {
+                return Err(fail!(
+                    Invalid,
+                    "`grid` has {len} elements, too few for {points} points in {cells} cells; size it with \
+                     `ClGrid::buffer` or `ClGrid::buffer_len`"
+                ));
+            }
+            None => {
+                return Err(fail!(
+                    Invalid,
+                    "its buffer is too short for {points} points; leave its `ClBuffer` and `ClMatchLen` alone, and \
+                     give it positions that are not reinterpreted"
+                ));
+            }
         }
-        check_uses(&[&positions], &[&grid])?;
-        Ok(Self { positions, grid, shape, live: default() })
+        check_uses(&[&positions.operand], &[&grid])?;
+        Ok(Self { positions, grid, shape, slots, live: default() })
     }
 }
 
@@ -156,30 +240,47 @@ impl Algorithm for Grid {
     }
 
     fn enqueue(&self, engine: &mut Engine, queue: &Queue) -> Result<()> {
-        let (points, cell_count) = (self.positions.len(), cell_count(self.shape.cells));
-        let len = points as u32;
-        let (bounds, shape) = (self.shape.origin.extend(self.shape.cell_size.recip()), self.shape.cells.extend(0));
-        let [live, has_live] = self.live.args(&self.positions.bytes);
-        let common =
-            [(&self.positions.bytes).into(), Arg::value(&len), live, has_live, Arg::value(&bounds), Arg::value(&shape)];
+        let Points { operand, layout, len: points } = &self.positions;
+        let (points, len, (origin, cells)) = (*points, *points as u32, self.shape.bounds.unwrap_or_default());
+        let (bounds, shape) = (origin.extend(self.shape.cell_size.recip()), cells.extend(self.slots as u32));
+        // clvk refuses the null buffer that stands for an empty one.
+        let corners = engine.scratch(Scratch::Corners, 8 * WORD)?;
+        let positions = if points > 0 { &operand.bytes } else { &corners };
+        let [live, has_live] = self.live.args(positions);
+        let common = [
+            positions.into(),
+            Arg::value(layout),
+            Arg::value(&len),
+            live,
+            has_live,
+            Arg::value(&bounds),
+            Arg::value(&shape),
+            (&corners).into(),
+        ];
+        // SAFETY: for each launch: there are `len` positions, cells and indices, each index is below `len`, `corners`
+        // has room for two cells, `new` has checked the grid's length, and the kernels check their own index.
+        let launch = |engine: &mut Engine, name, items, rest: &[Arg]| unsafe {
+            engine.launch(
+                queue,
+                (&Variant::Grid, name),
+                engine.at_least(&Variant::Grid, items),
+                &[&common, rest].concat(),
+            )
+        };
+        if self.shape.bounds.is_none() {
+            queue.fill(&corners.cast()?, &[0u32]).enqueue()?;
+            launch(engine, "find_corners", points.div_ceil(POINTS_PER_ITEM), &[])?;
+        }
 
-        let bytes = points * size_of::<u32>();
+        let bytes = points * WORD;
         let mut words = |which| engine.scratch(which, bytes)?.slice(..bytes)?.cast::<u32>();
-        let (cells, indices) = (words(Scratch::Cells)?, words(Scratch::Indices)?);
-        let args = [&common[..], &[(&cells).into(), (&indices).into()]].concat();
-        // SAFETY: there are `len` positions, cells and indices, and the kernel checks its index.
-        unsafe {
-            engine.launch(queue, (&Variant::Grid, "assign_cells"), engine.at_least(&Variant::Grid, points), &args)
-        }?;
+        let (slots, indices) = (words(Scratch::Cells)?, words(Scratch::Indices)?);
+        launch(engine, "assign_slots", points, &[(&slots).into(), (&indices).into()])?;
 
-        let sort = Sort::new(Operand::of("cells", &cells), Some(Operand::of("indices", &indices)))?
+        let sort = Sort::new(Operand::of("cells", &slots), Some(Operand::of("indices", &indices)))?
             .with_count(self.live.clone());
-        let pairs = sort.enqueue_bits(engine, queue, cell_count.next_power_of_two().ilog2())?;
-
+        let pairs = sort.enqueue_bits(engine, queue, self.slots.next_power_of_two().ilog2())?;
         let sorted = [(&pairs.keys).into(), pairs.values_or_keys().into(), (&self.grid.bytes).into()];
-        let (size, args) =
-            (engine.at_least(&Variant::Grid, points.max(cell_count + 1)), [&common[..], &sorted].concat());
-        // SAFETY: as above; each index is below `len`, and `new` has checked the grid's length.
-        unsafe { engine.launch(queue, (&Variant::Grid, "fill_grid"), size, &args) }
+        launch(engine, "fill_grid", points.max(self.slots + 1), &sorted)
     }
 }

@@ -2,7 +2,7 @@
 
 use bevy::prelude::*;
 use bevy_opencl::{
-    ClKernelState, ClSlice,
+    ClField, ClKernelState,
     driver::{Arg, Buffer, Queue, Scalar},
     pass::{ClPass, History, Prepare, Readiness, Record, Uses, clone_with_references},
 };
@@ -44,11 +44,11 @@ impl Default for MatMulOptions {
 #[require(ClKernelState)]
 pub struct ClMatMul {
     #[entities]
-    a: ClSlice,
+    a: ClField,
     #[entities]
-    b: ClSlice,
+    b: ClField,
     #[entities]
-    product: ClSlice,
+    product: ClField,
     options: MatMulOptions,
     history: History<Self>,
 }
@@ -90,7 +90,7 @@ builders! {
 
 impl ClMatMul {
     /// Multiplies two square matrices, unless it is given sizes.
-    pub fn new(a: impl Into<ClSlice>, b: impl Into<ClSlice>, product: impl Into<ClSlice>) -> Self {
+    pub fn new(a: impl Into<ClField>, b: impl Into<ClField>, product: impl Into<ClField>) -> Self {
         Self { a: a.into(), b: b.into(), product: product.into(), options: default(), history: default() }
     }
 

@@ -14,8 +14,8 @@
 //! }
 //! ```
 //!
-//! A pass takes its element type and length from its buffers, up to 2^31 elements. It runs every
-//! frame, or as a [`ClDispatch`](crate::ClDispatch) says.
+//! A pass takes its element type and length from its buffers or their [fields](crate::ClField), up to 2^31
+//! elements. It runs every frame, or as a [`ClDispatch`](crate::ClDispatch) says.
 
 // This folder uses only what any crate can. `tests/outside` compiles it as one, to keep it so.
 mod compact;
@@ -36,6 +36,7 @@ mod scan;
 mod sort;
 #[cfg(feature = "render")]
 mod sorter;
+mod staging;
 #[cfg(test)]
 mod tests;
 mod transpose;

@@ -41,7 +41,11 @@ pub(super) struct Operand {
 
 impl Operand {
     pub fn of<T: Pod + Send + Sync>(role: impl Into<Name>, buffer: &Buffer<T>) -> Self {
-        Self { role: role.into(), original: buffer.bytes(), bytes: buffer.bytes(), element: ElementType::of::<T>() }
+        Self::new(role.into(), buffer.bytes(), ElementType::of::<T>())
+    }
+
+    pub fn new(role: Name, bytes: Buffer<u8>, element: ElementType) -> Self {
+        Self { role, original: bytes.clone(), bytes, element }
     }
 
     pub fn len(&self) -> usize {

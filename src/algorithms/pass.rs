@@ -1,71 +1,79 @@
 //! Runs an algorithm as a pass.
 
 use bevy_opencl::{
-    ClError, ClSlice,
+    ClError, ClField,
     driver::Buffer,
-    pass::{Inputs, Prepare, Readiness, Record},
+    pass::{FieldValues, Inputs, Prepare, Readiness, Record},
 };
 
 use super::{
     engine::{Algorithm, Engine},
-    error::Result,
-    operand::{LiveCount, Name, Operand},
+    error::{Result, fail},
+    operand::{LiveCount, MAX_LEN, Name, Operand},
+    staging::{Staged, is_packed, overlap, span},
 };
-
-/// A kernel cannot start partway into a buffer, so such a range is copied to a buffer of its own.
-/// A sub-buffer would have to be aligned.
-struct RangeCopy {
-    range: Buffer<u8>,
-    copy: Buffer<u8>,
-    is_output: bool,
-}
 
 /// Looks up the buffers of a pass as they are now.
 pub(super) struct Operands<'a> {
     pub inputs: &'a Inputs<'a>,
     /// Those of the last run, whose buffers serve again.
-    earlier: std::vec::IntoIter<RangeCopy>,
-    copies: &'a mut Vec<RangeCopy>,
+    earlier: std::vec::IntoIter<Staged>,
+    copies: &'a mut Vec<Staged>,
+    outputs: Vec<(Name, FieldValues)>,
 }
 
 impl Operands<'_> {
-    pub fn input(&mut self, role: impl Into<Name>, slice: ClSlice) -> Result<Operand> {
-        self.find(role.into(), slice, false)
+    pub fn input(&mut self, role: impl Into<Name>, field: ClField) -> Result<Operand> {
+        let role = role.into();
+        self.operand(self.values(&role, field)?, role, false)
     }
 
-    pub fn output(&mut self, role: impl Into<Name>, slice: ClSlice) -> Result<Operand> {
-        self.find(role.into(), slice, true)
+    pub fn output(&mut self, role: impl Into<Name>, field: ClField) -> Result<Operand> {
+        let role = role.into();
+        let values = self.values(&role, field)?;
+        // The algorithm's own check sees only the copies of fields.
+        for (other, theirs) in self.outputs.iter().filter(|(_, theirs)| !is_packed(theirs) || !is_packed(&values)) {
+            if overlap(theirs, &values)? {
+                return Err(fail!(Invalid, "`{role}` overlaps `{other}`; give it a field of its own"));
+            }
+        }
+        self.outputs.push((role.clone(), values.clone()));
+        self.operand(values, role, true)
+    }
+
+    /// For an algorithm whose kernels read a field where it lies.
+    pub fn values(&self, role: &str, field: ClField) -> Result<FieldValues> {
+        self.inputs.field(field).map_err(about(role))
     }
 
     /// The kernels get a copy, so all of them see one number, even if the algorithm overwrites it.
-    pub fn live_count(&mut self, slice: Option<ClSlice>) -> Result<LiveCount> {
-        let Some(slice) = slice else { return Ok(LiveCount(None)) };
-        let count = self.look_up("with_count".into(), slice)?;
+    pub fn live_count(&mut self, field: Option<ClField>) -> Result<LiveCount> {
+        let Some(field) = field else { return Ok(LiveCount(None)) };
+        let mut first = self.values("with_count", field)?;
+        (first.len, first.stride) = (first.len.min(1), first.element.size());
+        let count = Operand::new("with_count".into(), span(&first)?, first.element);
         count.check_is_u32()?;
         count.check_holds(1)?;
-        Ok(LiveCount(Some(self.copy_of(count.original.slice(..size_of::<u32>())?, false)?)))
+        Ok(LiveCount(Some(self.copy_of(first, false)?)))
     }
 
-    fn find(&mut self, role: Name, slice: ClSlice, is_output: bool) -> Result<Operand> {
-        let mut operand = self.look_up(role, slice)?;
-        if operand.original.raw_offset() > 0 {
-            operand.bytes = self.copy_of(operand.original.clone(), is_output).map_err(about(&operand.role))?;
+    fn operand(&mut self, values: FieldValues, role: Name, is_output: bool) -> Result<Operand> {
+        let (element, original) = (values.element, span(&values)?);
+        if is_packed(&values) && original.raw_offset() == 0 {
+            return Ok(Operand::new(role, original, element));
         }
-        Ok(operand)
+        if !is_packed(&values) && values.len > MAX_LEN {
+            return Err(fail!(Invalid, "`{role}` has {} fields; split it into parts of at most {MAX_LEN}", values.len));
+        }
+        // A field may share a buffer with anything, because the kernels work on its copy.
+        let original = is_packed(&values).then_some(original);
+        let bytes = self.copy_of(values, is_output).map_err(about(&role))?;
+        Ok(Operand { role, original: original.unwrap_or_else(|| bytes.clone()), bytes, element })
     }
 
-    fn look_up(&self, role: Name, slice: ClSlice) -> Result<Operand> {
-        let (original, element) = self.inputs.untyped_buffer(slice).map_err(about(&role))?;
-        Ok(Operand { role, bytes: original.clone(), element, original })
-    }
-
-    fn copy_of(&mut self, range: Buffer<u8>, is_output: bool) -> Result<Buffer<u8>> {
-        let copy = match self.earlier.next().filter(|earlier| earlier.copy.len() == range.len()) {
-            Some(earlier) => earlier.copy,
-            None => Buffer::uninitialised(self.inputs.context(), range.len())?,
-        };
-        self.copies.push(RangeCopy { range, copy: copy.clone(), is_output });
-        Ok(copy)
+    fn copy_of(&mut self, values: FieldValues, is_output: bool) -> Result<Buffer<u8>> {
+        let staged = Staged::new(self.inputs.context(), values, is_output, self.earlier.next())?;
+        self.copies.push_mut(staged).copy()
     }
 }
 
@@ -77,13 +85,13 @@ fn about(role: &str) -> impl FnOnce(ClError) -> ClError {
 #[derive(Default)]
 pub struct PassState {
     engine: Option<Engine>,
-    copies: Vec<RangeCopy>,
+    copies: Vec<Staged>,
 }
 
 impl PassState {
     fn plan<A>(&mut self, inputs: &Inputs, plan: impl FnOnce(&mut Operands) -> Result<A>) -> Result<A> {
         let earlier = std::mem::take(&mut self.copies).into_iter();
-        plan(&mut Operands { inputs, earlier, copies: &mut self.copies })
+        plan(&mut Operands { inputs, earlier, copies: &mut self.copies, outputs: Vec::new() })
     }
 
     /// `ClPass::prepare` for the algorithm that `plan` gives. `name` stands for it in errors.
@@ -95,7 +103,9 @@ impl PassState {
     ) -> Result<Readiness> {
         let loaded = self.plan(cx, plan).and_then(|algorithm| {
             let engine = self.engine.get_or_insert_with(|| Engine::new(cx.context()));
-            engine.load(|tuning| algorithm.variants(tuning), |program, options| cx.build(program, options))
+            let for_copies = || self.copies.iter().filter_map(Staged::variant);
+            let variants = |tuning: &_| algorithm.variants(tuning).into_iter().chain(for_copies()).collect();
+            engine.load(variants, |program, options| cx.build(program, options))
         });
         loaded.map_err(|error| error.about(name))
     }
@@ -109,13 +119,13 @@ impl PassState {
     ) -> Result<()> {
         let queue = cx.queue();
         let enqueued = self.plan(cx, plan).and_then(|algorithm| {
+            let engine = self.engine.get_or_insert_with(|| Engine::new(queue.context()));
             // Outputs go in too, since an algorithm may write only a part of one.
-            for RangeCopy { range, copy, .. } in &self.copies {
-                queue.copy(range, copy).enqueue()?;
+            for staged in &self.copies {
+                staged.enqueue(engine, queue, false)?;
             }
-            algorithm.enqueue(self.engine.get_or_insert_with(|| Engine::new(queue.context())), queue)?;
-            let mut outputs = self.copies.iter().filter(|copy| copy.is_output);
-            outputs.try_for_each(|RangeCopy { range, copy, .. }| queue.copy(copy, range).enqueue())
+            algorithm.enqueue(engine, queue)?;
+            self.copies.iter().filter(|it| it.is_output).try_for_each(|staged| staged.enqueue(engine, queue, true))
         });
         enqueued.map_err(|error| error.about(name))
     }

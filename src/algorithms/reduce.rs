@@ -2,7 +2,7 @@
 
 use bevy::prelude::*;
 use bevy_opencl::{
-    ClKernelState, ClSlice,
+    ClField, ClKernelState,
     driver::{Arg, Buffer, Queue},
     pass::{ClPass, Prepare, Readiness, Record, Uses, clone_with_references},
 };
@@ -28,37 +28,37 @@ use super::{
 pub struct ClReduce {
     operation: Operation,
     #[entities]
-    input: ClSlice,
+    input: ClField,
     #[entities]
-    result: ClSlice,
+    result: ClField,
     #[entities]
-    live: Option<ClSlice>,
+    live: Option<ClField>,
 }
 
 impl ClReduce {
     /// The sum, which for no elements is 0.
-    pub fn sum(input: impl Into<ClSlice>, result: impl Into<ClSlice>) -> Self {
+    pub fn sum(input: impl Into<ClField>, result: impl Into<ClField>) -> Self {
         Self { operation: Operation::Sum, input: input.into(), result: result.into(), live: None }
     }
 
     /// The product, which for no elements is 1.
-    pub fn product(input: impl Into<ClSlice>, result: impl Into<ClSlice>) -> Self {
+    pub fn product(input: impl Into<ClField>, result: impl Into<ClField>) -> Self {
         Self { operation: Operation::Product, input: input.into(), result: result.into(), live: None }
     }
 
     /// The minimum, passing over NaN. For no elements it is the type's highest value, or infinity.
-    pub fn min(input: impl Into<ClSlice>, result: impl Into<ClSlice>) -> Self {
+    pub fn min(input: impl Into<ClField>, result: impl Into<ClField>) -> Self {
         Self { operation: Operation::Min, input: input.into(), result: result.into(), live: None }
     }
 
     /// The maximum, passing over NaN. For no elements it is the type's lowest value, or minus infinity.
-    pub fn max(input: impl Into<ClSlice>, result: impl Into<ClSlice>) -> Self {
+    pub fn max(input: impl Into<ClField>, result: impl Into<ClField>) -> Self {
         Self { operation: Operation::Max, input: input.into(), result: result.into(), live: None }
     }
 
     /// Takes only as many elements as the first `u32` of `count` says when the pass runs, and at most all.
     /// The number stays on the device.
-    pub fn with_count(self, count: impl Into<ClSlice>) -> Self {
+    pub fn with_count(self, count: impl Into<ClField>) -> Self {
         Self { live: Some(count.into()), ..self }
     }
 

@@ -2,7 +2,7 @@
 
 use bevy::prelude::*;
 use bevy_opencl::{
-    ClKernelState, ClSlice,
+    ClField, ClKernelState,
     driver::{Arg, Buffer, Queue, Scalar},
     pass::{ClPass, Prepare, Readiness, Record, Uses, clone_with_references},
 };
@@ -27,27 +27,27 @@ use super::{
 pub struct ClScan {
     inclusive: bool,
     #[entities]
-    input: ClSlice,
+    input: ClField,
     #[entities]
-    output: ClSlice,
+    output: ClField,
     #[entities]
-    live: Option<ClSlice>,
+    live: Option<ClField>,
 }
 
 impl ClScan {
     /// Each sum includes its own element: 3, 1, 2 gives 3, 4, 6.
-    pub fn inclusive(input: impl Into<ClSlice>, output: impl Into<ClSlice>) -> Self {
+    pub fn inclusive(input: impl Into<ClField>, output: impl Into<ClField>) -> Self {
         Self { inclusive: true, input: input.into(), output: output.into(), live: None }
     }
 
     /// Each sum stops before its own element: 3, 1, 2 gives 0, 3, 4.
-    pub fn exclusive(input: impl Into<ClSlice>, output: impl Into<ClSlice>) -> Self {
+    pub fn exclusive(input: impl Into<ClField>, output: impl Into<ClField>) -> Self {
         Self { inclusive: false, input: input.into(), output: output.into(), live: None }
     }
 
     /// Scans only as many elements as the first `u32` of `count` says when the pass runs, and at most all.
     /// The number stays on the device. The rest of `output` stays as it was.
-    pub fn with_count(self, count: impl Into<ClSlice>) -> Self {
+    pub fn with_count(self, count: impl Into<ClField>) -> Self {
         Self { live: Some(count.into()), ..self }
     }
 

@@ -2,7 +2,7 @@
 
 use bevy::prelude::*;
 use bevy_opencl::{
-    ClKernelState, ClSlice,
+    ClField, ClKernelState,
     driver::{Arg, Buffer, Queue, Scalar},
     pass::{ClPass, Prepare, Readiness, Record, Uses, clone_with_references},
 };
@@ -30,27 +30,27 @@ const WORD: usize = size_of::<u32>();
 #[require(ClKernelState)]
 pub struct ClSort {
     #[entities]
-    keys: ClSlice,
+    keys: ClField,
     #[entities]
-    values: Option<ClSlice>,
+    values: Option<ClField>,
     #[entities]
-    live: Option<ClSlice>,
+    live: Option<ClField>,
 }
 
 impl ClSort {
     /// Sorts `keys`.
-    pub fn new(keys: impl Into<ClSlice>) -> Self {
+    pub fn new(keys: impl Into<ClField>) -> Self {
         Self { keys: keys.into(), values: None, live: None }
     }
 
     /// Moves a four-byte value, such as an index, with each key. There have to be as many of each.
-    pub fn with_values(self, values: impl Into<ClSlice>) -> Self {
+    pub fn with_values(self, values: impl Into<ClField>) -> Self {
         Self { values: Some(values.into()), ..self }
     }
 
     /// Sorts only as many keys as the first `u32` of `count` says when the pass runs, and at most all.
     /// The number stays on the device. The rest stay as they were.
-    pub fn with_count(self, count: impl Into<ClSlice>) -> Self {
+    pub fn with_count(self, count: impl Into<ClField>) -> Self {
         Self { live: Some(count.into()), ..self }
     }
 

@@ -2,7 +2,7 @@
 
 use bevy::prelude::*;
 use bevy_opencl::{
-    ClKernelState, ClSlice,
+    ClField, ClKernelState,
     driver::{Arg, Queue},
     pass::{ClPass, Prepare, Readiness, Record, Uses, clone_with_references},
 };
@@ -27,15 +27,15 @@ const MAX_ELEMENT_BYTES: usize = 64;
 #[require(ClKernelState)]
 pub struct ClTranspose {
     #[entities]
-    input: ClSlice,
+    input: ClField,
     #[entities]
-    output: ClSlice,
+    output: ClField,
     sizes: [usize; 2],
 }
 
 impl ClTranspose {
     /// `input` holds a matrix of `rows` by `columns`, by rows. A longer buffer is a batch of them.
-    pub fn new(input: impl Into<ClSlice>, output: impl Into<ClSlice>, rows: usize, columns: usize) -> Self {
+    pub fn new(input: impl Into<ClField>, output: impl Into<ClField>, rows: usize, columns: usize) -> Self {
         Self { input: input.into(), output: output.into(), sizes: [rows, columns] }
     }
 

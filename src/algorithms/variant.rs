@@ -43,6 +43,8 @@ pub(super) enum Variant {
         with_values: bool,
     },
     Grid,
+    /// In parts of this type.
+    CopyField(Scalar),
     FftStep(FftForm),
     FftConvert(Scalar),
     MatMul(MatMulForm),
@@ -108,6 +110,9 @@ impl Variant {
                 (embedded!("sort": "base.cl", "blocks.cl", "sort.cl"), options)
             }
             Self::Grid => (embedded!("grid": "base.cl", "grid.cl"), ClBuildOptions::default()),
+            Self::CopyField(part) => {
+                (embedded!("field": "base.cl", "field.cl"), ClBuildOptions::default().define("SCALAR", part.c_name()))
+            }
             Self::FftStep(ref form) => (embedded!("fft": "base.cl", "fft_butterfly.cl", "fft.cl"), form.options()),
             Self::FftConvert(scalar) => {
                 let options = ClBuildOptions::default().define("SCALAR", scalar.c_name());

@@ -1,11 +1,8 @@
 //! Events from kernels to observers.
 
-use std::{
-    mem::offset_of,
-    sync::{
-        Arc, Mutex,
-        atomic::{AtomicUsize, Ordering::Relaxed},
-    },
+use std::sync::{
+    Arc, Mutex,
+    atomic::{AtomicUsize, Ordering::Relaxed},
 };
 
 use bevy::{
@@ -17,30 +14,21 @@ use bytemuck::{Pod, Zeroable};
 use crate::{
     disabling::EvenDisabled,
     driver::{ClError, Result, Sealed, Staging, fail, lock},
-    memory::{Allocator, ClBuffer, Derived, MemoryRef, Operation, label},
+    memory::{
+        Allocation, Allocator, ClBuffer, Derived, EventRoom, EventSize, HEADER_BYTES, MemoryRef, Operation, bcl_events,
+        label,
+    },
     pass::{Arrival, ClPass, Delivery, Download, Prepare, Readiness, Record, Uses},
     program::ElementType,
     schedule::{self, ClContext, Preparation},
 };
 
-/// `bcl_events` in events.h. The buffer is made of these, so that a kernel takes no other buffer for one.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct bcl_events {
-    count: u32,
-    dropped: u32,
-    wrong_size: u32,
-    capacity: u32,
-    size: u32,
-    padding: [u32; 27],
-}
-
-const HEADER_BYTES: usize = size_of::<bcl_events>();
 /// At least this much is read with the count, so that a few events need no second read.
 const FIRST_READ_BYTES: usize = 1024;
 
 /// A buffer to which kernels append events with `bcl_push` of `<bevy_opencl/events.h>`. Pass its entity for a
-/// `global bcl_events *`, and observe [`ClEventsReceived`] on it.
+/// `global bcl_events *`, and observe [`ClEventsReceived`] on it. A [`ClMessagePlugin`](crate::ClMessagePlugin) has
+/// one of these for a type, which needs no capacity and no argument.
 ///
 /// After each frame's and each tick's work the events leave for the host, and the buffer is empty again. With a
 /// [`ClPassOf`](crate::ClPassOf) that happens at its place in the pipeline instead. If a job on a
@@ -60,17 +48,22 @@ const FIRST_READ_BYTES: usize = 1024;
 pub struct ClEvents {
     element: ElementType,
     capacity: usize,
+    /// With this, the capacity is only the one that it starts with.
+    room: Option<EventRoom>,
 }
 
 impl ClEvents {
     /// Room for `capacity` events of type `T` in each frame or tick. Insert another to change that; no event is lost.
     pub fn new<T: Pod>(capacity: usize) -> Self {
-        Self { element: ElementType::of::<T>(), capacity }
+        Self { element: ElementType::of::<T>(), capacity, room: None }
+    }
+
+    pub(super) fn growing<T: Pod>(room: EventRoom) -> Self {
+        Self { room: Some(room), ..Self::new::<T>(EventRoom::MIN_CAPACITY) }
     }
 
     fn header(&self) -> Result<bcl_events> {
-        /// Leaves room for the work-items that push to a full buffer at once.
-        const MOST: usize = 1 << 31;
+        const MOST: usize = bcl_events::MAX_CAPACITY;
         let (element, capacity) = (self.element, self.capacity);
         match u32::try_from(element.size()) {
             Ok(size @ 1..) if capacity <= MOST => {
@@ -110,8 +103,7 @@ struct SetCapacity(u32);
 impl Operation for SetCapacity {
     fn apply(&self, memory: MemoryRef, allocator: &Allocator) -> Result<()> {
         let MemoryRef::Buffer(buffer) = memory else { return Ok(()) };
-        let place = buffer.whole.slice(offset_of!(bcl_events, capacity)..offset_of!(bcl_events, size))?;
-        allocator.queue.write(&place, self.0.to_ne_bytes()).enqueue()
+        bcl_events::set_capacity(&allocator.queue, buffer.whole, self.0)
     }
 }
 
@@ -120,7 +112,9 @@ fn add_buffer(mut world: DeferredWorld, hook: HookContext) {
     world.commands().entity(hook.entity).queue_silenced(|mut entity: EntityWorldMut| {
         let Some(events) = entity.get::<ClEvents>().cloned() else { return };
         let is_same_type = entity.get::<Made>().is_some_and(|made| made.element == events.element);
-        entity.insert(Made { element: events.element, wrong_size: 0, has_dropped: false });
+        // Those of messages are logged by their plugin.
+        let made = Made { element: events.element, wrong_size: 0, has_dropped: events.room.is_some() };
+        entity.insert((made, EventSize(events.element.size())));
         // The buffer may have events, so it is kept, and it does not shrink.
         if let (true, Ok(header), Some(mut buffer)) = (is_same_type, events.header(), entity.get_mut::<ClBuffer>())
             && let len = buffer.len().max(events.buffer_len())
@@ -155,6 +149,8 @@ pub struct Drained {
     last_bytes: Arc<AtomicUsize>,
     /// The frame that it was last emptied in, and what has arrived of that.
     latest: Option<(u64, Arc<Mutex<Gathered>>)>,
+    /// Earlier memory whose events have been read. Allocating a large buffer for each tick would be slow.
+    spare: Arc<Mutex<Option<Allocation>>>,
 }
 
 /// The events of one frame's ticks and work. They are told of together, if they arrive so.
@@ -192,23 +188,36 @@ impl ClEvents {
     /// rest can still be read once the count is known.
     fn drain(&self, drained: &mut Drained, cx: &mut Record) -> Result<()> {
         let (entity, queue, element) = (cx.entity(), cx.queue(), self.element);
-        let full = cx.untyped_buffer(entity)?.0;
+        let buffer = cx.slots.buffer(entity.into())?;
+        let (full, mut header) = (buffer.whole.clone(), self.header()?);
+        if let Some(room) = &self.room {
+            room.note_emptied();
+            header.capacity = EventSize(element.size()).capacity(full.len()) as u32;
+        }
         if drained.writes == Some(full.view().writes()) {
             return Ok(());
         }
         let guess = drained.last_bytes.load(Relaxed);
         let first = (HEADER_BYTES + (guess + guess / 4).max(FIRST_READ_BYTES)).min(full.len());
         let read = queue.stage(full.slice(..first)?.view()).track_unflushed()?;
-        let empty = cx.allocator.allocate(full.len(), false)?;
-        queue.write(&empty.data.slice(..HEADER_BYTES)?, bytemuck::bytes_of(&self.header()?)).enqueue()?;
+        let spare = lock(&drained.spare).take().filter(|spare| spare.data.len() == full.len());
+        let empty = spare.map_or_else(|| cx.allocator.allocate(full.len(), false), Ok)?;
+        queue.write(&empty.data.slice(..HEADER_BYTES)?, bytemuck::bytes_of(&header)).enqueue()?;
         drained.writes = Some(empty.data.view().writes());
         cx.outputs.replaced = Some(empty);
 
         let (last_bytes, later) = (drained.last_bytes.clone(), queue.clone());
+        let (room, spare, bands) = (self.room.clone(), drained.spare.clone(), buffer.bands.cloned().map(Box::new));
         let read_rest = move |start: &[Staging]| {
-            let end = (HEADER_BYTES + header_of(start).count as usize * element.size()).min(full.len());
+            let bcl_events { count, dropped, .. } = header_of(start);
+            let end = (HEADER_BYTES + count as usize * element.size()).min(full.len());
             last_bytes.store(end - HEADER_BYTES, Relaxed);
-            (end > first).then(|| later.stage(full.slice(first..end)?.view()).track()).transpose()
+            let rest = (end > first).then(|| later.stage(full.slice(first..end)?.view()).track()).transpose();
+            if let Some(room) = room {
+                room.note_pushed((count as usize).saturating_add(dropped as usize));
+                *lock(&spare) = Some(Allocation { bands, ..Allocation::of(full) });
+            }
+            rest
         };
         drained.latest.take_if(|(frame, _)| *frame != cx.frame());
         let gathered = drained.latest.get_or_insert_with(|| (cx.frame(), default())).1.clone();

@@ -1,16 +1,24 @@
 //! Kernels as a part of the game: entities on the device, events back, and rollback.
 
+mod entity;
 mod events;
 mod inspect;
+mod messages;
 mod mirror;
+mod resources;
 mod snapshots;
 
 use bevy::prelude::*;
 
+#[cfg(feature = "render")]
+pub(crate) use self::mirror::Mirrored;
 pub use self::{
+    entity::ClEntity,
     events::{ClEvents, ClEventsReceived},
     inspect::{ClArgView, ClInspectorPlugin, ClJobView, ClMemoryView},
+    messages::{ClMessagePlugin, ClMessages},
     mirror::{ClMirror, ClMirrorPlugin},
+    resources::ClResourcePlugin,
     snapshots::ClSnapshots,
 };
 use crate::schedule::{self, Place, Stage};

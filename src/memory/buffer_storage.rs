@@ -169,7 +169,7 @@ impl Storage for BufferStorage {
 
     fn replace(&mut self, contents: &Contents) {
         if let Contents::Buffer(memory, _) = contents {
-            self.memory = Some(memory.clone());
+            (self.memory, self.len) = (Some(memory.clone()), memory.data.len() / self.element.size());
         }
     }
 

@@ -13,14 +13,13 @@ use super::{
 };
 
 /// Resizes its entity's [`ClBuffer`](crate::ClBuffer) in the same command in which another buffer changes length.
-/// It is for what goes with a [`ClMirror`](crate::ClMirror): the partner of a swap, positions for a
-/// [`ClGrid`](crate::ClGrid), or the grid. Its elements do not move with the mirror's, so fill it anew in each step.
+/// It is for what goes with a [`ClMirror`](crate::ClMirror), such as the partner of a swap. Its elements do not move
+/// with the mirror's, so fill it anew in each step.
 ///
 /// ```
 /// # use {bevy::prelude::*, bevy_opencl::prelude::*};
-/// fn spawn_grid(commands: &mut Commands, enemies: Entity, cells: UVec3) {
-///     commands.spawn((ClBuffer::zeroed::<Vec4>(0), ClMatchLen::of(enemies)));
-///     commands.spawn((ClGrid::buffer(0, cells), ClMatchLen::of(enemies).map(move |len| ClGrid::buffer_len(len, cells))));
+/// fn spawn_forces(commands: &mut Commands, enemies: Entity) -> Entity {
+///     commands.spawn((ClBuffer::zeroed::<Vec4>(0), ClMatchLen::of(enemies))).id()
 /// }
 /// ```
 #[derive(Component, Clone, MapEntities)]
@@ -41,6 +40,12 @@ impl ClMatchLen {
     /// As many as `map` makes of that number.
     pub fn map(self, map: impl Fn(usize) -> usize + Send + Sync + 'static) -> Self {
         Self { map: Some(Arc::new(map)), ..self }
+    }
+
+    /// The buffer that it has one element for each of, if it is not mapped.
+    #[cfg(feature = "render")]
+    pub(crate) fn equal_leader(&self) -> Option<Entity> {
+        self.map.is_none().then_some(self.leader)
     }
 
     pub(super) fn len_for(&self, leader: usize) -> usize {

@@ -8,6 +8,8 @@ mod cloning;
 mod command;
 mod copies;
 mod edit;
+mod event_buffer;
+mod field;
 mod formats;
 mod guard;
 mod image;
@@ -33,6 +35,8 @@ pub(crate) use self::{
     command::{Applied, Editor, MemoryCommand},
     copies::Save,
     edit::{Operation, Size},
+    event_buffer::{EventRoom, EventSize, HEADER_BYTES, bcl_events},
+    field::offset_of,
     formats::check_pixels,
     inbox::{Derived, Inbox},
     moment::Moment,
@@ -45,7 +49,13 @@ pub(crate) use self::{
     view::{BufferRef, MemoryRef},
 };
 pub use self::{
-    buffer::ClBuffer, cloning::clone_with_references, image::ClImage, match_len::ClMatchLen, slice::ClSlice, uses::Uses,
+    buffer::ClBuffer,
+    cloning::clone_with_references,
+    field::{ClField, FieldValues},
+    image::ClImage,
+    match_len::ClMatchLen,
+    slice::ClSlice,
+    uses::Uses,
 };
 #[cfg(feature = "render")]
 pub(crate) use self::{formats::texture_formats, promise::Promise};

@@ -61,6 +61,11 @@ impl ClSlice {
         Self { cast: Some(Cast(ElementType::of::<T>)), ..self }
     }
 
+    /// The buffer or image that it is a part of.
+    pub fn entity(self) -> Entity {
+        self.entity
+    }
+
     /// How many elements it names of `buffer`, as far as the log has come. A range that does not fit names none.
     #[cfg(feature = "render")]
     pub(crate) fn len_within(self, buffer: &super::ClBuffer) -> usize {

@@ -195,7 +195,7 @@ impl Slots {
         }
     }
 
-    /// Gives a buffer other memory of the same size.
+    /// Gives a buffer other memory, which has the same size unless it holds events.
     pub fn replace_buffer(&mut self, entity: Entity, memory: Allocation) {
         if let Some(slot) = self.slots.get_mut(&entity)
             && let Contents::Buffer(old, _) = &mut slot.contents

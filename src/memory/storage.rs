@@ -42,7 +42,7 @@ pub(super) trait Storage: Send + Sync {
 
     fn contents(&self) -> Contents;
 
-    /// Gives it other memory of the same type and size.
+    /// Gives it other memory of the same type. Only a buffer of events may get another size.
     fn replace(&mut self, contents: &Contents);
 
     /// For one whose size changes so often that it should have room to grow in.

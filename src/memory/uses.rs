@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use bevy::prelude::*;
 use smallvec::SmallVec;
 
-use super::slice::ClSlice;
+use super::field::ClField;
 
 /// What is done to memory, from the least to the most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,22 +28,26 @@ impl Access {
 /// The buffers and images of a [`ClPass`](crate::ClPass). The scheduler keeps work on them in order,
 /// and prepares the pass again when one of them changes.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Uses(SmallVec<[(Entity, Access); 4]>);
+pub struct Uses {
+    all: SmallVec<[(Entity, Access); 4]>,
+    /// Whether a kernel's program has not loaded, so that it is taken to use all that a type can bind.
+    pub(crate) is_guess: bool,
+}
 
 impl Uses {
     /// Declares memory that the pass only reads.
-    pub fn read(&mut self, memory: impl Into<ClSlice>) -> &mut Self {
-        self.add(memory.into().entity, Access::Read)
+    pub fn read(&mut self, memory: impl Into<ClField>) -> &mut Self {
+        self.add(memory.into().source.entity, Access::Read)
     }
 
     /// Declares memory that the pass writes, and may read.
-    pub fn write(&mut self, memory: impl Into<ClSlice>) -> &mut Self {
-        self.add(memory.into().entity, Access::Write)
+    pub fn write(&mut self, memory: impl Into<ClField>) -> &mut Self {
+        self.add(memory.into().source.entity, Access::Write)
     }
 
     /// Declares the memory of the pass's own entity as written.
-    pub(crate) fn write_own(&mut self) {
-        self.add(Entity::PLACEHOLDER, Access::Write);
+    pub fn write_own(&mut self) -> &mut Self {
+        self.add(Entity::PLACEHOLDER, Access::Write)
     }
 
     /// Declares it as read.
@@ -54,33 +58,34 @@ impl Uses {
 
     /// Says which entity that is.
     pub(crate) fn set_owner(&mut self, owner: Entity) {
-        let own = self.0.iter_mut().rev().take_while(|(entity, _)| *entity == Entity::PLACEHOLDER);
+        let own = self.all.iter_mut().rev().take_while(|(entity, _)| *entity == Entity::PLACEHOLDER);
         for (entity, _) in own {
             *entity = owner;
         }
     }
 
     pub(crate) fn add(&mut self, entity: Entity, access: Access) -> &mut Self {
-        self.0.push((entity, access));
+        self.all.push((entity, access));
         self
     }
 
     pub(crate) fn add_all(&mut self, entities: impl IntoIterator<Item = Entity>, access: Access) {
-        self.0.extend(entities.into_iter().map(|entity| (entity, access)));
+        self.all.extend(entities.into_iter().map(|entity| (entity, access)));
     }
 
     pub(crate) fn extend(&mut self, other: &Self) {
-        self.0.extend_from_slice(&other.0);
+        self.all.extend_from_slice(&other.all);
+        self.is_guess |= other.is_guess;
     }
 
     /// Leaves each entity once, with the most that is done to it.
     pub(crate) fn merge(&mut self) {
-        self.0.sort_unstable_by_key(|&(entity, access)| (entity, Reverse(access)));
-        self.0.dedup_by_key(|(entity, _)| *entity);
+        self.all.sort_unstable_by_key(|&(entity, access)| (entity, Reverse(access)));
+        self.all.dedup_by_key(|(entity, _)| *entity);
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = (Entity, Access)> {
-        self.0.iter().copied()
+        self.all.iter().copied()
     }
 
     pub(crate) fn entities(&self) -> impl Iterator<Item = Entity> {
@@ -94,6 +99,6 @@ impl Uses {
 
     /// For a merged list.
     pub(crate) fn contains(&self, entity: Entity) -> bool {
-        self.0.binary_search_by_key(&entity, |(entity, _)| *entity).is_ok()
+        self.all.binary_search_by_key(&entity, |(entity, _)| *entity).is_ok()
     }
 }

@@ -4,8 +4,8 @@ use bevy::{ecs::entity::MapEntities, prelude::*};
 
 use super::history::History;
 use crate::{
-    driver::{Result, WorkSize, fail},
-    memory::{Access, ClSlice, MemoryRef, Moment, Part, Slots, Uses, clone_with_references},
+    driver::{ElementType, Result, WorkSize, fail},
+    memory::{Access, ClSlice, EventSize, MemoryRef, Moment, Part, Slots, Uses, clone_with_references},
 };
 
 impl From<UVec2> for WorkSize {
@@ -32,6 +32,9 @@ pub(crate) struct Extent {
     items: Items,
     group: Option<WorkSize>,
     offset: Option<WorkSize>,
+    count: Option<ClSlice>,
+    /// Of the events that it is over, once it has been looked up.
+    event_size: Option<EventSize>,
 }
 
 /// What a game can set of a dispatch between two requests.
@@ -43,29 +46,63 @@ pub(crate) struct Shape {
 }
 
 impl Extent {
-    pub fn uses(&self, uses: &mut Uses) {
+    /// Notes whether it is over events, which a run that waits cannot ask later.
+    pub fn look_up(&mut self, world: &World) {
         if let Items::Over(slice) = self.items {
-            uses.add(slice.entity, Access::Measure);
+            self.event_size = world.get(slice.entity).copied().filter(|_| slice == slice.entity.into());
         }
     }
 
-    /// The buffer of a `ClEvents` is made of headers, whose number is not that of its events.
-    pub fn check(&self, slots: &Slots) -> Result<()> {
-        match self.items {
-            Items::Over(slice) if slots.buffer(slice).is_ok_and(|buffer| buffer.element.is_events()) => Err(fail!(
-                Invalid,
-                "`ClDispatch::over`: {} is a `ClEvents`, whose count only the device knows; use `ClDispatch::grid`",
-                slots.label(slice.entity)
-            )),
-            _ => Ok(()),
+    pub fn uses(&self, uses: &mut Uses) {
+        if let Items::Over(slice) = self.items {
+            uses.add(slice.entity, if self.event_size.is_some() { Access::Read } else { Access::Measure });
         }
+        if let Some(count) = self.count {
+            uses.read(count);
+        }
+    }
+
+    /// The buffer of events that it is over. Their count is its first word.
+    pub fn events(&self, slots: &Slots) -> Option<ClSlice> {
+        let Items::Over(slice) = self.items else { return None };
+        slots.buffer(slice).is_ok_and(|buffer| buffer.element.is_events()).then_some(slice)
+    }
+
+    /// Where the device has the number of work-items, if the size is only the most that there can be.
+    pub fn count(&self, slots: &Slots) -> Option<ClSlice> {
+        self.count.or_else(|| self.events(slots))
+    }
+
+    pub fn check(&self, slots: &Slots) -> Result<()> {
+        if let Some(events) = self.events(slots)
+            && (self.event_size.is_none() || self.count.is_some() || self.offset.is_some())
+        {
+            let label = slots.label(events.entity);
+            return Err(fail!(
+                Invalid,
+                "`ClDispatch::over`: {label} has events, so it takes no range, `with_count` or `with_offset`"
+            ));
+        }
+        let Some(count) = self.count else { return Ok(()) };
+        let buffer = slots.buffer(count).map_err(|error| error.about("`ClDispatch::with_count`"))?;
+        if buffer.element != ElementType::of::<u32>() || buffer.len() == 0 {
+            let (label, len, element) = (slots.label(count.entity), buffer.len(), buffer.element);
+            return Err(fail!(
+                Invalid,
+                "`ClDispatch::with_count`: {label} has {len} of `{element}`; give it at least one `u32`"
+            ));
+        }
+        Ok(())
     }
 
     pub fn resolve(&self, slots: &Slots) -> Result<WorkSize> {
         let size = match self.items {
             Items::Grid(size) => size,
             Items::Over(slice) => match slots.get(slice).map_err(|error| error.about("`ClDispatch::over`"))? {
-                MemoryRef::Buffer(buffer) => buffer.len().into(),
+                MemoryRef::Buffer(buffer) => match self.event_size.filter(|_| buffer.element.is_events()) {
+                    Some(size) => size.capacity(buffer.range.len()).into(),
+                    None => buffer.len().into(),
+                },
                 MemoryRef::Image(image, _) => match image.size() {
                     [width, height, 1] => [width, height].into(),
                     size => size.into(),
@@ -79,6 +116,13 @@ impl Extent {
             Items::Over(ClSlice { part: Part::Region { origin, .. }, .. }) => size.with_offset(origin),
             _ => size,
         };
+        if self.count.is_some() && u32::try_from(size.items[0]).is_err() {
+            return Err(fail!(
+                Invalid,
+                "`ClDispatch::with_count` cannot count to {}; use a smaller size",
+                size.items[0]
+            ));
+        }
         let size = self.group.map_or(size, |group| size.with_group(group));
         Ok(self.offset.map_or(size, |offset| size.with_offset(offset)))
     }
@@ -121,6 +165,7 @@ impl MapEntities for ClDispatch {
         if let Items::Over(slice) = &mut self.shape.extent.items {
             slice.map_entities(mapper);
         }
+        self.shape.extent.count.map_entities(mapper);
     }
 }
 
@@ -132,7 +177,8 @@ impl Default for ClDispatch {
 
 impl ClDispatch {
     fn new(items: Items) -> Self {
-        let shape = Shape { extent: Extent { items, group: None, offset: None }, repeat: 1, is_paused: false };
+        let extent = Extent { items, group: None, offset: None, count: None, event_size: None };
+        let shape = Shape { extent, repeat: 1, is_paused: false };
         let (history, requests, swaps) = default();
         Self { shape, history, regular: true, once: None, requests, swaps, inserted: Moment::now() }
     }
@@ -159,6 +205,9 @@ impl ClDispatch {
 
     /// One work-item for each element of a buffer or range, or each pixel of an image or region. It follows
     /// their size. A region's origin is the offset.
+    ///
+    /// Over a [`ClEvents`](crate::ClEvents) or the events of [`ClMessages`](crate::ClMessages), a kernel has one
+    /// work-item for each event that was pushed before it in the same frame or tick.
     pub fn over(memory: impl Into<ClSlice>) -> Self {
         Self::new(Items::Over(memory.into()))
     }
@@ -166,6 +215,14 @@ impl ClDispatch {
     /// A fixed size: a `usize`, `UVec2` or `UVec3`. Zero does nothing.
     pub fn grid(size: impl Into<WorkSize>) -> Self {
         Self::new(Items::Grid(size.into()))
+    }
+
+    /// Runs a kernel for only as many work-items along `x` as the first `u32` of `count` says when its turn comes,
+    /// and at most for the size. The number stays on the device, and the kernel needs no check of its index.
+    ///
+    /// The kernel may not ask for its size, offset or group, or use local memory or a barrier.
+    pub fn with_count(self, count: impl Into<ClSlice>) -> Self {
+        self.with_shape(|shape| shape.extent.count = Some(count.into()))
     }
 
     /// Sets the size of a work-group, which has to divide the whole. Without it, the kernel's

@@ -6,7 +6,7 @@ use bytemuck::Pod;
 use super::dispatch::Extent;
 use crate::{
     driver::{Buffer, ClError, Context, Image, Queue, Result, WorkSize, fail},
-    memory::{ClSlice, MemoryRef, Slots, Uses},
+    memory::{ClField, ClSlice, FieldValues, MemoryRef, Slots, Uses},
     program::ElementType,
 };
 
@@ -42,6 +42,17 @@ impl<'a> Inputs<'a> {
     /// The size that the entity's [`ClDispatch`](crate::ClDispatch) gives, or else one work-item.
     pub fn size(&self) -> Result<WorkSize, ClError> {
         self.extent.map_or(Ok(1.into()), |extent| extent.resolve(self.slots))
+    }
+
+    /// Where the device has the number of work-items, if the size is only the most that there can be.
+    pub(crate) fn count(&self) -> Option<ClSlice> {
+        self.extent?.count(self.slots)
+    }
+
+    /// Where the values of a field lie.
+    pub fn field(&self, field: impl Into<ClField>) -> Result<FieldValues, ClError> {
+        let field = field.into();
+        self.declared(field.source).and_then(|_| field.find(self.slots))
     }
 
     /// A buffer or range of `T`. To pass a range to a kernel, make it a [`sub_buffer`](Buffer::sub_buffer).

@@ -74,7 +74,7 @@ pub use self::{
     fill::ClFill,
     history::History,
     inputs::Inputs,
-    kernel::{ClArg, ClKernel},
+    kernel::{ClArg, ClKernel, ClTypePlugin, ClTypes},
     pipeline::{ClOrder, ClPassOf, ClPasses, ClPipeline},
     prepare::Prepare,
     readback::ClReadback,
@@ -88,6 +88,6 @@ pub(crate) use self::{
     record::{Clock, Outputs, TimedLaunch},
 };
 pub use crate::{
-    memory::{Uses, clone_with_references},
+    memory::{FieldValues, Uses, clone_with_references},
     program::ElementType,
 };

@@ -4,9 +4,10 @@ use std::{ops::Deref, sync::Arc};
 
 use bevy::{asset::LoadState, prelude::*};
 
-use super::inputs::Inputs;
+use super::{inputs::Inputs, kernel::ClTypes};
 use crate::{
     driver::{ClError, Program, Result, fail},
+    memory::EventRoom,
     program::{Build, Builder, ClBuildOptions, ClProgram},
 };
 
@@ -18,10 +19,12 @@ pub(crate) struct Dependencies {
     pub programs: Vec<AssetId<ClProgram>>,
     /// Whether one of those has not loaded yet.
     pub is_loading: bool,
-    /// Set by a pass that can run, but waits for a newer build.
+    /// Set by a pass that can run, but has to be prepared again, as when it waits for a newer build.
     pub is_rebuilding: bool,
     /// An error to report that does not stop the pass.
     pub warning: Option<ClError>,
+    /// The buffers of messages that the pass at hand may push to.
+    pub pushes: Vec<(Entity, EventRoom)>,
 }
 
 /// What [`ClPass::prepare`](crate::ClPass::prepare) works with.
@@ -71,7 +74,8 @@ impl<'a> Prepare<'a> {
     pub(super) fn request(&mut self, program: &ClProgram, options: &ClBuildOptions) -> Result<Arc<Build>> {
         // The builder would start a build that the driver failed anew, before its error was seen.
         let held = self.earlier.builds.iter().find(|build| build.is_of(program, options));
-        let build = held.cloned().unwrap_or_else(|| self.builder.request(program, options));
+        let types = || self.inputs.world.resource::<ClTypes>().header.clone();
+        let build = held.cloned().unwrap_or_else(|| self.builder.request(program, options, types()));
         let error = build.result().and_then(|result| result.as_ref().err()).cloned();
         if error.is_none() || !build.may_pass_later() {
             self.found.builds.push(build.clone());

@@ -60,6 +60,7 @@ impl Build {
 /// A build that waits for a thread. It is skipped if nothing wants it by then.
 struct Order {
     sources: Arc<Sources>,
+    types: Arc<str>,
     build: Weak<Build>,
 }
 
@@ -88,8 +89,8 @@ impl Builder {
     }
 
     /// The build of `program` with `options`, which is started if it is new. Dropping it before its
-    /// turn cancels it.
-    pub fn request(&mut self, program: &ClProgram, options: &ClBuildOptions) -> Arc<Build> {
+    /// turn cancels it. `types` is the `App`'s `<bevy_opencl/types.h>`, which is the same for all builds.
+    pub fn request(&mut self, program: &ClProgram, options: &ClBuildOptions, types: Arc<str>) -> Arc<Build> {
         let (key, sources) = ((program.0.digest, options.clone()), Arc::downgrade(&program.0));
         if let Some(known) = self.known.get_mut(&key)
             && let Some(build) = known.build.upgrade().filter(|build| !build.may_pass_later())
@@ -99,7 +100,7 @@ impl Builder {
         }
         let build = Arc::new(Build { key: key.clone(), result: OnceLock::new(), launches: Mutex::default() });
         self.known.insert(key, Known { sources, build: Arc::downgrade(&build), is_generated: false });
-        if let Err(error) = self.start(Order { sources: program.0.clone(), build: Arc::downgrade(&build) }) {
+        if let Err(error) = self.start(Order { sources: program.0.clone(), types, build: Arc::downgrade(&build) }) {
             build.result.get_or_init(|| Err(fail!(OutOfMemory, "no thread could be started for the build: {error}")));
         }
         build
@@ -141,9 +142,11 @@ impl Builder {
             let (orders, finished) = (receiver.clone(), self.finished.0.clone());
             let (context, cache) = (self.context.clone(), self.cache.clone());
             let work = move || {
-                for Order { sources, build } in orders {
+                for Order { sources, types, build } in orders {
                     let Some(build) = build.upgrade() else { continue };
-                    build.result.get_or_init(|| compile(&context, &sources, &build.key.1, &cache));
+                    let mut options = build.key.1.clone();
+                    options.types.get_or_insert(types);
+                    build.result.get_or_init(|| compile(&context, &sources, &options, &cache));
                     let _ = finished.send(build);
                 }
             };

@@ -6,7 +6,8 @@ use std::{
 };
 
 use super::{
-    ClBuildOptions, ClCache, analysis, complete::complete, expand::expand, include::Sources, log, probe::probe,
+    ClBuildOptions, ClCache, analysis, complete::complete, expand::expand, header::TYPES_HEADER, include::Sources, log,
+    probe::probe, structs::Structs,
 };
 use crate::driver::{ClErrorKind, Context, Layout, Numeric, Program, Result, fail};
 
@@ -15,19 +16,13 @@ pub(crate) struct Compiled {
     pub program: Program,
     pub(super) types: BTreeMap<String, Layout>,
     pub(super) splittable: BTreeSet<String>,
-    /// The structs that were declared from Rust's.
-    pub(super) derived: BTreeSet<String>,
+    pub structs: Structs,
 }
 
 impl Compiled {
     /// None for `void`, and for a type that has no size.
     pub fn layout(&self, type_name: &str) -> Option<Layout> {
         Numeric::from_c_name(type_name).map(Numeric::layout).or_else(|| self.types.get(type_name).copied())
-    }
-
-    /// Whether the type was declared from the Rust struct of that name, so that no other struct can stand for it.
-    pub fn is_derived(&self, type_name: &str) -> bool {
-        self.derived.contains(type_name)
     }
 
     /// Whether `kernel` cannot tell one launch from several that cover the same global ids. It then reaches no
@@ -50,10 +45,17 @@ pub(super) fn compile(
 fn build(context: &Context, sources: &Sources, options: &ClBuildOptions, cache: &ClCache) -> Result<Compiled> {
     let (prelude, flags) = (options.prelude(), options.flags());
     let sources = complete(context, &prelude, sources, options)?;
-    let expanded = expand(&prelude, &sources)?;
+    let mut expanded = expand(&prelude, &sources)?;
+    expanded.append(options.appendix.as_deref().unwrap_or_default());
+    let with_structs = |compiled: Compiled| {
+        let types = options.types.as_deref().filter(|_| expanded.origins.iter().any(|it| it.name == TYPES_HEADER));
+        let declared = options.derived.iter().map(String::as_str).chain(types).collect();
+        let known = (compiled.program.signatures(), &compiled.types);
+        Compiled { structs: Structs::find(context, (&expanded.text, &flags), known, declared), ..compiled }
+    };
     let entry = cache.entry(context, &expanded.text, &flags);
     if let Some(compiled) = entry.as_ref().and_then(|entry| entry.load(context)) {
-        return Ok(Compiled { derived: options.derived.clone(), ..compiled });
+        return Ok(with_structs(compiled));
     }
 
     let functions = analysis::examine(context, &expanded.text, &flags)?.map_err(|refusal| {
@@ -66,7 +68,8 @@ fn build(context: &Context, sources: &Sources, options: &ClBuildOptions, cache: 
                 // Some drivers fail the build for a bad flag without naming it.
                 let with = if flags.is_empty() { String::new() } else { format!(" with `{flags}`") };
                 let log = log::rewrite(&error.to_string(), &expanded.origins);
-                let cure = "\nFor a struct of the game's, derive `ClType` and add `.declare::<T>()` to the kernel.";
+                let cure = "\nFor a struct of the game's, derive `ClType`. Include <bevy_opencl/types.h> if it is a \
+                            mirror, a message or a resource, and else add `.declare::<T>()` to the kernel.";
                 fail!(
                     Build,
                     "the build{with} failed:\n{log}{}",
@@ -84,7 +87,7 @@ fn build(context: &Context, sources: &Sources, options: &ClBuildOptions, cache: 
 
     let splittable = program.signatures().iter().filter_map(|kernel| functions.get(&kernel.name)).cloned().collect();
     let types = probe(context, &program, &expanded.text, &flags)?;
-    let compiled = Compiled { types, splittable, program, derived: options.derived.clone() };
+    let compiled = with_structs(Compiled { types, splittable, program, structs: Structs::default() });
     if let Some(Err(error)) = entry.map(|entry| entry.store(context, &compiled)) {
         tracing::debug!("{} was not cached: {error}", sources.root);
     }

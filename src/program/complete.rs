@@ -4,6 +4,7 @@ use super::{
     ClBuildOptions,
     analysis::expand_last_include,
     expand::expand,
+    header::TYPES_HEADER,
     include::{Gatherer, Sources},
     scan::Target,
 };
@@ -20,6 +21,9 @@ pub(super) fn complete(
     options: &ClBuildOptions,
 ) -> Result<Sources> {
     let mut gatherer = Gatherer::resume(sources, &options.folders());
+    if let Some(types) = &options.types {
+        gatherer.add(TYPES_HEADER.to_owned(), Ok(types.as_bytes()));
+    }
     gatherer.want_includes_of(prelude);
     let mut sources = gatherer.finish();
     let has_macros = |sources: &Sources| {

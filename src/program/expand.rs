@@ -41,6 +41,16 @@ pub(super) struct Expanded<'a> {
     pub unnamed: Option<(String, &'a str)>,
 }
 
+impl Expanded<'_> {
+    /// Adds lines that count as the last one so far.
+    pub fn append(&mut self, source: &str) {
+        for line in source.lines() {
+            self.text.extend([line, "\n"]);
+            self.origins.extend(self.origins.last().copied());
+        }
+    }
+}
+
 /// What is known of a file before any of it is inlined.
 struct Entry<'a> {
     name: &'a str,

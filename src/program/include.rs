@@ -116,7 +116,8 @@ impl Gatherer {
         self.unread.insert(0, vec![name]);
     }
 
-    fn add(&mut self, name: String, bytes: Result<&[u8]>) {
+    /// Gives the file `name` these contents, whatever it has had.
+    pub fn add(&mut self, name: String, bytes: Result<&[u8]>) {
         let file = bytes.and_then(SourceFile::decode);
         file.iter().flat_map(SourceFile::targets).for_each(|target| self.want(&name, &target));
         self.sources.files.insert(name, file.map(Arc::new));

@@ -6,27 +6,34 @@ mod builder;
 mod cache;
 mod compile;
 mod complete;
+mod description;
 mod expand;
 #[cfg(test)]
 mod fuzz;
+mod header;
 mod include;
 mod literal;
 mod loader;
 mod log;
 mod options;
+mod parameters;
 mod position;
 mod probe;
 mod scan;
 mod search;
+mod structs;
 mod tokens;
 mod types;
 
 pub use asset::ClProgram;
 pub use cache::ClCache;
+pub use description::{Description, Numbers};
 pub use options::ClBuildOptions;
 pub use types::ClType;
 
 pub use crate::driver::ElementType;
 pub(crate) use builder::{Build, Builder, LaunchHistory};
 pub(crate) use compile::Compiled;
+pub(crate) use header::types_header;
 pub(crate) use loader::plugin;
+pub(crate) use structs::Structs;

@@ -4,9 +4,10 @@ use std::{
     collections::{BTreeMap, BTreeSet},
     fmt::Display,
     path::Path,
+    sync::Arc,
 };
 
-use super::{ClType, literal::literal};
+use super::{ClType, header::guarded, literal::literal};
 
 /// Macros, compiler flags and type declarations for one build of a [`ClProgram`](crate::ClProgram).
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -15,8 +16,12 @@ pub struct ClBuildOptions {
     flags: Vec<String>,
     folders: Vec<String>,
     declarations: Vec<String>,
-    /// The names of the structs that `declare` has added.
+    /// Those that `declare` has added.
     pub(super) derived: BTreeSet<String>,
+    /// The text of `<bevy_opencl/types.h>`.
+    pub(super) types: Option<Arc<str>>,
+    /// What follows the source.
+    pub(super) appendix: Option<Arc<str>>,
 }
 
 impl ClBuildOptions {
@@ -44,9 +49,7 @@ impl ClBuildOptions {
     pub fn declare<T: ClType>(mut self) -> Self {
         let known = self.declarations.len();
         T::declare(&mut self.declarations);
-        // The declaration of a struct ends in `} Name;`.
-        let names = self.declarations[known..].iter().filter_map(|text| text.rsplit_once("} ")?.1.strip_suffix(';'));
-        self.derived.extend(names.map(String::from));
+        self.derived.extend(self.declarations[known..].iter().cloned());
         self
     }
 
@@ -54,6 +57,23 @@ impl ClBuildOptions {
     pub fn declare_source(mut self, source: impl Into<String>) -> Self {
         self.declarations.push(source.into());
         self
+    }
+
+    /// Gives the text of `<bevy_opencl/types.h>`, such as [`ClTypes::header`](crate::ClTypes::header), to a build
+    /// with no `App`.
+    pub fn with_types(self, header: impl Into<Arc<str>>) -> Self {
+        Self { types: Some(header.into()), ..self }
+    }
+
+    /// Puts OpenCL C after the source.
+    pub(crate) fn with_appendix(self, source: &str) -> Self {
+        Self { appendix: Some(source.into()), ..self }
+    }
+
+    /// All that it adds to a program, but for what `declare` has written.
+    pub(super) fn handwritten_text(&self) -> String {
+        let declarations = self.declarations.iter().filter(|text| !self.derived.contains(*text));
+        self.macros.values().chain(&self.flags).chain(declarations).flat_map(|text| [text, "\n"]).collect()
     }
 
     pub(super) fn flags(&self) -> String {
@@ -68,7 +88,8 @@ impl ClBuildOptions {
     /// Macros are written as source, because drivers split `-D` flags at spaces each in its own way.
     pub(super) fn prelude_text(&self) -> String {
         let macros = self.macros.iter().map(|(name, value)| format!("#define {name} {}\n", value.replace('\n', " ")));
-        macros.chain(self.declarations.iter().map(|declaration| format!("{declaration}\n"))).collect()
+        let declare = |text: &String| if self.derived.contains(text) { guarded(text) } else { format!("{text}\n") };
+        macros.chain(self.declarations.iter().map(declare)).collect()
     }
 }
 

@@ -3,12 +3,14 @@
 use bevy::{color::LinearRgba, math::*};
 use bytemuck::Pod;
 
-use crate::driver::{Numeric, Scalar, with_vectors};
+use super::description::Numbers;
+use crate::driver::{ElementType, Numeric, Scalar, with_vectors};
 
 /// A type that kernels can take by value, and whose OpenCL C declaration is known.
 ///
 /// Numbers, arrays, Bevy's vectors, `Quat`, `Mat3`, `Mat4` and `LinearRgba` have it. Derive it for a
-/// struct, and [`ClKernel::declare`](crate::ClKernel::declare) gives kernels that struct:
+/// struct. Kernels get that from `<bevy_opencl/types.h>` if it is [registered](crate::ClTypePlugin), or else from
+/// [`ClKernel::declare`](crate::ClKernel::declare):
 ///
 /// ```
 /// # use {bevy::prelude::*, bevy_opencl::prelude::*, bytemuck::{Pod, Zeroable}};
@@ -35,6 +37,14 @@ use crate::driver::{Numeric, Scalar, with_vectors};
 ///     seed: u32,
 /// }
 /// ```
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot take a `{Self}`",
+    label = "OpenCL C has no such type",
+    note = "use a number of a fixed size, such as `u32` for a `usize`, `f32` for a `Duration` or `as u32` for an enum",
+    note = "for a struct of yours, add `#[derive(Clone, Copy, Pod, Zeroable, ClType)]` and `#[repr(C)]`",
+    note = "for a `Vec` or a slice, spawn a `ClBuffer` and pass its entity; for a reference, pass the value",
+    note = "in a struct, use `u32` for a `bool`, `LinearRgba` for a `Color`, `Mat4` for a `Transform` and `ClEntity` for an `Entity`"
+)]
 pub trait ClType: Pod + Send + Sync {
     #[doc(hidden)]
     const NAME: &'static str;
@@ -57,6 +67,14 @@ pub trait ClType: Pod + Send + Sync {
     #[doc(hidden)]
     fn list_fields(offset: usize, fields: &mut Vec<std::ops::Range<usize>>) {
         fields.push(offset..offset + size_of::<Self>());
+    }
+
+    /// Adds the numbers of a value at `offset`, which has the name `path`.
+    #[doc(hidden)]
+    fn list_numbers(path: &str, offset: usize, all: &mut Vec<Numbers>) {
+        // A matrix is the only type with no fields that is no number or vector.
+        let scalar = ElementType::of::<Self>().numbers().map_or(Scalar::F32, |(scalar, _)| scalar);
+        all.push(Numbers { path: path.to_owned(), offset, scalar, count: size_of::<Self>() / scalar.size() });
     }
 
     /// OpenCL C that declares this type and those of its fields. It is empty for built-in types.
@@ -112,6 +130,10 @@ impl<T: ClType, const N: usize> ClType for [T; N] {
     fn declare(declarations: &mut Vec<String>) {
         T::declare(declarations);
     }
+
+    fn list_numbers(path: &str, offset: usize, all: &mut Vec<Numbers>) {
+        Numbers::list_array((path, offset), (size_of::<T>(), N), all, T::list_numbers);
+    }
 }
 
 /// The derive also refuses three components, a missing end padding and a keyword.
@@ -135,6 +157,13 @@ impl<T: ClType, const N: usize> ClType for [T; N] {
 /// #[derive(Clone, Copy, Pod, Zeroable, ClType)]
 /// #[repr(C)]
 /// struct Spark { local: f32 }
+/// ```
+///
+/// A type that has no twin is no argument.
+///
+/// ```compile_fail,E0277
+/// # use bevy_opencl::prelude::*;
+/// ClKernel::new(Default::default(), "count").arg("len", 3usize);
 /// ```
 #[cfg(doctest)]
 struct Refused;

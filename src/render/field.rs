@@ -1,60 +1,14 @@
 //! Where the values of a particle or an instance lie in the game's buffers.
 
-use bevy::{ecs::entity::MapEntities, prelude::*};
+use bevy::prelude::*;
 use bytemuck::{Pod, Zeroable};
 
 use crate::{
     driver::{Arg, Buffer, Numeric, Result, Scalar, fail},
-    memory::{ClSlice, MemoryRef, Slots},
+    memory::{ClField, FieldValues, Slots},
     program::ElementType,
     render::stamp::Stamp,
 };
-
-/// One value of each particle or instance: a whole element of a buffer, into which an `Entity` or a
-/// [`ClSlice`] converts, or one field of it.
-///
-/// ```
-/// # use {bevy::prelude::*, bevy_opencl::prelude::*, std::mem::offset_of};
-/// #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
-/// #[repr(C)]
-/// struct Spark {
-///     position: Vec2,
-///     size: f32,
-///     color: [u8; 4],
-/// }
-///
-/// fn draw(sparks: Entity) -> ClParticles {
-///     ClParticles::billboards(ClField::new::<Vec2>(sparks, offset_of!(Spark, position)))
-///         .with_sizes(ClField::new::<f32>(sparks, offset_of!(Spark, size)))
-///         .with_colors(ClField::new::<[u8; 4]>(sparks, offset_of!(Spark, color)))
-/// }
-/// ```
-#[derive(Clone, Copy, Debug, MapEntities)]
-pub struct ClField {
-    #[entities]
-    pub(crate) source: ClSlice,
-    /// The field's type, and its offset in bytes.
-    part: Option<(ElementType, usize)>,
-}
-
-impl ClField {
-    /// The `T` that lies `offset` bytes into each element of `source`.
-    pub fn new<T: Pod>(source: impl Into<ClSlice>, offset: usize) -> Self {
-        Self { source: source.into(), part: Some((ElementType::of::<T>(), offset)) }
-    }
-}
-
-impl From<ClSlice> for ClField {
-    fn from(source: ClSlice) -> Self {
-        Self { source, part: None }
-    }
-}
-
-impl From<Entity> for ClField {
-    fn from(entity: Entity) -> Self {
-        ClSlice::from(entity).into()
-    }
-}
 
 /// What a field is used as, and the types that suit that use.
 #[derive(Clone, Copy)]
@@ -78,6 +32,7 @@ impl Role {
         types: "`LinearRgba`, `Vec4`, `Vec3` or `[u8; 4]`",
         accepts: &[(Scalar::F32, 3), (Scalar::F32, 4), (Scalar::U8, 4)],
     };
+    pub const ROTATIONS: Self = Self { name: "rotations", types: "`Quat` or `Vec4`", accepts: &[(Scalar::F32, 4)] };
     pub const COUNT: Self = Self { name: "count", types: "`u32`", accepts: &[(Scalar::U32, 1)] };
 
     /// `LANES` in fields.cl, if the type suits the role.
@@ -97,6 +52,7 @@ struct Layout {
 }
 
 const SRGB_BYTES: usize = 5;
+const ON_GROUND: usize = 6;
 const WORD: usize = size_of::<u32>();
 
 /// A field as it is on the device now. The default is one that is absent.
@@ -109,41 +65,43 @@ pub(crate) struct Field {
 
 /// Equal for two fields that hold the same values.
 #[derive(PartialEq, Eq)]
-pub(crate) struct FieldStamp(Option<Stamp>, Layout);
+pub(crate) struct FieldStamp(Option<Stamp>, Layout, usize);
 
 impl Field {
+    /// `len` values in `buffer`. The start and the stride count words.
+    pub fn new(buffer: Buffer<u8>, [start, stride, lanes]: [usize; 3], len: usize) -> Self {
+        let start = [start as u32, ((start as u64) >> 32) as u32];
+        let (layout, stamp) = (Layout { start, stride: stride as u32, lanes: lanes as u32 }, Stamp::of_buffer(&buffer));
+        Self { memory: Some((buffer, stamp)), layout, len }
+    }
+
     /// Looks `field` up, and checks that it has at least `needed` values of a type that suits `role`.
     pub fn find(slots: &Slots, field: Option<ClField>, role: Role, needed: usize) -> Result<Self> {
         let Some(field) = field else { return Ok(Self::default()) };
         let Role { name, types, .. } = role;
         let find = || {
-            let buffer = slots.buffer(field.source)?;
-            let (value, offset) = field.part.unwrap_or((buffer.element, 0));
-            let (element, stride, len) = (buffer.element, buffer.element.size(), buffer.len());
+            let FieldValues { buffer, element, start, stride, len, is_on_ground } = field.find(slots)?;
             // The fourth lane of a `Vec3A` is padding, and no alpha.
-            let numbers = if value.is_named::<Vec3A>() { ElementType::of::<Vec3>() } else { value };
+            let numbers = if element.is_named::<Vec3A>() { ElementType::of::<Vec3>() } else { element };
             let lanes = numbers.layout.numeric.and_then(|numeric| role.lanes(numeric));
             let lanes = lanes
-                .ok_or_else(|| fail!(Invalid, "`{value}` is not {types}; a `ClField` names a field of a struct"))?;
-            if offset.saturating_add(value.layout.size) > stride || !(offset | stride).is_multiple_of(WORD) {
-                let error = fail!(
-                    Invalid,
-                    "a `{value}` at byte {offset} does not lie on whole words within a `{element}` of {stride} bytes"
-                );
-                return Err(error);
+                .ok_or_else(|| fail!(Invalid, "`{element}` is not {types}; a `ClField` names a field of a struct"))?;
+            if !(start | stride).is_multiple_of(WORD) {
+                let offset = start % stride;
+                return Err(fail!(Invalid, "a `{element}` at byte {offset} of {stride} does not lie on whole words"));
             }
             if len < needed {
                 return Err(fail!(Invalid, "the buffer has {len} elements, but {needed} are needed"));
             }
-            let start = ((buffer.range.start + offset) / WORD) as u64;
-            let layout = Layout {
-                start: [start as u32, (start >> 32) as u32],
-                stride: (stride / WORD) as u32,
-                lanes: lanes as u32,
-            };
-            Ok(Self { memory: Some((buffer.whole.clone(), Stamp::of(&MemoryRef::Buffer(buffer)))), layout, len })
+            Ok(Self::new(buffer, [start / WORD, stride / WORD, if is_on_ground { ON_GROUND } else { lanes }], len))
         };
         find().map_err(|error| error.about(name))
+    }
+
+    /// The index of its first value among all that its buffer has.
+    pub fn first_index(&self) -> u32 {
+        let [low, high] = self.layout.start.map(u64::from);
+        (high << 32 | low).checked_div(self.layout.stride.into()).unwrap_or(0) as u32
     }
 
     pub fn is_present(&self) -> bool {
@@ -151,7 +109,7 @@ impl Field {
     }
 
     pub fn stamp(&self) -> FieldStamp {
-        FieldStamp(self.memory.as_ref().map(|(_, stamp)| stamp.clone()), self.layout)
+        FieldStamp(self.memory.as_ref().map(|(_, stamp)| stamp.clone()), self.layout, self.len)
     }
 
     /// Its two arguments to a kernel. If it is absent, the buffer of `stand_in` is bound and is not read, because

@@ -6,6 +6,7 @@ pub(crate) mod field;
 mod fullscreen;
 #[cfg(feature = "pbr")]
 pub(crate) mod instances;
+mod interpolation;
 mod kernels;
 pub(crate) mod particles;
 mod stamp;

@@ -2,7 +2,10 @@
 
 use std::ops::Range;
 
-use crate::memory::MemoryRef;
+use crate::{
+    driver::{Buffer, Sealed},
+    memory::MemoryRef,
+};
 
 /// Tells whether memory may have changed since the frame before.
 #[derive(Clone, PartialEq, Eq)]
@@ -12,6 +15,10 @@ pub(crate) struct Stamp {
 }
 
 impl Stamp {
+    pub fn of_buffer(buffer: &Buffer<u8>) -> Self {
+        Self { writes: buffer.view().writes(), range: 0..buffer.len() }
+    }
+
     pub fn of(memory: &MemoryRef) -> Self {
         let range = match memory {
             MemoryRef::Buffer(buffer) => buffer.range.clone(),

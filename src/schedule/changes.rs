@@ -164,6 +164,11 @@ pub(super) fn observe_settings(app: &mut App) {
         .add_observer(job_cloned);
 }
 
+/// Has all jobs prepared again, because something that any of them may take has come or gone.
+pub(crate) fn prepare_all_again(world: DeferredWorld) {
+    observe(world, |scheduler, _| scheduler.graph.all_changed());
+}
+
 /// A pipeline's requests so far have the passes that it has had so far.
 fn take_requests_above<E: EntityEvent>(it: On<E, ClPassOf>, world: DeferredWorld) {
     observe(world, |scheduler, world| scheduler.graph.take_requests_above(world, it.event_target()));

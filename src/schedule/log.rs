@@ -32,6 +32,12 @@ impl Command {
         if let Action::Run(run) = &self.action { Some(run.step.entity) } else { None }
     }
 
+    /// What it uses, if programs that have loaded since its call make that less.
+    pub fn better_guess(&self, world: &World) -> Option<Uses> {
+        let Action::Run(run) = &self.action else { return None };
+        self.uses.is_guess.then(|| run.step.guess_uses_again(world)).filter(|uses| *uses != self.uses)
+    }
+
     /// Lets go of all that it has of the context.
     pub fn reset(&self) {
         if let Action::Run(run) = &self.action {
@@ -71,6 +77,7 @@ pub(super) struct Log {
     jobs: EntityHashMap<Wait>,
     bytes: usize,
     longest: Option<Wait>,
+    has_guesses: bool,
 }
 
 impl Log {
@@ -93,6 +100,11 @@ impl Log {
             weights[head] += bytes.max(MAX_BYTES / MAX_COMMANDS);
         }
         self.heads.iter().copied().max_by_key(|head| weights[*head])
+    }
+
+    /// Whether a command holds memory that it is now known not to use.
+    pub fn has_better_guess(&self, world: &World) -> bool {
+        self.has_guesses && self.commands.iter().any(|command| command.better_guess(world).is_some())
     }
 
     pub fn waits_for_build(&self) -> bool {
@@ -150,6 +162,7 @@ impl Log {
             Action::Memory(command) => self.bytes += command.bytes(),
         }
         self.longest = self.longest.max(Some(wait));
+        self.has_guesses |= command.uses.is_guess;
         self.commands.push(command);
     }
 

@@ -34,7 +34,7 @@ mod plugin;
 mod sets;
 
 pub(crate) use self::{
-    changes::register,
+    changes::{prepare_all_again, register},
     connect::{evacuate, install, uninstall},
     context::Settings,
     diagnostics::KernelTimes,

@@ -9,8 +9,8 @@ use bevy::prelude::*;
 
 use crate::{
     driver::Result,
-    memory::{Moment, Uses},
-    pass::{ClPass, Prepare, Readiness, Record},
+    memory::{EventRoom, Moment, Uses},
+    pass::{ClKernel, ClPass, Prepare, Readiness, Record},
 };
 
 /// The part of a frame that a pass belongs to. An entity has a job for each in which it has passes, so
@@ -35,6 +35,9 @@ pub(crate) enum Place {
     Follows,
     /// The same, and after each tick too. It takes results away, so it is never skipped.
     Collects,
+    /// After each tick's other jobs, and never in a frame.
+    #[cfg(feature = "render")]
+    EndsTick,
 }
 
 /// A copy of a pass, from [`ClPass::copy`].
@@ -60,17 +63,25 @@ impl PassType {
             stage,
             place,
             new_state: || {
-                Arc::new(Mutex::new(PassState { prepared_for: None, epoch: None, of: StateOf::<P>(default()) }))
+                let of = StateOf::<P>(default());
+                Arc::new(Mutex::new(PassState { prepared_for: None, epoch: None, pushes: Vec::new(), of }))
             },
             copy: |world, entity, moment| {
                 let pass = world.get::<P>(entity)?;
                 let copy = pass.history().map_or_else(|| pass.copy(), |history| history.at(moment, pass, P::copy))?;
-                Some(Box::new(copy))
+                let mut copy: Copied = Box::new(copy);
+                if let Some(kernel) = copy.downcast_mut::<ClKernel>() {
+                    kernel.keep_resources(world);
+                }
+                Some(copy)
             },
             uses: |world, entity, copy, uses| {
                 if let Some(pass) = find::<P>(world, entity, copy) {
                     pass.uses(uses);
                     uses.set_owner(entity);
+                    if let Some(kernel) = (pass as &dyn Any).downcast_ref::<ClKernel>() {
+                        kernel.uses_by_type(world, uses);
+                    }
                 }
             },
         }
@@ -88,6 +99,8 @@ pub(super) struct PassState<S: ?Sized = dyn AnyState> {
     pub prepared_for: Option<u64>,
     /// The epoch of the slots in its last run, unless it was prepared since.
     pub epoch: Option<u64>,
+    /// The buffers of messages that have to make room before it runs.
+    pub pushes: Vec<(Entity, EventRoom)>,
     pub of: S,
 }
 

@@ -18,7 +18,7 @@ use super::{
     sets::{ClSystems, Submit},
     stall::{Awaited, OwnTicks, fixed_clock_runs},
 };
-use crate::pass::{ClClosure, ClCopy, ClFill, ClKernel, ClKernelState, ClPass, ClPipeline, ClReadback};
+use crate::pass::{ClClosure, ClCopy, ClFill, ClKernel, ClKernelState, ClPass, ClPipeline, ClReadback, ClTypes};
 
 /// Has the [`OpenClPlugin`](crate::OpenClPlugin) run your own [`ClPass`] `P`, and gives its entities a
 /// [`ClKernelState`]. Adding it twice does no harm.
@@ -45,6 +45,7 @@ impl<P: ClPass> Plugin for ClPassPlugin<P> {
 pub(crate) fn plugin(app: &mut App, tick_schedule: InternedScheduleLabel) {
     app.init_resource::<Shared>()
         .init_resource::<ClTick>()
+        .init_resource::<ClTypes>()
         .init_resource::<Preparations>()
         .init_resource::<Awaited>()
         .add_plugins((

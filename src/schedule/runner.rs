@@ -1,6 +1,9 @@
 //! Gives the device a command: a change of memory, or one run of a job with its repeats, passes and swaps.
 
-use std::sync::{Arc, atomic::Ordering::Relaxed};
+use std::{
+    any::TypeId,
+    sync::{Arc, atomic::Ordering::Relaxed},
+};
 
 use bevy::prelude::*;
 
@@ -11,7 +14,7 @@ use super::{
 use crate::{
     driver::{ClError, Event, Queue, Result, fail, lock},
     memory::{self, Applied, Editor, MemoryCommand, Slots},
-    pass::{Clock, Dependencies, Inputs, Outputs, Prepare, Readiness, Record},
+    pass::{ClKernel, Clock, Dependencies, Inputs, Outputs, Prepare, Readiness, Record},
 };
 
 /// Why a run broke off or cannot start, and whose work that is due to.
@@ -116,12 +119,20 @@ impl Runner {
         let inputs = Inputs { world, entity, queue, slots: &self.slots, uses: &work.uses, extent };
         let (mut earlier, mut found) = (lock(&work.dependencies), Dependencies::default());
         let mut result = extent.map_or(Ok(()), |extent| extent.check(&self.slots)).map(|()| Readiness::Ready);
+        if inputs.count().is_some() && work.passes.iter().all(|pass| pass.kind.id != TypeId::of::<ClKernel>()) {
+            result = Err(fail!(
+                Invalid,
+                "only a `ClKernel` takes its size from events or from `ClDispatch::with_count`; an algorithm has a \
+                 `with_count` of its own"
+            ));
+        }
         // All are prepared, so that their builds overlap and each lets go of memory that is gone.
         for pass in &work.passes {
             let state = &mut *lock(&pass.state);
             (state.prepared_for, state.epoch) = (Some(work.serial), None);
             let mut cx = Prepare { inputs, builder, earlier: &earlier, found: &mut found };
             let prepared = state.of.prepare(pass.copy.as_ref(), &mut cx);
+            state.pushes = std::mem::take(&mut found.pushes);
             if result.is_ok() && prepared != Ok(Readiness::Ready) {
                 result = prepared;
             }
@@ -185,12 +196,18 @@ impl Runner {
             state = lock(&pass.state);
         }
         let Connection { allocator, .. } = self.connection.as_ref().map_err(Clone::clone)?;
+        let (queue, extent) = (queue.unwrap_or(&allocator.queue), work.shape.as_ref().map(|shape| &shape.extent));
+        for (messages, room) in &state.pushes {
+            let size = extent.map_or(Ok(1.into()), |extent| extent.resolve(&self.slots))?;
+            let is_over_events = extent.is_some_and(|extent| extent.events(&self.slots).is_some());
+            let capacity = room.add_launch(size.items.into_iter().fold(1, usize::saturating_mul), is_over_events);
+            room.grow(*messages, capacity, &mut self.slots, (allocator, queue))?;
+        }
         let (slots, epoch) = (&self.slots, self.slots.epoch());
         let has_moved = state
             .epoch
             .replace(epoch)
             .is_none_or(|last| last != epoch && work.uses.entities().any(|entity| slots.has_moved_since(entity, last)));
-        let (queue, extent) = (queue.unwrap_or(&allocator.queue), work.shape.as_ref().map(|shape| &shape.extent));
         let inputs = Inputs { world, entity, queue, slots, uses: &work.uses, extent };
         let run = work.runs.load(Relaxed);
         state.of.record(

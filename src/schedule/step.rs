@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     driver::lock,
-    memory::{Moment, Uses},
+    memory::{Access, Moment, Uses},
     pass::{Clock, Dependencies, Shape},
 };
 
@@ -44,6 +44,22 @@ pub(super) struct Work {
     pub is_too_deep: bool,
     /// What its last `prepare` asked for.
     pub dependencies: Mutex<Dependencies>,
+}
+
+impl Work {
+    /// What its passes and its dispatch use.
+    pub fn find_uses(&self, world: &World, entity: Entity) -> Uses {
+        let mut uses = Uses::default();
+        for pass in &self.passes {
+            (pass.kind.uses)(world, entity, pass.copy.as_ref(), &mut uses);
+        }
+        if let Some(shape) = &self.shape {
+            shape.extent.uses(&mut uses);
+        }
+        uses.add_all(self.swaps.as_flattened().iter().copied(), Access::Write);
+        uses.merge();
+        uses
+    }
 }
 
 /// Why a step is part of a run.
@@ -93,6 +109,20 @@ impl Step {
     pub fn uses(&self) -> Uses {
         let mut uses = Uses::default();
         self.walk(&mut |step| uses.extend(&step.work.uses));
+        uses.merge();
+        uses
+    }
+
+    /// The same, with the guesses made anew for kernels whose programs had not loaded.
+    pub fn guess_uses_again(&self, world: &World) -> Uses {
+        let mut uses = Uses::default();
+        self.walk(&mut |Step { entity, work, .. }| {
+            if work.uses.is_guess {
+                uses.extend(&work.find_uses(world, *entity));
+            } else {
+                uses.extend(&work.uses);
+            }
+        });
         uses.merge();
         uses
     }

@@ -22,6 +22,9 @@ const ABANDONED_LOAD: Duration = Duration::from_secs(10);
 
 impl Scheduler {
     pub fn submit(&mut self, world: &mut World, mut command: Command) {
+        if let Some(uses) = command.better_guess(world) {
+            command.uses = uses;
+        }
         if let Some(wait) = self.log.obstacle(&command.uses, command.job()) {
             return self.log.push(command, wait);
         }
@@ -171,7 +174,7 @@ impl Scheduler {
         let is_stuck = log.heads().all(|head| self.still_waits(world, head));
         self.log = log;
         let culprit = self.log.culprit().filter(|_| is_stuck);
-        if is_stuck && culprit.is_none() {
+        if is_stuck && culprit.is_none() && !self.log.has_better_guess(world) {
             return;
         }
         let mut commands = self.log.take();

@@ -71,6 +71,14 @@ fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
                 #(<#types as #cl_type>::list_fields(offset + ::core::mem::offset_of!(#name, #idents), fields);)*
             }
 
+            fn list_numbers(path: &str, offset: usize, all: &mut ::std::vec::Vec<::bevy_opencl::derive::Numbers>) {
+                #(<#types as #cl_type>::list_numbers(
+                    &::bevy_opencl::derive::Numbers::path_of(path, #labels),
+                    offset + ::core::mem::offset_of!(#name, #idents),
+                    all,
+                );)*
+            }
+
             fn declare(declarations: &mut ::std::vec::Vec<::std::string::String>) {
                 #(<#types as #cl_type>::declare(declarations);)*
                 let fields = [#(<#types as #cl_type>::field(#labels)),*].join(";\n    ");
@@ -80,6 +88,8 @@ fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
                 }
             }
         }
+
+        ::bevy_opencl::derive::submit!(::bevy_opencl::derive::Description::of::<#name>());
 
         const _: () = {
             let mut end = 0usize;

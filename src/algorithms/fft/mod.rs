@@ -5,7 +5,7 @@ mod transform;
 
 use bevy::prelude::*;
 use bevy_opencl::{
-    ClKernelState, ClSlice,
+    ClField, ClKernelState,
     pass::{ClPass, Prepare, Readiness, Record, Uses, clone_with_references},
 };
 
@@ -26,31 +26,31 @@ use super::{
 pub struct ClFft {
     is_inverse: bool,
     #[entities]
-    spectrum: ClSlice,
+    spectrum: ClField,
     #[entities]
-    samples: Option<ClSlice>,
+    samples: Option<ClField>,
     shape: Option<UVec3>,
 }
 
 impl ClFft {
     /// Transforms complex numbers in place.
-    pub fn forward(data: impl Into<ClSlice>) -> Self {
+    pub fn forward(data: impl Into<ClField>) -> Self {
         Self { is_inverse: false, spectrum: data.into(), samples: None, shape: None }
     }
 
     /// Undoes [`forward`](Self::forward).
-    pub fn inverse(data: impl Into<ClSlice>) -> Self {
+    pub fn inverse(data: impl Into<ClField>) -> Self {
         Self { is_inverse: true, ..Self::forward(data) }
     }
 
     /// Transforms `f32` or `f64` samples. Half of their spectrum mirrors the rest, so only the first
     /// `width / 2 + 1` complex numbers of each row are written: see [`spectrum_len`](Self::spectrum_len).
-    pub fn forward_real(samples: impl Into<ClSlice>, spectrum: impl Into<ClSlice>) -> Self {
+    pub fn forward_real(samples: impl Into<ClField>, spectrum: impl Into<ClField>) -> Self {
         Self { samples: Some(samples.into()), ..Self::forward(spectrum) }
     }
 
     /// Undoes [`forward_real`](Self::forward_real), and leaves `spectrum` as it is.
-    pub fn inverse_real(spectrum: impl Into<ClSlice>, samples: impl Into<ClSlice>) -> Self {
+    pub fn inverse_real(spectrum: impl Into<ClField>, samples: impl Into<ClField>) -> Self {
         Self { is_inverse: true, ..Self::forward_real(samples, spectrum) }
     }
 

@@ -61,7 +61,7 @@ impl ClMap {
         Self { statement: statement.as_ref().into(), args: Vec::new(), options: default(), history: default() }
     }
 
-    /// Names a buffer, a range, a value, or one of [`ClArg`]'s times and counts of frames, ticks and repeats.
+    /// Names a buffer, a range, a field, a value, or one of [`ClArg`]'s times and counts of frames, ticks and repeats.
     /// It has the type that it is given; a time is a `float`, and a count a `uint`.
     pub fn arg(mut self, name: &str, arg: impl Into<ClArg>) -> Self {
         self.set(name, arg.into());
@@ -98,9 +98,9 @@ impl ClMap {
     fn plan(&self, operands: &mut Operands, values: Vec<SmallVec<[u8; 64]>>) -> Result<Map> {
         let mut values = values.into_iter();
         let resolve = |NamedArg { name, arg, is_assigned }: &NamedArg| {
-            let given = match (arg.memory(), arg.value_type()) {
-                (Some(slice), _) if *is_assigned => Given::Buffer(operands.output(name.to_string(), slice)?),
-                (Some(slice), _) => Given::Buffer(operands.input(name.to_string(), slice)?),
+            let given = match (arg.field(), arg.value_type()) {
+                (Some(field), _) if *is_assigned => Given::Buffer(operands.output(name.to_string(), field)?),
+                (Some(field), _) => Given::Buffer(operands.input(name.to_string(), field)?),
                 (_, Some(element)) => Given::Value(element, values.next().unwrap_or_default()),
                 _ => return Err(fail!(Invalid, "`{name}` is only for kernels; give a buffer, a value or a time")),
             };
@@ -123,9 +123,9 @@ impl ClPass for ClMap {
 
     fn uses(&self, uses: &mut Uses) {
         for NamedArg { arg, is_assigned, .. } in &self.args {
-            match arg.memory() {
-                Some(slice) if *is_assigned => uses.write(slice),
-                Some(slice) => uses.read(slice),
+            match arg.field() {
+                Some(field) if *is_assigned => uses.write(field),
+                Some(field) => uses.read(field),
                 None => continue,
             };
         }

@@ -30,6 +30,9 @@ pub struct Options {
     /// Puts a file of OpenCL C ahead of each program, such as a saved `ClType::declaration`
     #[arg(long = "declare", value_name = "FILE")]
     declarations: Vec<PathBuf>,
+    /// The game's <bevy_opencl/types.h>: a saved `ClTypes::header`
+    #[arg(long, value_name = "FILE")]
+    types: Option<PathBuf>,
     /// Passes a flag to the compiler, such as -cl-std=CL3.0 or -Werror
     #[arg(long = "flag", value_name = "FLAG", allow_hyphen_values = true)]
     flags: Vec<String>,
@@ -56,6 +59,10 @@ impl Options {
         for path in &self.declarations {
             let bytes = fs::read(path).map_err(files::about(path))?;
             options = options.declare_source(encoding_rs::UTF_8.decode(&bytes).0);
+        }
+        if let Some(path) = &self.types {
+            let bytes = fs::read(path).map_err(files::about(path))?;
+            options = options.with_types(encoding_rs::UTF_8.decode(&bytes).0);
         }
         Ok(options)
     }

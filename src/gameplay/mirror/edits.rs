@@ -68,14 +68,3 @@ pub(super) fn add<V: Pod>(offset: usize, amount: &V) -> Result<Vec<WordEdit>> {
     }
     Ok(edits)
 }
-
-/// Where `field` lies within a `T`.
-pub(super) fn offset_of<T: Pod, V>(field: impl FnOnce(&T) -> &V) -> Result<usize> {
-    let whole = T::zeroed();
-    let offset = std::ptr::from_ref(field(&whole)).addr().wrapping_sub(std::ptr::from_ref(&whole).addr());
-    if offset.checked_add(size_of::<V>()).is_none_or(|end| end > size_of::<T>()) {
-        let name = ElementType::of::<T>();
-        return Err(fail!(Invalid, "the closure gives no field of its `{name}`; write it as `|it| &it.field`"));
-    }
-    Ok(offset)
-}

@@ -14,5 +14,5 @@ mod table;
 mod uploads;
 mod watch;
 
-pub(super) use plugin::Mirrored;
+pub(crate) use plugin::Mirrored;
 pub use plugin::{ClMirror, ClMirrorPlugin};

@@ -11,8 +11,9 @@ use super::{
 };
 use crate::{
     driver::{ClError, fail},
-    memory::{ClBuffer, Derived},
-    program::ClType,
+    memory::{ClBuffer, Derived, offset_of},
+    pass::ClTypePlugin,
+    program::{ClType, Description, ElementType},
 };
 
 /// How the components follow the device.
@@ -25,6 +26,9 @@ pub(super) enum Mode {
 }
 
 /// Keeps the values of the component `T` in a dense device buffer, which [`ClMirror<T>`] names.
+///
+/// For an `Enemy`, `<bevy_opencl/types.h>` declares that, `EnemyEntity` and `EnemyRows`, and a pointer to any of the
+/// three needs no argument.
 ///
 /// By default the mirror is exact: what a kernel writes is in the components before the next frame's or tick's
 /// systems run, so they read and change them like any others. That waits for the device, but only when something has
@@ -78,10 +82,10 @@ impl<T: ClType> ClMirrorPlugin<T> {
 }
 
 /// The buffers of a [`ClMirrorPlugin<T>`]. Kernels may write the values, and swap them with a buffer that has a
-/// [`ClMatchLen`](crate::ClMatchLen). The game changes the components, and leaves both buffers alone.
+/// [`ClMatchLen`](crate::ClMatchLen). The game changes the components, and leaves the buffers alone.
 #[derive(Resource)]
 pub struct ClMirror<T> {
-    buffers: [Entity; 2],
+    buffers: [Entity; 3],
     pub(super) calls: Vec<(Entity, WordEdit)>,
     component: PhantomData<fn(T)>,
 }
@@ -95,6 +99,11 @@ impl<T> ClMirror<T> {
     /// A buffer of `u64`, with each of those entities' `to_bits` in the same order.
     pub fn entities(&self) -> Entity {
         self.buffers[1]
+    }
+
+    /// The buffer in which `bcl_row` of `<bevy_opencl/entity.h>` finds an entity's place in those two.
+    pub fn rows(&self) -> Entity {
+        self.buffers[2]
     }
 }
 
@@ -115,7 +124,7 @@ impl<T: Pod> ClMirror<T> {
     /// }
     /// ```
     pub fn set<V: Pod>(&mut self, entity: Entity, field: impl FnOnce(&T) -> &V, value: V) -> Result<(), ClError> {
-        let edits = edits::set(edits::offset_of(field)?, bytemuck::bytes_of(&value));
+        let edits = edits::set(offset_of(field)?, bytemuck::bytes_of(&value));
         self.calls.extend(edits.map(|edit| (entity, edit)));
         Ok(())
     }
@@ -123,7 +132,7 @@ impl<T: Pod> ClMirror<T> {
     /// Adds to one field, as [`set`](Self::set) sets it. It has to be an integer, an `f32` or a vector of them.
     /// Integers wrap round.
     pub fn add<V: Pod>(&mut self, entity: Entity, field: impl FnOnce(&T) -> &V, amount: V) -> Result<(), ClError> {
-        let edits = edits::add(edits::offset_of(field)?, &amount)?;
+        let edits = edits::add(offset_of(field)?, &amount)?;
         self.calls.extend(edits.into_iter().map(|edit| (entity, edit)));
         Ok(())
     }
@@ -132,7 +141,11 @@ impl<T: Pod> ClMirror<T> {
 /// Marks the buffers of a mirror.
 #[derive(Component)]
 #[require(Derived)]
-pub(in crate::gameplay) struct Mirrored;
+pub(crate) struct Mirrored {
+    /// For the buffer of values, those of the entities and of the rows.
+    #[cfg_attr(not(feature = "render"), expect(dead_code, reason = "only interpolation asks"))]
+    pub companions: Option<[Entity; 2]>,
+}
 
 impl<T: Component<Mutability = Mutable> + Pod> Plugin for ClMirrorPlugin<T> {
     fn build(&self, app: &mut App) {
@@ -154,11 +167,31 @@ fn start_mirror<T: Component<Mutability = Mutable> + Pod>(app: &mut App) {
     let fits = size > 0 && size.is_multiple_of(4);
     let error = fail!(Invalid, "`{name}` has {size} bytes, so it cannot be mirrored; pad it to a multiple of 4");
     let values = if fits { ClBuffer::zeroed::<T>(0) } else { ClBuffer::refused(error) };
-    let buffers = [(values, "buffer"), (ClBuffer::zeroed::<u64>(0), "entities")].map(|(buffer, part)| {
-        app.world_mut().spawn((buffer.with_room(), Mirrored, Name::new(format!("ClMirror<{name}>::{part}")))).id()
-    });
+    let mut spawn = |buffer: ClBuffer, part: &str, companions| {
+        let name = Name::new(format!("ClMirror<{name}>::{part}"));
+        app.world_mut().spawn((buffer.with_room(), Mirrored { companions }, name)).id()
+    };
+    let entities = spawn(ClBuffer::zeroed::<u64>(0), "entities", None);
+    let rows = spawn(ClBuffer::zeroed::<UVec2>(1), "rows", None);
+    let buffers = [spawn(values, "buffer", Some([entities, rows])), entities, rows];
     app.insert_resource(ClMirror::<T> { buffers, calls: Vec::new(), component: PhantomData });
+    register_types(app, ElementType::of::<T>(), buffers);
     if fits {
         Mirror::<T>::start(app, buffers);
     }
+}
+
+fn register_types(app: &mut App, element: ElementType, [values, entities, rows]: [Entity; 3]) {
+    let described = Description::find(element);
+    let name = described.map_or_else(|| element.to_string(), |described| described.name.to_owned());
+    // A generic type has no name in OpenCL C.
+    if name.contains('<') {
+        return;
+    }
+    let types = ClTypePlugin::default()
+        .declare_with(described.map_or(|_| {}, |described| described.declare))
+        .declare_source("#include <bevy_opencl/entity.h>")
+        .declare_source(format!("typedef bcl_entity {name}Entity;"))
+        .declare_source(format!("typedef bcl_rows {name}Rows;"));
+    app.add_plugins(types.bind(format!("{name}Entity"), entities).bind(format!("{name}Rows"), rows).bind(name, values));
 }

@@ -20,7 +20,7 @@ use super::{
 };
 use crate::{
     disabling::is_disabled,
-    driver::lock,
+    driver::{ClError, lock},
     gameplay::snapshots::HasSnapshots,
     memory::ClBuffer,
     schedule::{self, Awaited, ClContext, OwnTicks, Place, Preparation, Stage},
@@ -28,7 +28,7 @@ use crate::{
 
 #[derive(Resource)]
 pub(super) struct Mirror<T: Component<Mutability = Mutable>> {
-    buffers: [Entity; 2],
+    buffers: [Entity; 3],
     mode: Mode,
     fields: Vec<Range<usize>>,
     table: Table<T>,
@@ -55,7 +55,7 @@ fn upload<T: Component<Mutability = Mutable> + Pod>(world: &mut World) {
 }
 
 impl<T: Component<Mutability = Mutable> + Pod> Mirror<T> {
-    pub fn start(app: &mut App, buffers: [Entity; 2]) {
+    pub fn start(app: &mut App, buffers: [Entity; 3]) {
         schedule::register::<Patcher>(app, Stage::Compute, Place::Works);
         schedule::register::<Reader<T, true>>(app, Stage::Compute, Place::Collects);
         schedule::register::<Reader<T, false>>(app, Stage::Compute, Place::Follows);
@@ -110,9 +110,11 @@ impl<T: Component<Mutability = Mutable> + Pod> Mirror<T> {
         let changed = self.scan.changed(world);
         let has_changes = !(touched.is_empty() && changed.is_empty() && calls.is_empty());
         // After a loss or a refused resize, the components are the best that is left.
+        let lens = [self.table.entities.len(), self.table.entities.len(), 1 + self.table.indices()];
         let is_whole =
-            |buffer: &Entity| world.get::<ClBuffer>(*buffer).is_none_or(|it| it.len() == self.table.entities.len());
-        let is_broken = has_changes && (!self.buffers.iter().all(is_whole) || self.table.version > Version::MAX / 2);
+            |(buffer, len): (&Entity, usize)| world.get::<ClBuffer>(*buffer).is_none_or(|it| it.len() == len);
+        let is_broken =
+            has_changes && (!self.buffers.iter().zip(lens).all(is_whole) || self.table.version > Version::MAX / 2);
         if is_broken || self.lineage != Some(lineage) {
             (self.table, self.lineage) = (Table::new(&self.fields, self.mode != Mode::DeviceOnly), Some(lineage));
             self.table_id += 1;
@@ -225,8 +227,34 @@ impl<T: Component<Mutability = Mutable> + Pod> Mirror<T> {
         self.send(world, batch);
     }
 
+    /// Writes the entries of new indices as one range, and patches the others.
+    fn send_rows(&self, world: &mut World, batch: &mut Batch) -> Result<(), ClError> {
+        let (table, known, indices) = (&self.table, batch.known_indices, self.table.indices());
+        let Some(mut buffer) = world.get_mut::<ClBuffer>(self.buffers[2]) else { return Ok(()) };
+        if known < indices || buffer.len() != 1 + indices {
+            buffer.resize(1 + indices)?;
+            buffer.write(0, &[UVec2::new(0, indices as u32)])?;
+            buffer.write(1 + known, &Vec::from_iter((known..indices).map(|index| table.row_entry(index))))?;
+        }
+        batch.relocated.retain(|index| (*index as usize) < known);
+        batch.relocated.sort_unstable();
+        batch.relocated.dedup();
+        let mut data = Vec::with_capacity(4 * batch.relocated.len());
+        for &index in &batch.relocated {
+            let (word, entry) = (2 * (1 + index), table.row_entry(index as usize));
+            data.extend([word, entry.x, word + 1, entry.y]);
+        }
+        if !data.is_empty() {
+            buffer.push_operation(Arc::new(Patch { patcher: self.patcher.clone(), kind: PatchKind::Write, data }));
+        }
+        Ok(())
+    }
+
     /// A buffer that is gone or cannot grow is reported by the reader, or by itself.
-    fn send(&self, world: &mut World, batch: Batch) {
+    fn send(&self, world: &mut World, mut batch: Batch) {
+        if let Err(error) = self.send_rows(world, &mut batch) {
+            schedule::report(self.buffers[2], error).apply(world);
+        }
         let Batch { parked, backup, moves, kept, unparked, words, mut edits, .. } = batch;
         let patch = |buffer: &mut ClBuffer, kind, data: Vec<u32>| {
             if !data.is_empty() {

@@ -31,6 +31,10 @@ pub(super) struct Batch {
     /// Indices of words, each with its value.
     pub words: Vec<[u32; 2]>,
     pub edits: Vec<WordEdit>,
+    /// The indices of the entities that have come, gone or moved. One may be here twice.
+    pub relocated: Vec<u32>,
+    /// How many indices the table knew before the batch.
+    pub known_indices: usize,
 }
 
 pub(super) struct Table<T> {
@@ -66,7 +70,20 @@ impl<T: Pod> Table<T> {
         (self.entities.get(row) == Some(&entity)).then_some(row)
     }
 
-    fn set_row(&mut self, entity: Entity, row: u32) {
+    /// One more than the highest index that an entity here has had.
+    pub fn indices(&self) -> usize {
+        self.rows.len()
+    }
+
+    /// What `bcl_rows` in entity.h has for the entity of this index.
+    pub fn row_entry(&self, index: usize) -> UVec2 {
+        let row = self.rows[index];
+        let entity = self.entities.get(row as usize).filter(|entity| entity.index_u32() as usize == index);
+        entity.map_or(UVec2::ZERO, |entity| UVec2::new(entity.generation().to_bits(), row + 1))
+    }
+
+    fn set_row(&mut self, batch: &mut Batch, entity: Entity, row: u32) {
+        batch.relocated.push(entity.index_u32());
         let index = entity.index_u32() as usize;
         self.rows.resize(self.rows.len().max(index + 1), NO_ROW);
         self.rows[index] = row;
@@ -75,8 +92,9 @@ impl<T: Pod> Table<T> {
     /// Starts the next version. Clones are parked first, then entities leave, others enter, and values change.
     pub fn begin(&mut self) -> Batch {
         self.version += 1;
-        let (parked, backup, origins, moves, unparked, words, edits) = default();
-        Batch { parked, backup, origins, moves, kept: self.entities.len(), unparked, words, edits }
+        let (parked, backup, origins, moves, unparked, words, edits, relocated) = default();
+        let (kept, known_indices) = (self.entities.len(), self.indices());
+        Batch { parked, backup, origins, moves, kept, unparked, words, edits, relocated, known_indices }
     }
 
     /// Keeps the element in `row`, which was in `origin` before the batch, for when `entity` enters.
@@ -112,13 +130,14 @@ impl<T: Pod> Table<T> {
             self.park(batch, entity, row, origin);
         }
         batch.kept -= 1;
+        batch.relocated.push(entity.index_u32());
         self.entities.swap_remove(row);
         self.agreed.swap_remove(row);
         self.touched.swap_remove(row);
         self.uploads.swap_remove(row);
         if let Some(&moved) = self.entities.get(row) {
             batch.origins.entry(moved).or_insert(batch.kept as u32);
-            self.set_row(moved, row as u32);
+            self.set_row(batch, moved, row as u32);
             self.touched[row] = self.version;
         }
     }
@@ -137,7 +156,7 @@ impl<T: Pod> Table<T> {
     /// Gives the entity the next row, with `value` or else with the element that was parked for it.
     pub fn enter(&mut self, batch: &mut Batch, entity: Entity, value: T) {
         let row = self.entities.len();
-        self.set_row(entity, row as u32);
+        self.set_row(batch, entity, row as u32);
         self.entities.push(entity);
         self.agreed.push(value);
         self.touched.push(self.version);

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use crate::{
     driver::{Addressing, Filter},
-    memory::ClSlice,
+    memory::{ClField, ClSlice},
     pass::record::Record,
     program::{ClType, ElementType},
 };
@@ -16,7 +16,8 @@ use crate::{
 pub(super) type Bytes = SmallVec<[u8; 64]>;
 
 /// An argument of a [`ClKernel`](crate::ClKernel). These convert into it: the `Entity` of a buffer
-/// or image, a [`ClSlice`], and any [`ClType`], such as `f32`, `Vec3` or `Mat4`.
+/// or image, a [`ClSlice`], and any [`ClType`], such as `f32`, `Vec3` or `Mat4`. So do a `bool`, for an
+/// integer parameter; a `Color`, as a linear `float4`; and a `Transform`, as a `bcl_mat4`.
 ///
 /// The counts (`len`, `frame`, `tick`, `repeat_index`) fit an integer parameter of 32 or 64 bits,
 /// and the times a `float` or a `double`.
@@ -26,7 +27,10 @@ pub struct ClArg(pub(super) Given);
 #[derive(Clone, Debug)]
 pub(super) enum Given {
     Value(ElementType, Bytes),
+    Flag(bool),
     Memory(ClSlice),
+    /// Never a whole element.
+    Field(ClField),
     Len(ClSlice),
     Local {
         element: ElementType,
@@ -43,6 +47,8 @@ pub(super) enum Given {
     /// A value that belongs to the contents of an entity's memory, and is looked up at each launch.
     #[cfg_attr(not(feature = "render"), expect(dead_code, reason = "only captures have one"))]
     Camera(Entity, LookUp),
+    /// The type of a resource, and its value at each launch.
+    Resource(fn() -> ElementType, fn(&World) -> Option<ClArg>),
 }
 
 pub(crate) type LookUp = fn(&World, Entity) -> crate::driver::Result<ClArg>;
@@ -121,25 +127,38 @@ impl ClArg {
         Self(Given::Camera(entity, look_up))
     }
 
+    pub(crate) fn resource<T: Resource + ClType>() -> Self {
+        Self(Given::Resource(ElementType::of::<T>, |world| world.get_resource::<T>().map(|value| Self::value(*value))))
+    }
+
+    /// The field that it is, or its buffer as one.
+    pub fn field(&self) -> Option<ClField> {
+        if let Given::Field(field) = self.0 { Some(field) } else { self.memory().map(ClField::from) }
+    }
+
     /// The buffer, range or image that it is. With [`value_type`](Self::value_type) and
     /// [`Record::value`](crate::pass::Record::value), it lets a pass of your own take arguments.
     pub fn memory(&self) -> Option<ClSlice> {
         if let Given::Memory(slice) = self.0 { Some(slice) } else { None }
     }
 
-    /// The type of a value. A time is an `f32`, and the number of a frame, tick or repeat a `u32`.
+    /// The type of a value. A time is an `f32`, and a `bool` or the number of a frame, tick or repeat a `u32`.
     pub fn value_type(&self) -> Option<ElementType> {
         match self.0 {
             Given::Value(element, _) => Some(element),
             Given::DeltaSecs | Given::ElapsedSecs => Some(ElementType::of::<f32>()),
-            Given::Frame | Given::Tick | Given::RepeatIndex => Some(ElementType::of::<u32>()),
+            Given::Flag(_) | Given::Frame | Given::Tick | Given::RepeatIndex => Some(ElementType::of::<u32>()),
             _ => None,
         }
     }
 
     /// Whether both are values of one type, so that one fits wherever the other does.
     pub(super) fn is_like(&self, other: &Self) -> bool {
-        matches!((&self.0, &other.0), (Given::Value(a, _), Given::Value(b, _)) if a == b)
+        match (&self.0, &other.0) {
+            (Given::Value(a, _), Given::Value(b, _)) => a == b,
+            (Given::Flag(_), Given::Flag(_)) => true,
+            _ => false,
+        }
     }
 }
 
@@ -148,6 +167,7 @@ impl Record<'_> {
     pub fn value(&self, arg: &ClArg) -> Option<impl Deref<Target = [u8]> + use<>> {
         let word = match &arg.0 {
             Given::Value(_, bytes) => return Some(bytes.clone()),
+            Given::Flag(flag) => u32::from(*flag),
             Given::DeltaSecs => self.delta_secs().to_bits(),
             Given::ElapsedSecs => (self.elapsed_secs() as f32).to_bits(),
             Given::Frame => self.frame() as u32,
@@ -174,5 +194,42 @@ impl From<Entity> for ClArg {
 impl From<ClSlice> for ClArg {
     fn from(slice: ClSlice) -> Self {
         Self(Given::Memory(slice))
+    }
+}
+
+/// For a [`ClMap`](crate::ClMap). A kernel takes whole elements.
+impl From<ClField> for ClArg {
+    fn from(field: ClField) -> Self {
+        Self(if field == field.source.into() { Given::Memory(field.source) } else { Given::Field(field) })
+    }
+}
+
+impl From<bool> for ClArg {
+    fn from(flag: bool) -> Self {
+        Self(Given::Flag(flag))
+    }
+}
+
+impl From<Color> for ClArg {
+    fn from(color: Color) -> Self {
+        color.to_linear().into()
+    }
+}
+
+impl From<Srgba> for ClArg {
+    fn from(color: Srgba) -> Self {
+        LinearRgba::from(color).into()
+    }
+}
+
+impl From<Transform> for ClArg {
+    fn from(transform: Transform) -> Self {
+        transform.to_matrix().into()
+    }
+}
+
+impl From<GlobalTransform> for ClArg {
+    fn from(transform: GlobalTransform) -> Self {
+        transform.to_matrix().into()
     }
 }

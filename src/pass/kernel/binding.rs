@@ -7,7 +7,7 @@ use super::{
     fit::Wanted,
 };
 use crate::{
-    driver::{Arg, Buffer, ClError, Context, Image, ImageType, Kernel, ParamKind, Result, Sampler},
+    driver::{Arg, Buffer, ClError, Context, Image, ImageType, Kernel, ParamKind, Result, Sampler, fail},
     memory::{BufferRef, MemoryRef},
     pass::{inputs::Inputs, record::Clock},
 };
@@ -100,6 +100,11 @@ impl<'a> Resolved<'a> {
                 Given::Value(host, bytes) => wanted.check_value(host, &bytes).map(|()| Self::Computed(bytes))?,
                 other => return Err(wanted.mismatch(&other)),
             },
+            (Given::Resource(element, look_up), Value) => match look_up(world).map(|arg| arg.0) {
+                Some(Given::Value(host, bytes)) => wanted.check_value(host, &bytes).map(|()| Self::Computed(bytes))?,
+                _ => return Err(about(fail!(Argument, "there is no resource `{}`; insert it", element()))),
+            },
+            (Given::Flag(flag), Value) => Self::Computed(wanted.flag(*flag).ok_or_else(|| wanted.mismatch(given))?),
             (Given::Frame, Value) => count(clock.frame, true)?,
             (Given::Tick, Value) => count(clock.tick, true)?,
             (Given::RepeatIndex, Value) => count(clock.repeat.into(), true)?,
@@ -114,8 +119,7 @@ impl<'a> Resolved<'a> {
             Self::Value(bytes) => kernel.set_arg(index, Arg::bytes(bytes)).map(|()| Bound::Value(bytes.into())),
             Self::Computed(bytes) => kernel.set_arg(index, Arg::bytes(&bytes)).map(|()| Bound::Value(bytes)),
             Self::Buffer(BufferRef { whole, range, .. }) => {
-                let about = |error: ClError| error.about(format_args!("argument `{}`", kernel.params()[index].name));
-                let part = whole.sub_buffer(range.clone()).map_err(about)?;
+                let part = whole.sub_buffer(range.clone())?;
                 kernel.set_arg(index, &part).map(|()| Bound::Buffer(whole.clone(), range))
             }
             Self::Image(image) => kernel.set_arg(index, image).map(|()| Bound::Image(image.clone())),

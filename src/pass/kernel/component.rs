@@ -10,16 +10,17 @@ use std::{
 
 use bevy::{ecs::entity::MapEntities, prelude::*};
 
-use super::arg::ClArg;
+use super::{arg::ClArg, types::Binding};
 use crate::{
     driver::lock,
-    memory::clone_with_references,
+    memory::{Uses, clone_with_references},
     pass::{definition::ClKernelState, history::History},
     program::{ClBuildOptions, ClProgram, ClType},
 };
 
 /// One entry point of a program, with its arguments by name. A [`ClDispatch`](crate::ClDispatch) on
-/// the same entity runs it.
+/// the same entity runs it. A parameter that has no argument is bound by its type, if that is a mirror's, a
+/// message's or a resource's; see [`ClTypePlugin`](crate::ClTypePlugin).
 ///
 /// Arguments are checked against the kernel's signature. What the kernel does with them is not: it
 /// is native code, and an index out of bounds can corrupt memory or end the process. See
@@ -38,8 +39,17 @@ pub struct ClKernel {
     program: Handle<ClProgram>,
     name: Arc<str>,
     options: ClBuildOptions,
-    /// The source that runs. It is here, and not in the pass's state, so that it outlasts a restart.
-    pub(super) last_good: Mutex<Option<ClProgram>>,
+    /// It is here, and not in the pass's state, so that it outlasts a restart.
+    pub(super) last_good: Mutex<Option<LastGood>>,
+    /// In a copy: the registered types, with the values that resources had when it was made.
+    pub(super) kept_bindings: Option<Arc<[Binding]>>,
+}
+
+/// The source that runs, and what its parameters are bound to by their types.
+#[derive(Clone)]
+pub(super) struct LastGood {
+    pub source: ClProgram,
+    pub uses_by_type: Uses,
 }
 
 #[derive(Debug)]
@@ -65,8 +75,8 @@ fn new_id() -> u64 {
 impl ClKernel {
     /// The kernel `name` of `program`.
     pub fn new(program: Handle<ClProgram>, name: impl Into<String>) -> Self {
-        let (args, options, last_good, history) = default();
-        Self { args, is_checked: false, id: new_id(), history, program, name: name.into().into(), options, last_good }
+        let (name, (args, options, last_good, history, kept_bindings)) = (name.into().into(), default());
+        Self { args, is_checked: false, id: new_id(), history, program, name, options, last_good, kept_bindings }
     }
 
     /// Sets an argument.
@@ -165,6 +175,7 @@ impl Clone for ClKernel {
             name: self.name.clone(),
             options: self.options.clone(),
             last_good: lock(&self.last_good).clone().into(),
+            kept_bindings: None,
         }
     }
 }

@@ -3,7 +3,7 @@
 use super::arg::Given;
 use crate::{
     driver::{ClError, Layout, Numeric, Param, ParamKind, Result, Scalar, fail},
-    program::ElementType,
+    program::{Description, ElementType, Structs},
 };
 
 /// A parameter with what the compiler said of its type.
@@ -61,6 +61,9 @@ impl Wanted<'_> {
     pub fn mismatch(&self, given: &Given) -> ClError {
         let given = match given {
             Given::Value(host, _) => one(host),
+            Given::Resource(host, _) => one(host()),
+            Given::Flag(_) => "a `bool`, which needs an integer".to_owned(),
+            Given::Field(_) => "a `ClField`, although a kernel takes whole elements".to_owned(),
             Given::Memory(slice) => format!("the entity {}", slice.entity),
             Given::Local { .. } => "local memory".to_owned(),
             Given::Sampler(_) => "a sampler".to_owned(),
@@ -117,6 +120,43 @@ impl Wanted<'_> {
             (None, _) => size_cure(host, layout),
         };
         Err(self.refuse(format_args!("elements of `{host}`"), &cure))
+    }
+
+    /// For a Rust struct that has passed those checks: whether it has the same fields too.
+    pub fn check_fields(&self, host: ElementType, structs: &Structs) -> Result<()> {
+        let (Some(layout), None) = (self.layout, host.numbers()) else { return Ok(()) };
+        let (type_name, described) = (&self.param.type_name, Description::find(host));
+        if self.is_derived && !described.is_some_and(|described| structs.declares(described)) {
+            let cure = format!("pass the struct that `{type_name}` was declared from");
+            return Err(self.refuse(format_args!("another type that is called `{host}`"), &cure));
+        }
+        let difference = match (layout.numeric, described) {
+            (None, Some(described)) => structs.difference(type_name, described),
+            (Some(Numeric { scalar, .. }), Some(described)) => {
+                let other = described.numbers().into_iter().find(|field| field.scalar != scalar);
+                other.map(|field| format!("its `{}` is of `{}`", field.path, field.scalar.rust_name()))
+            }
+            (Some(_), None) if !host.to_string().starts_with('[') => {
+                Some("it does not derive `ClType`, so its fields are not known".to_owned())
+            }
+            (_, None) => None,
+        };
+        let Some(difference) = difference else { return Ok(()) };
+        let cure = "give both sides one type, or use `ClSlice::reinterpret` to take a buffer's bytes as they are";
+        Err(self.refuse(format_args!("`{host}`, and {difference}"), cure))
+    }
+
+    /// 0 or 1 as the parameter's integer type.
+    pub fn flag(&self, flag: bool) -> Option<super::arg::Bytes> {
+        let Numeric { scalar, lanes: 1 } = self.numeric()? else { return None };
+        let bytes = match scalar.size() {
+            _ if is_float(scalar) => return None,
+            1 => [flag.into()][..].into(),
+            2 => u16::from(flag).to_ne_bytes()[..].into(),
+            4 => u32::from(flag).to_ne_bytes()[..].into(),
+            _ => u64::from(flag).to_ne_bytes()[..].into(),
+        };
+        Some(bytes)
     }
 
     /// A count as the parameter's integer type. One that wraps loses its high bits in 32.

@@ -1,17 +1,23 @@
 //! A native kernel, and what is bound to it. Only what has changed is bound again.
 
-use std::sync::{Arc, atomic::Ordering::Relaxed};
+use std::sync::Arc;
+
+use bevy::prelude::Entity;
 
 use super::{
     arg::Given,
+    arguments::{Arguments, Origin},
     binding::{Bound, Resolved},
-    component::Named,
+    counter::Counter,
     fit::Wanted,
     groups::{Grouping, Launches},
 };
 use crate::{
-    driver::{Arg, Context, GroupInfo, Kernel, Layout, Limits, ParamKind, Queue, Result, WorkSize, fail, lock},
-    memory::{BufferRef, MemoryRef},
+    driver::{
+        Arg, Context, ElementType, GroupInfo, Kernel, Layout, Limits, Param, ParamKind, Queue, Result, Signature,
+        WorkSize, fail, lock,
+    },
+    memory::{Access, BufferRef, MemoryRef},
     pass::{
         inputs::Inputs,
         record::{Clock, Record, TimedLaunch},
@@ -21,18 +27,19 @@ use crate::{
 
 struct Parameter {
     bound: Bound,
-    /// Its place among the component's arguments.
-    arg: usize,
+    origin: Origin,
     layout: Option<Layout>,
     is_derived: bool,
 }
 
 pub(super) struct Instance {
+    /// With a counter, the kernel that calls the game's.
     kernel: Kernel,
     parameters: Box<[Parameter]>,
     launches: Launches,
     /// Whether the next launch has to look at every argument, not only at values and clocks.
     is_stale: bool,
+    counter: Option<Box<Counter>>,
     /// What `launches` add up to.
     size: WorkSize,
     is_splittable: bool,
@@ -40,30 +47,68 @@ pub(super) struct Instance {
     pub build: Arc<Build>,
     /// Takes every other repeat of a kernel whose memory is swapped, so that neither has to be bound again.
     twin: Option<Box<Instance>>,
+    /// The Rust structs whose fields are known to fit, each with the index of its parameter.
+    fitting: Vec<(usize, ElementType)>,
+}
+
+fn compiled(build: &Build) -> Result<&Compiled> {
+    build.result().and_then(|result| result.as_ref().ok()).ok_or_else(|| fail!(Build, "its program is not built"))
 }
 
 impl Instance {
-    pub fn new(build: &Arc<Build>, compiled: &Compiled, name: &str, queue: &Queue) -> Result<Self> {
-        let kernel = compiled.program.kernel(name)?;
-        if kernel.signature().params.is_none() {
+    pub fn new(build: &Arc<Build>, name: &str, counter: Option<Counter>, queue: &Queue) -> Result<Self> {
+        let kernel = match &counter {
+            Some(counter) => compiled(&counter.build)?.program.kernel(Counter::KERNEL)?,
+            None => compiled(build)?.program.kernel(name)?,
+        };
+        let (compiled, signature) = (compiled(build)?, counter.as_ref().map_or(kernel.signature(), |it| &it.signature));
+        let Some(params) = &signature.params else {
             return Err(fail!(Unsupported, "the driver does not give the names of its parameters"));
-        }
-        let parameters = kernel.params().iter().map(|param| Parameter {
+        };
+        let parameters = params.iter().map(|param| Parameter {
             bound: Bound::Nothing,
-            arg: 0,
+            origin: Origin::Missing,
             layout: compiled.layout(&param.type_name),
-            is_derived: compiled.is_derived(&param.type_name),
+            is_derived: compiled.structs.is_derived(&param.type_name),
         });
         Ok(Self {
             parameters: parameters.collect(),
             launches: Launches::new(),
             is_stale: true,
             size: 0.into(),
-            is_splittable: compiled.is_splittable(name),
+            is_splittable: compiled.is_splittable(&signature.name),
             group: kernel.group_info(queue.device())?,
             kernel,
+            counter: counter.map(Box::new),
             build: build.clone(),
             twin: None,
+            fitting: Vec::new(),
+        })
+    }
+
+    pub fn is_counted(&self) -> bool {
+        self.counter.is_some()
+    }
+
+    /// Of the game's kernel.
+    fn signature(&self) -> &Signature {
+        self.counter.as_ref().map_or(self.kernel.signature(), |counter| &counter.signature)
+    }
+
+    fn params(&self) -> &[Param] {
+        self.signature().params.as_deref().unwrap_or_default()
+    }
+
+    fn origins(&self) -> impl Iterator<Item = (&Param, Origin)> {
+        self.params().iter().zip(self.parameters.iter().map(|parameter| parameter.origin))
+    }
+
+    /// The memory that it was last checked with, what it does to that, and whether it gets that by its type.
+    pub fn memory(&self, args: Arguments) -> impl Iterator<Item = (Entity, Access, bool)> {
+        self.origins().filter_map(move |(param, origin)| {
+            let Given::Memory(slice) = args.get(origin)? else { return None };
+            let access = if param.read_only { Access::Read } else { Access::Write };
+            Some((slice.entity, access, matches!(origin, Origin::Typed(_))))
         })
     }
 
@@ -94,11 +139,11 @@ impl Instance {
 
     fn wanted(&self, index: usize) -> Wanted<'_> {
         let Parameter { layout, is_derived, .. } = self.parameters[index];
-        Wanted { param: &self.kernel.params()[index], layout, is_derived }
+        Wanted { param: &self.params()[index], layout, is_derived }
     }
 
     /// Finds all that would stop a launch, and lets go of memory that is no longer an argument.
-    pub fn check(&mut self, args: &[Named], cx: &Inputs) -> Result<()> {
+    pub fn check(&mut self, args: Arguments, cx: &Inputs) -> Result<()> {
         (self.is_stale, self.twin) = (true, None);
         let limits = cx.queue.device().limits();
         let size = cx.extent.map(|extent| {
@@ -106,17 +151,25 @@ impl Instance {
             check_group_extent(size, limits).map(|()| size)
         });
         let items = if let Some(Ok(size)) = size { group_items(size) } else { Some(1) };
-        let (mut result, mut local_bytes) = (self.match_names(args), self.group.local_memory);
+        let (mut result, mut local_bytes) = (self.match_arguments(args), self.group.local_memory);
         for index in 0..self.parameters.len() {
-            let resolved = args
-                .get(self.parameters[index].arg)
-                .map(|arg| Resolved::new(&arg.value.0, self.wanted(index), cx, &Clock::default(), items));
+            let given = args.get(self.parameters[index].origin);
+            let resolved = given.map(|given| Resolved::new(given, self.wanted(index), cx, &Clock::default(), items));
             let bound = &mut self.parameters[index].bound;
             if matches!(bound, Bound::Buffer(..) | Bound::Image(_))
                 && !matches!(&resolved, Some(Ok(it)) if bound.is(it))
             {
                 *bound = Bound::Nothing;
                 self.kernel.clear_arg(index);
+            }
+            let host = match (given, &resolved) {
+                (_, Some(Ok(Resolved::Buffer(buffer)))) => Some(buffer.element),
+                (Some(Given::Value(element, _) | Given::Local { element, .. }), Some(Ok(_))) => Some(*element),
+                (Some(Given::Resource(element, _)), Some(Ok(_))) => Some(element()),
+                _ => None,
+            };
+            if let Some(host) = host {
+                result = result.and_then(|()| self.check_fields(index, host));
             }
             result = result.and_then(|()| match resolved.transpose()? {
                 Some(Resolved::Local(bytes)) => {
@@ -127,6 +180,12 @@ impl Instance {
                 _ => Ok(()),
             });
         }
+        if let Some(count) = cx.count() {
+            let is_written =
+                self.memory(args).any(|(entity, access, _)| (entity, access) == (count.entity, Access::Write));
+            let reset = self.counter.as_mut().map(|counter| counter.reset(&mut self.kernel, is_written, cx));
+            result = result.and(reset.unwrap_or(Ok(())));
+        }
         if result.is_ok() && local_bytes > limits.local_memory {
             let most = limits.local_memory;
             return Err(fail!(
@@ -135,6 +194,14 @@ impl Instance {
             ));
         }
         result.and(size.transpose().map(drop))
+    }
+
+    fn check_fields(&mut self, index: usize, host: ElementType) -> Result<()> {
+        if host.numbers().is_none() && !self.fitting.contains(&(index, host)) {
+            self.wanted(index).check_fields(host, &compiled(&self.build)?.structs)?;
+            self.fitting.push((index, host));
+        }
+        Ok(())
     }
 
     fn check_buffer(&mut self, index: usize, buffer: BufferRef<'_>, context: &Context) -> Result<()> {
@@ -147,34 +214,36 @@ impl Instance {
         if buffer.range.start > 0 { self.bind(index, Resolved::Buffer(buffer), context) } else { Ok(()) }
     }
 
-    /// Finds each parameter's argument. One that has none gets a place past the end.
-    fn match_names(&mut self, args: &[Named]) -> Result<()> {
-        let params = self.kernel.params();
-        for (parameter, param) in self.parameters.iter_mut().zip(params) {
-            parameter.arg = args.iter().position(|arg| *arg.name == *param.name).unwrap_or(usize::MAX);
-            args.get(parameter.arg).inspect(|arg| arg.is_read_only.store(param.read_only, Relaxed));
+    /// Finds each parameter's argument.
+    fn match_arguments(&mut self, args: Arguments) -> Result<()> {
+        for index in 0..self.parameters.len() {
+            self.parameters[index].origin = args.find(&self.params()[index]);
         }
-        let missing = self.parameters.iter().position(|parameter| parameter.arg == usize::MAX);
-        if (missing.is_some() || args.len() > params.len())
-            && let Some(unknown) = args.iter().find(|arg| params.iter().all(|param| *param.name != *arg.name))
-        {
-            let signature = self.kernel.signature();
-            return Err(fail!(Argument, "there is no argument `{}`; use the names in `{signature}`", unknown.name));
+        if self.origins().filter(|(_, origin)| matches!(origin, Origin::Named(_))).count() < args.named.len() {
+            args.check_names(self.signature())?;
         }
-        let Some(wanted) = missing.map(|index| self.wanted(index)) else { return Ok(()) };
-        let (name, declared, cure) = (&wanted.param.name, wanted.param.declared_type(), wanted.cure());
-        Err(fail!(Argument, "argument `{name}` (`{declared}`) is missing; {cure} with `.arg(\"{name}\", …)`"))
+        for (index, (param, origin)) in self.origins().enumerate() {
+            let others = self.origins().filter(|(other, _)| other.name != param.name);
+            match origin {
+                Origin::Missing => return Err(args.missing(self.wanted(index))),
+                Origin::Typed(binding) => args.check_type(param, &args.typed[binding], others)?,
+                Origin::Named(_) => {}
+            }
+        }
+        Ok(())
     }
 
     fn bind(&mut self, index: usize, resolved: Resolved<'_>, context: &Context) -> Result<()> {
         if !self.parameters[index].bound.is(&resolved) {
-            self.parameters[index].bound = resolved.bind(&mut self.kernel, index, context)?;
+            let bound = resolved.bind(&mut self.kernel, index, context);
+            self.parameters[index].bound =
+                bound.map_err(|error| error.about(format_args!("argument `{}`", self.params()[index].name)))?;
         }
         Ok(())
     }
 
     /// Binds what has changed, and enqueues. The arguments have passed [`Self::check`].
-    pub fn launch(&mut self, args: &[Named], cx: &mut Record) -> Result<()> {
+    pub fn launch(&mut self, args: Arguments, cx: &mut Record) -> Result<()> {
         if !cx.has_moved || cx.clock.repeat.is_multiple_of(2) {
             return self.bind_and_launch(args, cx, cx.has_moved || self.twin.is_some());
         }
@@ -186,16 +255,17 @@ impl Instance {
     }
 
     #[cold]
-    fn new_twin(&self, args: &[Named], cx: &Inputs) -> Result<Box<Self>> {
-        let Some(Ok(compiled)) = self.build.result() else { return Err(fail!(Build, "its program is not built")) };
-        let mut twin = Box::new(Self::new(&self.build, compiled, &self.kernel.signature().name, cx.queue)?);
+    fn new_twin(&self, args: Arguments, cx: &Inputs) -> Result<Box<Self>> {
+        let counter = self.counter.as_ref().map(|it| Counter::new(it.signature.clone(), it.build.clone()));
+        let mut twin = Box::new(Self::new(&self.build, &self.signature().name, counter, cx.queue)?);
         twin.check(args, cx).map(|()| twin)
     }
 
     /// Memory that `may_have_moved` has kept its size and type, or there would have been a check.
-    fn bind_and_launch(&mut self, args: &[Named], cx: &mut Record, may_have_moved: bool) -> Result<()> {
+    fn bind_and_launch(&mut self, args: Arguments, cx: &mut Record, may_have_moved: bool) -> Result<()> {
         let (queue, inputs) = (cx.queue(), cx.inputs);
-        if self.is_stale {
+        // A buffer of messages grows with no check.
+        if self.is_stale || self.counter.is_some() {
             self.resize(cx.size()?, queue)?;
         }
         if self.launches.is_empty() {
@@ -203,9 +273,9 @@ impl Instance {
         }
         let mut has_bands = false;
         for index in 0..self.parameters.len() {
-            let Parameter { bound, arg, .. } = &mut self.parameters[index];
-            let arg = args.get(*arg).ok_or_else(|| fail!(Argument, "it was replaced without change detection"))?;
-            match (&arg.value.0, bound) {
+            let Parameter { bound, origin, .. } = &mut self.parameters[index];
+            let given = args.get(*origin).ok_or_else(|| fail!(Argument, "it was replaced without change detection"))?;
+            match (given, bound) {
                 (Given::Value(_, bytes), Bound::Value(bound)) if bound.len() == bytes.len() => {
                     if bound != bytes {
                         // SAFETY: the parameter has taken a value of this size before.
@@ -224,6 +294,10 @@ impl Instance {
             }
         }
         self.is_stale = has_bands;
+        if let Some(counter) = &mut self.counter {
+            let count = inputs.count().ok_or_else(|| fail!(Invalid, "its count has gone since it was checked"))?;
+            counter.bind(&mut self.kernel, count, self.size, &inputs)?;
+        }
 
         for size in &self.launches {
             // SAFETY: the arguments fit the signature. What the kernel does with them is the game's
@@ -231,7 +305,7 @@ impl Instance {
             let launch = unsafe { queue.launch(&self.kernel, *size) };
             match &mut cx.outputs.timed {
                 Some(timed) => {
-                    let kernel = self.kernel.signature().name.clone();
+                    let kernel = self.signature().name.clone();
                     timed.push(TimedLaunch {
                         entity: cx.inputs.entity,
                         kernel,
@@ -241,13 +315,13 @@ impl Instance {
                 None => launch.enqueue()?,
             }
         }
-        if has_bands { check_bands(args, cx) } else { Ok(()) }
+        if has_bands { self.check_bands(args, cx) } else { Ok(()) }
     }
 
     fn resize(&mut self, size: WorkSize, queue: &Queue) -> Result<()> {
         let size = self.size(size)?;
         if size != self.size {
-            let (name, mut histories) = (&self.kernel.signature().name, lock(&self.build.launches));
+            let (name, mut histories) = (&self.signature().name, lock(&self.build.launches));
             let grouping = Grouping::new(queue.device(), self.group.max_size);
             self.launches = match size.group {
                 _ if size.is_empty() => Launches::new(),
@@ -259,18 +333,18 @@ impl Instance {
         }
         Ok(())
     }
-}
 
-fn check_bands(args: &[Named], cx: &Inputs) -> Result<()> {
-    for Named { name, value, .. } in args {
-        if let Given::Memory(slice) = value.0
-            && let MemoryRef::Buffer(BufferRef { bands: Some(bands), .. }) = cx.slots.get(slice)?
-        {
-            let entity = cx.slots.label(slice.entity);
-            bands.check(cx.queue).map_err(|error| error.about(format_args!("argument `{name}` (buffer {entity})")))?;
+    fn check_bands(&self, args: Arguments, cx: &Inputs) -> Result<()> {
+        for (Param { name, .. }, origin) in self.origins() {
+            if let Some(&Given::Memory(slice)) = args.get(origin)
+                && let MemoryRef::Buffer(BufferRef { bands: Some(bands), .. }) = cx.slots.get(slice)?
+            {
+                let entity = cx.slots.label(slice.entity);
+                bands.check(cx.queue).map_err(|it| it.about(format_args!("argument `{name}` (buffer {entity})")))?;
+            }
         }
+        Ok(())
     }
-    Ok(())
 }
 
 fn check_group_extent(size: WorkSize, limits: &Limits) -> Result<()> {

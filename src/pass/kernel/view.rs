@@ -29,7 +29,10 @@ impl ClArg {
     pub(crate) fn kind(&self) -> String {
         match self.0 {
             Given::Value(element, _) => return element.to_string(),
+            Given::Flag(_) => "bool",
             Given::Memory(_) => "memory",
+            Given::Field(_) => "field",
+            Given::Resource(..) => "resource",
             Given::Len(_) => "len",
             Given::Local { .. } => "local",
             Given::Sampler(_) => "sampler",
@@ -46,6 +49,9 @@ impl ClArg {
 
     /// The lanes of a number or vector.
     pub(crate) fn numbers(&self) -> Vec<f64> {
+        if let Given::Flag(flag) = self.0 {
+            return vec![flag.into()];
+        }
         let Given::Value(element, bytes) = &self.0 else { return Vec::new() };
         let Some((scalar, lanes)) = element.numbers() else { return Vec::new() };
         let number = |lane| with_type!(scalar, N => bytemuck::pod_read_unaligned::<N>(lane) as f64);
@@ -54,6 +60,9 @@ impl ClArg {
 
     /// The same, with one of those lanes changed.
     pub(crate) fn with_number(&self, lane: usize, number: f64) -> Self {
+        if let Given::Flag(_) = self.0 {
+            return (number != 0.0).into();
+        }
         let mut changed = self.clone();
         if let Given::Value(element, bytes) = &mut changed.0
             && let Some((scalar, _)) = element.numbers()
@@ -69,6 +78,7 @@ impl MapEntities for ClArg {
     fn map_entities<E: EntityMapper>(&mut self, mapper: &mut E) {
         match &mut self.0 {
             Given::Memory(slice) | Given::Len(slice) => slice.map_entities(mapper),
+            Given::Field(field) => field.map_entities(mapper),
             Given::Camera(entity, _) => entity.map_entities(mapper),
             _ => {}
         }

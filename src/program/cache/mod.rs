@@ -92,7 +92,7 @@ impl Entry<'_> {
         let program =
             unsafe { Program::from_described_binaries(context, &binaries, &self.flags, Some(signatures)) }.ok()?;
         let _ = File::options().append(true).open(&self.path).and_then(|file| file.set_modified(SystemTime::now()));
-        Some(Compiled { program, types, splittable, derived: Default::default() })
+        Some(Compiled { program, types, splittable, structs: Default::default() })
     }
 
     pub fn store(&self, context: &Context, compiled: &Compiled) -> Result<(), Box<dyn Error>> {

@@ -18,11 +18,11 @@ use super::{
 };
 use crate::{
     driver::{Arg, Result, Scalar, lock},
-    memory::Slots,
+    memory::{ClField, Slots},
     pass::{Prepare, Readiness, Record},
     program::ClProgram,
     render::{
-        field::{ClField, Field, FieldStamp, Role},
+        field::{Field, FieldStamp, Role},
         kernels::{Kernels, embedded},
     },
 };

@@ -3,8 +3,8 @@
 use bevy::{ecs::entity::MapEntities, prelude::*, shader::ShaderRef};
 
 use crate::{
-    memory::{ClSlice, clone_with_references},
-    render::field::ClField,
+    memory::{ClField, ClSlice, clone_with_references},
+    render::interpolation::{Interpolation, Motion, Moving},
 };
 
 /// Draws a mesh once for each element of a buffer of positions, which are relative to the entity's
@@ -44,6 +44,8 @@ pub struct ClInstances {
     pub(super) previous_positions: Option<ClField>,
     #[entities]
     pub(super) count: Option<ClSlice>,
+    #[entities]
+    pub(super) interpolation: Interpolation,
     pub(super) is_drawn: bool,
 }
 
@@ -92,6 +94,7 @@ impl ClInstances {
             colors: None,
             previous_positions: None,
             count: None,
+            interpolation: default(),
             is_drawn: false,
         }
     }
@@ -124,6 +127,18 @@ impl ClInstances {
         Self { count: Some(count.into()), ..self }
     }
 
+    /// Draws each between its places after the last two fixed ticks, so that what a tick moves looks smooth at any
+    /// frame rate, one tick late. Rotations are interpolated too.
+    pub fn with_interpolation(self, interpolation: bool) -> Self {
+        Self { interpolation: Interpolation { is_on: interpolation, ..self.interpolation }, ..self }
+    }
+
+    /// Gives each a `u32` that you change when it jumps, or when another takes its place in the buffer. It is not
+    /// interpolated across that change.
+    pub fn with_teleports(self, teleports: impl Into<ClField>) -> Self {
+        Self { interpolation: Interpolation { teleports: Some(teleports.into()), ..self.interpolation }, ..self }
+    }
+
     /// Changes the mesh.
     pub fn set_mesh(&mut self, mesh: Handle<Mesh>) {
         self.mesh = mesh;
@@ -138,5 +153,12 @@ impl ClInstances {
     /// being built, and while they are hidden, empty or broken.
     pub fn is_drawn(&self) -> bool {
         self.is_drawn
+    }
+}
+
+impl Moving for ClInstances {
+    fn motion(&self) -> Option<Motion> {
+        let (&Self { positions, rotations, count, .. }, teleports) = (self, self.interpolation.teleports);
+        self.interpolation.is_on.then_some(Motion { positions, rotations, teleports, count })
     }
 }

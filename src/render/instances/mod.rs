@@ -37,7 +37,10 @@ use bevy::{
 pub use component::ClInstances;
 
 use crate::{
-    render::bridge::{Clearing, Fitting},
+    render::{
+        bridge::{Clearing, Fitting},
+        interpolation,
+    },
     schedule::{self, ClSystems, Place, Stage, Submit},
 };
 
@@ -46,6 +49,7 @@ pub(crate) fn plugin(app: &mut App) {
     if !app.is_plugin_added::<PbrPlugin>() {
         return;
     }
+    interpolation::plugin::<ClInstances>(app);
     app.add_systems(First, pack::forget_packed.in_set(Clearing).ambiguous_with_all());
     app.init_resource::<pack::Packed>().init_resource::<proxy::LiftedRanges>().add_observer(proxy::detach).add_systems(
         PostUpdate,

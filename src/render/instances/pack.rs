@@ -11,12 +11,13 @@ use super::{
 use crate::{
     disabling::EvenDisabled,
     driver::{Arg, Buffer, ClError, Queue, Result, Scalar, fail, lock},
-    memory::Slots,
+    memory::{ClField, Slots},
     pass::{ClPass, Prepare, Readiness, Record, Uses},
     program::ClProgram,
     render::{
         bridge::{Channel, ClSharing, Destination, Outbox},
-        field::{ClField, Field, FieldStamp, Role},
+        field::{Field, FieldStamp, Role},
+        interpolation::Blender,
         kernels::{Kernels, embedded},
     },
 };
@@ -30,7 +31,6 @@ const ROWS: usize = 3;
 /// What Bevy's shaders know of one mesh.
 pub(super) const RECORD_BYTES: u64 = MeshUniform::SHADER_SIZE.get();
 
-const ROTATIONS: Role = Role { name: "rotations", types: "`Quat` or `Vec4`", accepts: &[(Scalar::F32, 4)] };
 const SCALES: Role = Role {
     name: "scales",
     types: "`f32`, `Vec3` or `Vec4`",
@@ -63,6 +63,7 @@ pub(super) struct Packed(pub Mutex<EntityHashMap<Instances>>);
 pub struct Packer {
     kernels: Kernels,
     sent: Sent,
+    blender: Blender,
 }
 
 #[derive(Default)]
@@ -89,7 +90,7 @@ impl Fields {
         let len = positions.len;
         let all = [
             positions,
-            Field::find(slots, instances.rotations, ROTATIONS, len)?,
+            Field::find(slots, instances.rotations, Role::ROTATIONS, len)?,
             Field::find(slots, instances.scales, SCALES, len)?,
             Field::find(slots, instances.colors, Role::COLORS, len)?,
             Field::find(slots, instances.previous_positions, PREVIOUS_POSITIONS, len)?,
@@ -125,12 +126,9 @@ impl ClPass for ClInstances {
 
     fn uses(&self, uses: &mut Uses) {
         let fields = [Some(self.positions), self.rotations, self.scales, self.colors, self.previous_positions];
-        fields
-            .into_iter()
-            .flatten()
-            .map(|field| field.source)
-            .chain(self.count)
-            .for_each(|source| _ = uses.read(source));
+        for field in fields.into_iter().chain([self.interpolation.teleports, self.count.map(Into::into)]).flatten() {
+            uses.read(field);
+        }
     }
 
     fn prepare(&self, packer: &mut Packer, cx: &mut Prepare) -> Result<Readiness> {
@@ -157,20 +155,24 @@ impl ClInstances {
         if let Some(sharing) = cx.world().get_resource::<ClSharing>() {
             fields.limit(&sharing.renderer.limits(), false)?;
         }
+        let blends = packer.blender.prepare(self, cx)?;
         let Some(program) = cx.build(&PROGRAM, &default())? else { return Ok(Readiness::Pending) };
         packer.kernels.load(&program, cx.context().device())?;
-        Ok(Readiness::Ready)
+        Ok(blends)
     }
 
-    fn pack(&self, Packer { kernels, sent }: &mut Packer, cx: &Record) -> Result<()> {
+    fn pack(&self, Packer { kernels, sent, blender }: &mut Packer, cx: &Record) -> Result<()> {
         let (world, entity) = (cx.world(), cx.entity());
         let Some(sharing) = world.get_resource::<ClSharing>() else { return Ok(()) };
-        let fields = Fields::find(cx.slots, self)?;
+        let mut fields = Fields::find(cx.slots, self)?;
         check_components(world, entity)?;
         let has_records = self.material.may_read_matrices(world);
         let (len, limit) = (fields.len, fields.limit(&sharing.renderer.limits(), has_records)?);
         if len == 0 || !world.get::<InheritedVisibility>(entity).is_some_and(|visibility| visibility.get()) {
             return Ok(());
+        }
+        if let Some((positions, rotations)) = blender.blend(self, cx)? {
+            (fields.all[0], fields.all[1]) = (positions, rotations);
         }
         if sent.link != Some(sharing.id) {
             *sent = Sent { link: Some(sharing.id), ..default() };

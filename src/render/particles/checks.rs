@@ -24,6 +24,9 @@ pub(super) fn check_settings(particles: &ClParticles) -> Result<()> {
         Kind::Canvas if particles.colors.is_some() || particles.count.is_some() => {
             return Err(fail!(Invalid, "a canvas reads no colours or count; the kernel decides what it splats"));
         }
+        Kind::Canvas if particles.interpolation.is_on => {
+            return Err(fail!(Invalid, "a canvas has no positions to interpolate; splat in every frame"));
+        }
         Kind::Points if blend == ClBlend::Alpha => {
             return Err(fail!(Invalid, "points are additive or opaque; use billboards for `ClBlend::Alpha`"));
         }

@@ -11,8 +11,8 @@ use bevy::{
 };
 
 use crate::{
-    memory::{ClSlice, clone_with_references},
-    render::field::ClField,
+    memory::{ClField, ClSlice, clone_with_references},
+    render::interpolation::{Interpolation, Motion, Moving},
 };
 
 /// How a particle's colour meets what is behind it.
@@ -76,6 +76,8 @@ pub struct ClParticles {
     pub(super) frames: Option<ClField>,
     #[entities]
     pub(super) count: Option<ClSlice>,
+    #[entities]
+    pub(super) interpolation: Interpolation,
     pub(super) color: LinearRgba,
     pub(super) size: f32,
     pub(super) stretch_secs: f32,
@@ -101,6 +103,7 @@ impl ClParticles {
             velocities: None,
             frames: None,
             count: None,
+            interpolation: default(),
             color: LinearRgba::WHITE,
             size: 1.0,
             stretch_secs: 0.0,
@@ -205,6 +208,18 @@ impl ClParticles {
         Self { count: Some(count.into()), ..self }
     }
 
+    /// Draws each between its places after the last two fixed ticks, so that what a tick moves looks smooth at any
+    /// frame rate, one tick late. A canvas has no positions to interpolate.
+    pub fn with_interpolation(self, interpolation: bool) -> Self {
+        Self { interpolation: Interpolation { is_on: interpolation, ..self.interpolation }, ..self }
+    }
+
+    /// Gives each a `u32` that you change when it jumps, or when another takes its place in the buffer. It is not
+    /// interpolated across that change.
+    pub fn with_teleports(self, teleports: impl Into<ClField>) -> Self {
+        Self { interpolation: Interpolation { teleports: Some(teleports.into()), ..self.interpolation }, ..self }
+    }
+
     /// Draws alpha-blended billboards from far to near, at the cost of a sort for each camera.
     pub fn with_depth_sort(self, depth_sort: bool) -> Self {
         Self { depth_sort, ..self }
@@ -277,5 +292,12 @@ impl ClParticles {
     /// are being built, and while they are hidden, culled, empty or broken.
     pub fn is_drawn(&self) -> bool {
         self.is_drawn
+    }
+}
+
+impl Moving for ClParticles {
+    fn motion(&self) -> Option<Motion> {
+        let (positions, Interpolation { is_on, teleports }) = (self.positions?, self.interpolation);
+        is_on.then_some(Motion { positions, rotations: None, teleports, count: self.count })
     }
 }

@@ -3,8 +3,8 @@
 use super::component::ClParticles;
 use crate::{
     driver::{Arg, Result, Scalar, fail},
-    memory::Slots,
-    render::field::{ClField, Field, FieldStamp, Role},
+    memory::{ClField, Slots},
+    render::field::{Field, FieldStamp, Role},
 };
 
 const SIZES: Role = Role { name: "sizes", types: "`f32`", accepts: &[(Scalar::F32, 1)] };

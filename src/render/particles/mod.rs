@@ -26,7 +26,10 @@ use bevy::{
 pub use component::{ClBlend, ClParticles};
 
 use crate::{
-    render::bridge::{Fitting, Sending},
+    render::{
+        bridge::{Fitting, Sending},
+        interpolation,
+    },
     schedule::{self, Place, Stage},
 };
 
@@ -48,5 +51,6 @@ pub(crate) fn plugin(app: &mut App) {
     schedule::register::<passes::PackParticles>(app, Stage::Particles, Place::Follows);
     app.init_resource::<draw::Draws>().init_resource::<passes::Scene>().init_resource::<passes::PackParticles>();
     app.add_systems(PostUpdate, (update_bounds, prepare));
+    interpolation::plugin::<ClParticles>(app);
     draw::plugin(app);
 }

@@ -22,7 +22,10 @@ use crate::{
     disabling::EvenDisabled,
     driver::{Buffer, ClError, Program, Result, lock},
     pass::{ClPass, Prepare, Readiness, Record, Uses},
-    render::bridge::{ClSharing, Outbox},
+    render::{
+        bridge::{ClSharing, Outbox},
+        interpolation::Blender,
+    },
     schedule::{self, Stage},
 };
 
@@ -39,6 +42,7 @@ pub(super) struct Scene {
 pub struct Programs {
     program: Option<Program>,
     sorter: Option<Arc<Mutex<Sorter>>>,
+    blender: Blender,
 }
 
 fn about(entity: Entity) -> impl Fn(ClError) -> ClError {
@@ -50,7 +54,9 @@ impl ClPass for ClParticles {
 
     fn uses(&self, uses: &mut Uses) {
         let fields = [self.positions, self.colors, self.sizes, self.rotations, self.velocities, self.frames];
-        fields.into_iter().flatten().map(|field| field.source).chain(self.count).for_each(|it| _ = uses.read(it));
+        for field in fields.into_iter().chain([self.interpolation.teleports, self.count.map(Into::into)]).flatten() {
+            uses.read(field);
+        }
         if self.kind == Kind::Canvas {
             uses.write_own();
         }
@@ -74,10 +80,11 @@ impl ClParticles {
         let new_sorter = || Arc::new(Mutex::new(Sorter::new(cx.context())));
         programs.sorter = is_sorted.then(|| programs.sorter.take().unwrap_or_else(new_sorter));
         let sorts = programs.sorter.as_ref().map_or(Ok(Readiness::Ready), |sorter| lock(sorter).prepare(cx))?;
-        Ok(if programs.program.is_some() { sorts } else { Readiness::Pending })
+        let blends = programs.blender.prepare(self, cx)? == Readiness::Ready;
+        Ok(if programs.program.is_some() && blends { sorts } else { Readiness::Pending })
     }
 
-    fn add_to_scene(&self, programs: &Programs, cx: &Record) -> Result<()> {
+    fn add_to_scene(&self, programs: &mut Programs, cx: &Record) -> Result<()> {
         let (world, entity) = (cx.world(), cx.entity());
         if let Some(image) = self.texture.as_ref().and_then(|texture| world.resource::<Assets<Image>>().get(texture)) {
             check_image(image)?;
@@ -88,10 +95,13 @@ impl ClParticles {
         let scene = world.resource::<Scene>();
         let mut views: Vec<_> =
             scene.cameras.iter().filter_map(|camera| camera.look_at(world, world.entity(entity))).collect();
-        let (fields, canvas) = (Fields::find(cx.slots, self)?, self.find_canvas(cx));
+        let (mut fields, canvas) = (Fields::find(cx.slots, self)?, self.find_canvas(cx));
         // A canvas is seen by the cameras that kernels have splatted for.
         views.retain(|view| canvas.as_ref().map_or(fields.capacity > 0, |(_, layout)| layout.start_of(view).is_some()));
         if !views.is_empty() {
+            if let Some((positions, _)) = programs.blender.blend(self, cx)? {
+                fields.positions = positions;
+            }
             let (particles, program, sorter) = (self.clone(), program.clone(), programs.sorter.clone());
             lock(&scene.clouds).push(Cloud { entity, particles, fields, transform, views, program, sorter, canvas });
         }

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     driver::ClError,
-    memory::{Access, Moment, Uses},
+    memory::Moment,
     pass::{ClDispatch, ClPassOf, ClPasses},
     schedule::{
         pass_type::{Place, Stage},
@@ -26,11 +26,10 @@ fn new_run(step: Step, timing: Timing) -> Run {
 impl Graph {
     /// The job's own work: copies as of a moment, or with none, the components.
     pub(super) fn read_work(&mut self, world: &World, id: JobId, moment: Option<Moment>, depth: u8) -> Work {
-        let (job, mut uses) = (&self.jobs[id], Uses::default());
+        let job = &self.jobs[id];
         let entity = job.entity();
         let passes = job.passes.iter().map(|(kind, state)| {
             let copy = moment.and_then(|moment| (kind.copy)(world, entity, moment));
-            (kind.uses)(world, entity, copy.as_ref(), &mut uses);
             Pass { state: state.clone(), copy, kind: kind.clone() }
         });
         let mut work = Work { passes: passes.collect(), runs: job.step.work.runs.clone(), ..default() };
@@ -39,14 +38,12 @@ impl Graph {
         if job.stage == Stage::Compute {
             work.queue = world.get::<ClQueue>(entity).cloned();
             if let Some(dispatch) = world.get::<ClDispatch>(entity) {
-                let shape = dispatch.shape_at(moment.unwrap_or(Moment::END));
-                shape.extent.uses(&mut uses);
-                uses.add_all(dispatch.swaps.as_flattened().iter().copied(), Access::Write);
+                let mut shape = dispatch.shape_at(moment.unwrap_or(Moment::END));
+                shape.extent.look_up(world);
                 (work.shape, work.swaps) = (Some(shape), dispatch.swaps.clone());
             }
         }
-        uses.merge();
-        work.uses = uses;
+        work.uses = work.find_uses(world, entity);
         if moment.is_some() {
             self.serial += 1;
             work.serial = self.serial;

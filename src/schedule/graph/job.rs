@@ -99,6 +99,8 @@ pub(in crate::schedule) struct Job {
     pub(super) overflow: Option<ClError>,
     pub(super) reported: Option<ClError>,
     pub(super) warned: Option<ClError>,
+    /// Whether it has been said to be a child of a pipeline, and not a pass.
+    pub(super) is_called_stray: bool,
 }
 
 impl Job {
@@ -130,6 +132,7 @@ impl Job {
             overflow: None,
             reported: None,
             warned: None,
+            is_called_stray: false,
         }
     }
 
@@ -157,7 +160,7 @@ impl Job {
             rank: Rank { place, order: entity.get::<ClOrder>().map_or(0, |order| order.0) },
             pass_of: entity.get::<ClPassOf>().map(|pipeline| pipeline.0),
             is_regular: dispatch.map_or(!entity.contains::<ClKernel>(), |dispatch| dispatch.regular),
-            is_fixed: pipeline.is_some_and(|pipeline| pipeline.fixed),
+            is_fixed: place > Place::Collects || pipeline.is_some_and(|pipeline| pipeline.fixed),
             is_paused: self.passes.is_empty()
                 || lone_readback.is_some_and(ClReadback::is_spent)
                 || dispatch.is_some_and(|dispatch| dispatch.shape_at(moment).is_paused)

@@ -134,6 +134,12 @@ impl Graph {
         }
     }
 
+    pub fn all_changed(&mut self) {
+        for id in self.jobs.all() {
+            self.mark_changed(id);
+        }
+    }
+
     pub fn set_disabled(&mut self, entity: Entity, is_disabled: bool) {
         for id in self.jobs.of(entity) {
             self.jobs[id].is_disabled = is_disabled;

@@ -7,12 +7,12 @@ use bevy::prelude::*;
 use super::{Graph, job::JobId};
 use crate::{
     driver::lock,
-    memory::{Access, ClBuffer, ClImage, Moment, Uses},
-    pass::{ClKernel, ClKernelState, ClPassOf, ClPasses, Readiness},
+    memory::{Access, ClBuffer, ClImage, Moment, Uses, label},
+    pass::{ClKernel, ClKernelState, ClPassOf, ClPasses, ClPipeline, Readiness},
     schedule::{
         failure::named,
         log::Log,
-        pass_type::Stage,
+        pass_type::{Place, Stage},
         runner::Runner,
         step::{MAX_DEPTH, Step},
     },
@@ -70,6 +70,17 @@ impl Graph {
         }
         job.kernel_id = world.get::<ClKernel>(entity).map(|kernel| kernel.id);
         let pass_of = job.timing.pass_of;
+        let is_alone = pass_of.is_none() && job.timing.rank.place == Place::Works && !job.is_called_stray;
+        if let Some(&ChildOf(parent)) = world.get(entity).filter(|_| is_alone)
+            && world.get::<ClPipeline>(parent).is_some()
+        {
+            job.is_called_stray = true;
+            let [child, parent] = [entity, parent].map(|entity| label(entity, world.get(entity)));
+            tracing::warn!(
+                "{child} is a child of the pipeline {parent}, but not one of its passes, so it runs on its own; \
+                 write `related!(ClPasses[…])` for `children![…]`, or `ClPassOf` for `ChildOf`"
+            );
+        }
         if before != pass_of {
             for pipeline in before.into_iter().chain(pass_of) {
                 self.entity_changed(pipeline);

@@ -62,7 +62,11 @@ fn a_pass_names_the_buffer_that_is_wrong_and_the_cure() {
     refused(app, compact().with(other, other), "compact: `output` overlaps `input`; give it a buffer of its own");
 
     let grid = |positions, cell_size, cells| ClGrid::new(positions, eight, Vec3::ZERO, cell_size, cells);
-    refused(app, grid(vectors, 1.0, UVec3::ONE), "grid: `positions` holds `Vec3`; use a buffer of `Vec4`");
+    refused(
+        app,
+        grid(eight, 1.0, UVec3::ONE),
+        "grid: `positions` holds `u32`; use a buffer of `Vec2`, `Vec3` or `Vec4`",
+    );
     let message = "grid: `cell_size` is 0.0; give a positive size, such as the search radius";
     refused(app, grid(points, 0.0, UVec3::ONE), message);
     let message = "grid: `origin` is [NaN, NaN, NaN]; give a finite corner";

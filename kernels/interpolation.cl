@@ -1,0 +1,54 @@
+// Draws what a fixed tick has moved between where it was after the last two ticks.
+//
+// A snapshot has `stride` records for each element: its position, with the bits of its count of teleports in `w`, and
+// its rotation if it has one. What is drawn has the same layout.
+
+#include <bevy_opencl/entity.h>
+
+#define MOVING \
+    global const uint *positions, Field position_field, global const uint *rotations, Field rotation_field, \
+    global const uint *teleports, Field teleport_field, uint capacity, uint stride
+
+INLINE uint teleports_of(global const uint *teleports, Field field, uint index) {
+    return LANES(field) == ABSENT ? 0 : teleports[START(field) + (ulong)index * STRIDE(field)];
+}
+
+// One work-item notes where one element is. One that is beyond the count is nowhere.
+kernel void take_snapshot(MOVING, global const uint *alive, Field alive_field, global uint4 *snapshot) {
+    uint index = get_global_id(0);
+    if (index >= capacity) return;
+    float3 position = index < COUNT ? POSITION(index) : (float3)NAN;
+    global uint4 *records = snapshot + (size_t)index * stride;
+    records[0] = (uint4)(as_uint3(position), teleports_of(teleports, teleport_field, index));
+    if (stride > 1) records[1] = as_uint4(read_field(rotations, rotation_field, index, 0.0f));
+}
+
+// One work-item places one element at `fraction` of the way from the snapshot to where it is now. `before` has the
+// snapshot's number of elements; whether they are a mirror's; and if so, the first one's row then and now. `entities`
+// are the mirror's now, and `rows` those of the snapshot.
+kernel void blend(MOVING, global const bcl_entity *entities, global const uint *rows, global const uint4 *snapshot,
+                  uint4 before, float fraction, global float4 *drawn) {
+    uint index = get_global_id(0);
+    if (index >= capacity) return;
+    float3 position = POSITION(index);
+    float4 rotation = read_field(rotations, rotation_field, index, 0.0f);
+
+    uint then = index;
+    if (before.y) {
+        int row = bcl_row((global const bcl_rows *)rows, entities[before.w + index]);
+        then = row < 0 ? UINT_MAX : row - before.z;
+    }
+    if (then < before.x) {
+        global const uint4 *records = snapshot + (size_t)then * stride;
+        float3 start = as_float4(records[0]).xyz;
+        if (all(isfinite(start)) && records[0].w == teleports_of(teleports, teleport_field, index)) {
+            position = mix(start, position, fraction);
+            float4 turned = stride > 1 ? as_float4(records[1]) : rotation;
+            // The shorter way round. Whatever draws it normalises it.
+            turned = normalize(dot(turned, rotation) < 0.0f ? -turned : turned);
+            if (all(isfinite(turned))) rotation = mix(turned, normalize(rotation), fraction);
+        }
+    }
+    drawn[(size_t)index * stride] = (float4)(position, 0.0f);
+    if (stride > 1) drawn[(size_t)index * stride + 1] = rotation;
+}
