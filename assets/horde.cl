@@ -1,10 +1,10 @@
 // A horde on the ground. Its plane is the x and z of the world.
 
 #include <bevy_opencl/color.h>
-#include <bevy_opencl/events.h>
 #include <bevy_opencl/grid.h>
 #include <bevy_opencl/noise.h>
 #include <bevy_opencl/quat.h>
+#include <bevy_opencl/types.h>
 
 #define SIGHT 1.6f
 #define SPEED 5.0f
@@ -17,50 +17,37 @@
 #define REACH 2.5f
 #define BURN 1.6f
 
-// One work-item copies what the neighbours of one enemy read, so that `chase` can change it in place.
-kernel void track(global const Enemy *enemies, global float4 *tracks, global float2 *headings) {
-    size_t i = get_global_id(0);
-    tracks[i] = (float4)(enemies[i].position.xz, 0.0f, 0.0f);
-    headings[i] = enemies[i].velocity;
-}
-
-static void report(global bcl_events *events, ulong entity) {
-    global ulong *event = bcl_push(events, sizeof(ulong));
-    if (event) *event = entity;
-}
-
 // One work-item moves one enemy, and lets it bite, burn and die.
-kernel void chase(global Enemy *enemies, global const ulong *entities, global const uint *grid,
-                  global const float2 *headings, global bcl_events *bites, global bcl_events *deaths, float2 player,
-                  float dt) {
+kernel void chase(global Enemy *enemies, global const EnemyEntity *entities, global DeathEvents *deaths, Player player,
+                  global const uint *grid, global const float2 *headings, float dt) {
     uint self = bcl_grid_index(grid, get_global_id(0));
     Enemy enemy = enemies[self];
+    // Its death has been reported, and the game is about to despawn it.
+    if (enemy.health <= 0.0f && enemy.size == 0.0f) return;
     float2 place = enemy.position.xz;
 
     float2 flow = enemy.velocity, push = 0.0f;
     float seen = 1.0f;
-    bcl_neighbours near = bcl_grid_neighbours(grid, (float3)(place, 0.0f), SIGHT);
+    bcl_neighbours near = bcl_grid_neighbours(grid, enemy.position.xyz, SIGHT);
     while (bcl_next_neighbour(&near)) {
         if (near.index == self) continue;
         flow += headings[near.index];
-        push -= normalize(near.offset.xy) * (1.0f - sqrt(near.distance_squared) / SIGHT);
+        push -= normalize(near.offset.xz) * (1.0f - sqrt(near.distance_squared) / SIGHT);
         seen += 1.0f;
     }
     // It runs at the player along winding lanes, goes with its neighbours, and keeps its distance.
-    float2 urge = SPEED * normalize(normalize(player - place) + WANDER * bcl_curl_noise2(0.04f * place, 1));
+    float2 urge = SPEED * normalize(normalize(player.position - place) + WANDER * bcl_curl_noise2(0.04f * place, 1));
     float2 wanted = mix(urge, flow / seen, ALIGNMENT) + SEPARATION * push;
     enemy.velocity = mix(enemy.velocity, wanted, fmin(AGILITY * dt, 1.0f));
     enemy.position.xz += enemy.velocity * dt;
 
-    float gap = distance(place, player), heat = 1.0f - smoothstep(0.5f * HEAT, HEAT, gap);
-    if (enemy.health > 0.0f && gap < REACH) {
-        report(bites, entities[self]);
-        enemy.health = 0.0f;
-    }
-    enemy.health -= BURN * heat * dt;
-    // The newborn grow and the dead shrink. A death is reported until the game has despawned the enemy.
-    enemy.size = clamp(enemy.size + (enemy.health > 0.0f ? 4.0f : -4.0f) * dt, 0.0f, 1.0f);
-    if (enemy.health <= 0.0f && enemy.size == 0.0f) report(deaths, entities[self]);
+    float gap = distance(place, player.position), heat = 1.0f - smoothstep(0.5f * HEAT, HEAT, gap);
+    bool bites = enemy.health > 0.0f && gap < REACH;
+    enemy.health = bites ? 0.0f : enemy.health - BURN * heat * dt;
+    // The newborn grow, the burnt shrink, and one that bites is gone at once.
+    enemy.size = bites ? 0.0f : clamp(enemy.size + (enemy.health > 0.0f ? 4.0f : -4.0f) * dt, 0.0f, 1.0f);
+    global Death *death = enemy.health <= 0.0f && enemy.size == 0.0f ? bcl_push(deaths, sizeof(Death)) : 0;
+    if (death) *death = (Death){.enemy = entities[self], .bites = bites};
 
     // It hops and leans as it runs. `position.w` counts its steps.
     float speed = length(enemy.velocity);

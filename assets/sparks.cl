@@ -10,13 +10,9 @@
 #define STREAK 64
 #define STREAK_SECONDS 0.8f
 
-// One work-item ages one spark, or marks its place as free.
-kernel void burn(global Spark *sparks, global uint *alive, global const uint *count, float dt) {
+// One work-item ages one spark that is alive.
+kernel void burn(global Spark *sparks, global uint *alive, float dt) {
     size_t i = get_global_id(0);
-    if (i >= *count) {
-        alive[i] = false;
-        return;
-    }
     Spark spark = sparks[i];
     spark.age += dt;
     float flown = clamp(spark.age, 0.0f, dt), left = 1 - spark.age / spark.lifetime;

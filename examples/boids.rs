@@ -47,12 +47,11 @@ fn setup(mut commands: Commands, options: Res<Options>, assets: Res<AssetServer>
     let count = options.count as usize;
     let area = count as f32 * PI / NEIGHBOURS / COVER;
     let sky = Vec2::new(16.0, 9.0) * area.sqrt() / 12.0;
-    let cells = sky.ceil().as_uvec2().extend(1);
 
     let [positions, colors] = [(); 2].map(|()| commands.spawn(ClBuffer::zeroed::<Vec4>(count)).id());
     let [headings, next_headings] = [(); 2].map(|()| commands.spawn(ClBuffer::zeroed::<Vec2>(count)).id());
     let [seen, total_seen] = [count, 1].map(|len| commands.spawn(ClBuffer::zeroed::<f32>(len)).id());
-    let grid = commands.spawn(ClGrid::buffer(count, cells)).id();
+    let grid = commands.spawn(ClGrid::of(positions, 1.0)).id();
 
     let program = assets.load("boids.cl");
     let kernel = |name| ClKernel::new(program.clone(), name).arg("positions", positions).arg("headings", headings);
@@ -66,21 +65,16 @@ fn setup(mut commands: Commands, options: Res<Options>, assets: Res<AssetServer>
         .arg("sky", sky)
         .arg("hawk", sky)
         .arg("time", ClArg::elapsed_secs());
+    let fly = commands.spawn((fly, ClDispatch::over(positions).swap_each(headings, next_headings), Sky(sky))).id();
+    let add_up = commands.spawn(ClReduce::sum(seen, total_seen)).id();
     commands
-        .spawn((
-            ClPipeline::fixed(),
-            ClReadback::of(total_seen),
-            related!(ClPasses[
-                ClGrid::new(positions, grid, (-sky / 2.0).extend(0.0), 1.0, cells),
-                (fly, ClDispatch::over(positions).swap_each(headings, next_headings), Sky(sky)),
-                ClReduce::sum(seen, total_seen),
-            ]),
-        ))
+        .spawn((ClPipeline::fixed(), ClReadback::of(total_seen)))
+        .add_related::<ClPassOf>(&[grid, fly, add_up])
         .observe(show_neighbours);
 
     let boids = if count > CROWD { ClParticles::points(positions) } else { ClParticles::billboards(positions) };
     let tint = LinearRgba::WHITE.with_alpha((CROWD as f32 / count as f32).min(1.0));
-    commands.spawn(boids.with_colors(colors).with_color(tint).with_size(0.35));
+    commands.spawn(boids.with_colors(colors).with_color(tint).with_size(0.35).with_interpolation(true));
     let scaling_mode = ScalingMode::Fixed { width: sky.x, height: sky.y };
     let projection = Projection::from(OrthographicProjection { scaling_mode, ..OrthographicProjection::default_2d() });
     commands.spawn((Camera2d, projection, Hdr, Msaa::Off, Bloom::NATURAL));

@@ -2,7 +2,7 @@
 
 mod common;
 
-use std::{f32::consts::TAU, mem::offset_of};
+use std::f32::consts::TAU;
 
 use bevy::{
     camera::Hdr, light::CascadeShadowConfigBuilder, post_process::bloom::Bloom, prelude::*,
@@ -66,27 +66,25 @@ fn spawn_effects(mut commands: Commands, options: Res<Options>, assets: Res<Asse
             buffer
         });
 
-    let vector = |buffer, offset| ClField::new::<Vec4>(buffer, offset);
-    let number = |buffer, offset| ClField::new::<f32>(buffer, offset);
-    let positions = |buffer| vector(buffer, offset_of!(Particle, position));
+    let positions = |buffer| ClField::of(buffer, |it: &Particle| &it.position);
     let styled = |particles: ClParticles, buffer| {
         particles
-            .with_colors(vector(buffer, offset_of!(Particle, color)))
-            .with_sizes(number(buffer, offset_of!(Particle, size)))
+            .with_colors(ClField::of(buffer, |it: &Particle| &it.color))
+            .with_sizes(ClField::of(buffer, |it: &Particle| &it.size))
     };
     let billboards = |buffer| styled(ClParticles::billboards(positions(buffer)), buffer);
     let puffs = |buffer| {
         billboards(buffer)
             .with_texture(texture.clone())
-            .with_flipbook(GRID, number(buffer, offset_of!(Particle, frame)))
-            .with_rotations(number(buffer, offset_of!(Particle, angle)))
+            .with_flipbook(GRID, ClField::of(buffer, |it: &Particle| &it.frame))
+            .with_rotations(ClField::of(buffer, |it: &Particle| &it.angle))
     };
     // An entity sorts as one, by its translation. From above, the lower smoke is drawn before the fire.
     let below = Transform::from_xyz(0.0, -0.01, 0.0);
     let lit = puffs(smoke).with_blend(ClBlend::Alpha).with_depth_sort(true).with_lighting(true);
     commands.spawn((lit.with_softness(0.6), below));
     commands.spawn(puffs(flames).with_softness(0.15));
-    commands.spawn(billboards(sparks).with_stretch(vector(sparks, offset_of!(Particle, velocity)), 0.05));
+    commands.spawn(billboards(sparks).with_stretch(ClField::of(sparks, |it: &Particle| &it.velocity), 0.05));
     commands.spawn(styled(ClParticles::ribbons(positions(wisps), TRAIL), wisps));
 }
 

@@ -1,9 +1,9 @@
-//! Enemies are ordinary entities. Kernels steer them and report their bites and deaths, and
+//! Enemies are ordinary entities. A kernel steers them and reports their deaths, and
 //! `ClInstances` draws them, lit and with shadows.
 
 mod common;
 
-use std::{f32::consts::TAU, mem::offset_of};
+use std::f32::consts::TAU;
 
 use bevy::{camera::Hdr, light::CascadeShadowConfigBuilder, post_process::bloom::Bloom, prelude::*};
 use bevy_opencl::prelude::*;
@@ -41,66 +41,60 @@ struct Enemy {
     size: f32,
 }
 
-#[derive(Component, Default)]
+#[derive(Resource, Clone, Copy, Default, Pod, Zeroable, ClType)]
+#[repr(C)]
 struct Player {
-    bites: usize,
+    position: Vec2,
+    bites: u64,
 }
 
-#[derive(Component)]
-struct Chase;
+#[derive(Message, Clone, Copy, Pod, Zeroable, ClType)]
+#[repr(C)]
+struct Death {
+    enemy: ClEntity,
+    bites: u64,
+}
 
 fn main() -> AppExit {
     let options = Options::parse();
     common::app("Horde", UVec2::new(1280, 720), options.common.clone())
         .add_plugins(ClMirrorPlugin::<Enemy>::default().without_readback())
+        .add_plugins((ClMessagePlugin::<Death>::default(), ClResourcePlugin::<Player>::default()))
+        .init_resource::<Player>()
         .insert_resource(options)
         .add_systems(Startup, (spawn_horde, spawn_stage))
-        .add_systems(Update, (refill_horde, move_player))
+        .add_systems(Update, (bury, refill_horde, move_player))
         .run()
 }
 
-fn spawn_horde(mut commands: Commands, options: Res<Options>, assets: Res<AssetServer>, mirror: Res<ClMirror<Enemy>>) {
-    let [bites, deaths] = [(); 2].map(|()| commands.spawn(ClEvents::new::<u64>(1024)).id());
-    commands.entity(bites).observe(|bites: On<ClEventsReceived>, mut player: Single<&mut Player>| {
-        player.bites += bites.to_vec::<u64>().len();
-    });
-    commands.entity(deaths).observe(|deaths: On<ClEventsReceived>, mut commands: Commands| {
-        for dead in deaths.to_vec::<u64>() {
-            commands.entity(Entity::from_bits(dead)).try_despawn();
-        }
-    });
-
-    let (enemies, radius) = (mirror.buffer(), options.field_radius());
-    let cells = UVec2::splat(radius as u32).extend(1);
-    let tracks = commands.spawn((ClBuffer::zeroed::<Vec4>(0), ClMatchLen::of(enemies))).id();
+fn spawn_horde(mut commands: Commands, assets: Res<AssetServer>, mirror: Res<ClMirror<Enemy>>) {
+    let (enemies, positions) = (mirror.buffer(), ClField::of(mirror.buffer(), |enemy: &Enemy| &enemy.position));
+    let grid = commands.spawn(ClGrid::of(positions, 2.0)).id();
+    // Neighbours read a copy of each velocity, so that `chase` can change it in place.
     let headings = commands.spawn((ClBuffer::zeroed::<Vec2>(0), ClMatchLen::of(enemies))).id();
-    let grid_len = ClMatchLen::of(enemies).map(move |len| ClGrid::buffer_len(len, cells));
-    let grid = commands.spawn((ClGrid::buffer(0, cells), grid_len)).id();
-    let program = assets.load("horde.cl");
-    let kernel = |name| {
-        ClKernel::new(program.clone(), name).declare::<Enemy>().arg("enemies", enemies).arg("headings", headings)
-    };
-    let chase = kernel("chase").arg("grid", grid).arg("entities", mirror.entities()).arg("player", Vec2::ZERO);
-    let chase = chase.arg("bites", bites).arg("deaths", deaths).arg("dt", ClArg::delta_secs());
-    commands.spawn((
-        ClPipeline::per_frame(),
-        related!(ClPasses[
-            (kernel("track").arg("tracks", tracks), ClDispatch::over(enemies)),
-            ClGrid::new(tracks, grid, Vec3::new(-radius, -radius, 0.0), 2.0, cells),
-            (chase, ClDispatch::over(enemies), Chase),
-        ]),
-    ));
+    let copy = ClMap::new("h = v").arg("h", headings).arg("v", ClField::of(enemies, |enemy: &Enemy| &enemy.velocity));
+    let chase = ClKernel::new(assets.load("horde.cl"), "chase").arg("grid", grid).arg("headings", headings);
+    let chase = (chase.arg("dt", ClArg::delta_secs()), ClDispatch::over(enemies));
+    let passes = [grid, commands.spawn(copy).id(), commands.spawn(chase).id()];
+    commands.spawn(ClPipeline::per_frame()).add_related::<ClPassOf>(&passes);
 
     let mut imp = Cone::new(0.42, 1.1).mesh().resolution(6).build().translated_by(Vec3::Y * 0.55);
     let head = Sphere::new(0.27).mesh().ico(0).expect("it has few faces").translated_by(Vec3::new(0.0, 1.05, 0.12));
     imp.merge(&head).expect("both have the same attributes");
     let skin = assets.add(StandardMaterial { perceptual_roughness: 0.45, ..default() });
     commands.spawn(
-        ClInstances::new(assets.add(imp), skin, ClField::new::<Vec4>(enemies, offset_of!(Enemy, position)))
-            .with_rotations(ClField::new::<Quat>(enemies, offset_of!(Enemy, rotation)))
-            .with_colors(ClField::new::<LinearRgba>(enemies, offset_of!(Enemy, color)))
-            .with_scales(ClField::new::<f32>(enemies, offset_of!(Enemy, size))),
+        ClInstances::new(assets.add(imp), skin, positions)
+            .with_rotations(ClField::of(enemies, |enemy: &Enemy| &enemy.rotation))
+            .with_colors(ClField::of(enemies, |enemy: &Enemy| &enemy.color))
+            .with_scales(ClField::of(enemies, |enemy: &Enemy| &enemy.size)),
     );
+}
+
+fn bury(mut commands: Commands, mut deaths: MessageReader<Death>, mut player: ResMut<Player>) {
+    for death in deaths.read() {
+        commands.entity(death.enemy.get()).despawn();
+        player.bites += death.bites;
+    }
 }
 
 /// Fills the field at the start, and later replaces the dead at its edge.
@@ -114,15 +108,14 @@ fn refill_horde(mut commands: Commands, options: Res<Options>, alive: Query<(), 
 }
 
 fn move_player(
-    player: Single<(&mut Transform, &Player)>,
-    mut chase: Single<&mut ClKernel, With<Chase>>,
+    mut flame: Single<&mut Transform, With<PointLight>>,
+    mut player: ResMut<Player>,
     mut text: Single<&mut Text>,
     (cursor, time, options): (Res<Cursor>, Res<Time>, Res<Options>),
 ) {
-    let (mut transform, player) = player.into_inner();
     let aim = cursor.position.unwrap_or_default() / cursor.area * 50.0;
-    transform.translation.smooth_nudge(&Vec3::new(aim.x, 2.5, -aim.y), 1.0, time.delta_secs());
-    chase.set_arg("player", transform.translation.xz());
+    flame.translation.smooth_nudge(&Vec3::new(aim.x, 2.5, -aim.y), 1.0, time.delta_secs());
+    player.position = flame.translation.xz();
     text.0 = format!("{} enemies, {} bites", options.count, player.bites);
 }
 
@@ -133,7 +126,7 @@ fn spawn_stage(mut commands: Commands, assets: Res<AssetServer>) {
     commands.spawn(shape(Plane3d::new(Vec3::Y, Vec2::splat(2000.0)).into(), soil));
     let flame = StandardMaterial { emissive: LinearRgba::rgb(60.0, 22.0, 5.0), ..default() };
     let glow = PointLight { color: Color::srgb(1.0, 0.6, 0.3), intensity: 2e7, range: 40.0, ..default() };
-    commands.spawn((shape(Sphere::new(0.8).into(), flame), glow, Player::default()));
+    commands.spawn((shape(Sphere::new(0.8).into(), flame), glow));
 
     let facing = |x, y, z| Transform::from_xyz(x, y, z).looking_at(Vec3::new(0.0, 0.0, -8.0), Vec3::Y);
     let sun = DirectionalLight { illuminance: 3500.0, shadow_maps_enabled: true, ..default() };

@@ -3,8 +3,6 @@
 
 mod common;
 
-use std::mem::offset_of;
-
 use bevy::{camera::Hdr, core_pipeline::tonemapping::Tonemapping, post_process::bloom::Bloom, prelude::*};
 use bevy_opencl::prelude::*;
 use bytemuck::{Pod, Zeroable};
@@ -54,15 +52,15 @@ fn setup(mut commands: Commands, options: Res<Options>, assets: Res<AssetServer>
     let [alive, count] = [capacity, 1].map(|len| commands.spawn(ClBuffer::zeroed::<u32>(len)).id());
 
     let program = assets.load("sparks.cl");
-    let kernel = |name| {
-        let kernel = ClKernel::new(program.clone(), name).declare::<Spark>();
-        kernel.arg("sparks", sparks).arg("alive", alive).arg("count", count)
-    };
-    let emit = kernel("emit").arg("capacity", ClArg::len(sparks)).arg("seed", ClArg::tick()).arg("origin", Vec2::ZERO);
+    let kernel =
+        |name| ClKernel::new(program.clone(), name).declare::<Spark>().arg("sparks", sparks).arg("alive", alive);
+    let emit = kernel("emit").arg("count", count).arg("capacity", ClArg::len(sparks));
+    let emit = emit.arg("seed", ClArg::tick()).arg("origin", Vec2::ZERO);
     commands.spawn((
         ClPipeline::fixed(),
         related!(ClPasses[
-            (kernel("burn").arg("dt", ClArg::delta_secs()), ClDispatch::over(sparks)),
+            ClFill::zero(alive),
+            (kernel("burn").arg("dt", ClArg::delta_secs()), ClDispatch::over(sparks).with_count(count)),
             (emit, ClDispatch::grid(0), Emitter),
             // Moves the living to the front of `spare`, which then becomes `sparks`.
             (ClCompact::new(alive, count).with(sparks, spare), ClDispatch::default().swap_each(sparks, spare)),
@@ -70,9 +68,9 @@ fn setup(mut commands: Commands, options: Res<Options>, assets: Res<AssetServer>
     ));
 
     commands.spawn(
-        ClParticles::billboards(ClField::new::<Vec2>(sparks, offset_of!(Spark, position)))
-            .with_colors(ClField::new::<LinearRgba>(sparks, offset_of!(Spark, color)))
-            .with_sizes(ClField::new::<f32>(sparks, offset_of!(Spark, size)))
+        ClParticles::billboards(ClField::of(sparks, |spark: &Spark| &spark.position))
+            .with_colors(ClField::of(sparks, |spark: &Spark| &spark.color))
+            .with_sizes(ClField::of(sparks, |spark: &Spark| &spark.size))
             .with_count(count),
     );
     commands.spawn((Camera2d, Hdr, Msaa::Off, Tonemapping::TonyMcMapface, Bloom::NATURAL));

@@ -13,6 +13,20 @@ INLINE uint teleports_of(global const uint *teleports, Field field, uint index) 
     return LANES(field) == ABSENT ? 0 : teleports[START(field) + (ulong)index * STRIDE(field)];
 }
 
+// Zero is no rotation.
+INLINE float4 unit_rotation(float4 rotation) {
+    float squared = dot(rotation, rotation);
+    return squared <= FLT_MIN ? (float4)(0.0f, 0.0f, 0.0f, 1.0f) : rotation * rsqrt(squared);
+}
+
+// The shorter way round. Whatever draws it normalises it.
+INLINE float4 turn_between(float4 from, float4 to, float fraction) {
+    if (!all(isfinite(from))) return to;
+    from = unit_rotation(from);
+    to = unit_rotation(to);
+    return mix(dot(from, to) < 0.0f ? -from : from, to, fraction);
+}
+
 // One work-item notes where one element is. One that is beyond the count is nowhere.
 kernel void take_snapshot(MOVING, global const uint *alive, Field alive_field, global uint4 *snapshot) {
     uint index = get_global_id(0);
@@ -43,10 +57,7 @@ kernel void blend(MOVING, global const bcl_entity *entities, global const uint *
         float3 start = as_float4(records[0]).xyz;
         if (all(isfinite(start)) && records[0].w == teleports_of(teleports, teleport_field, index)) {
             position = mix(start, position, fraction);
-            float4 turned = stride > 1 ? as_float4(records[1]) : rotation;
-            // The shorter way round. Whatever draws it normalises it.
-            turned = normalize(dot(turned, rotation) < 0.0f ? -turned : turned);
-            if (all(isfinite(turned))) rotation = mix(turned, normalize(rotation), fraction);
+            if (stride > 1) rotation = turn_between(as_float4(records[1]), rotation, fraction);
         }
     }
     drawn[(size_t)index * stride] = (float4)(position, 0.0f);

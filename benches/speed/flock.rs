@@ -1,5 +1,5 @@
-//! 100,000 entities that flock: on the device and written back in each frame, against all the CPU's cores and
-//! against a mirror that lags.
+//! 100,000 entities that flock: on the device and written back in each frame, against all the CPU's cores,
+//! against a mirror that lags, and against a grid with bounds.
 
 use bevy::{math::USizeVec2, prelude::*};
 use bevy_opencl::{driver::DeviceType, prelude::*};
@@ -11,8 +11,11 @@ use crate::{
     render::screen::{Engine, Screen},
 };
 
-pub const ROWS: &[Row] =
-    &[Row::new("flock_vs_par_iter", flock_versus_par_iter), Row::new("exact_vs_lagging", exact_versus_lagging)];
+pub const ROWS: &[Row] = &[
+    Row::new("flock_vs_par_iter", flock_versus_par_iter),
+    Row::new("exact_vs_lagging", exact_versus_lagging),
+    Row::new("grid_of_vs_bounded", grid_of_versus_bounded),
+];
 
 const COUNT: usize = 100_000;
 /// The cells along each edge of the plane. A boid sees as far as a cell is wide, and has about 20 neighbours.
@@ -28,9 +31,7 @@ struct Boid {
 /// The twin of [`fly`].
 const SOURCE: &str = "
 #include <bevy_opencl/grid.h>
-kernel void locate(global const Boid *boids, global float4 *points) {
-    points[get_global_id(0)] = (float4)(boids[get_global_id(0)].position, 0, 0);
-}
+#include <bevy_opencl/types.h>
 kernel void fly(global const uint *grid, global const Boid *boids, global Boid *next) {
     uint self = bcl_grid_index(grid, get_global_id(0));
     Boid boid = boids[self];
@@ -85,20 +86,26 @@ fn fly(mut boids: Query<&mut Boid>, mut grid: Local<Grid>) {
 }
 
 /// Spawns the job that moves the boids, and gives their buffer.
-fn spawn_step(world: &mut World) -> Entity {
+fn spawn_step(world: &mut World, has_bounds: bool) -> Entity {
     const CELLS: UVec3 = UVec3::new(SIDE as u32, SIDE as u32, 1);
     let program = world.add_asset(ClProgram::from_source("flock.cl", SOURCE));
     let boids = world.resource::<ClMirror<Boid>>().buffer();
     let next = world.spawn((ClBuffer::zeroed::<Boid>(0), ClMatchLen::of(boids))).id();
-    let points = world.spawn((ClBuffer::zeroed::<Vec4>(0), ClMatchLen::of(boids))).id();
-    let grid_len = ClMatchLen::of(boids).map(|len| ClGrid::buffer_len(len, CELLS));
-    let grid = world.spawn((ClGrid::buffer(0, CELLS), grid_len)).id();
-    let kernel = |name| ClKernel::new(program.clone(), name).declare::<Boid>().define("SIDE", SIDE).arg("boids", boids);
-    world.spawn(related!(ClPasses[
-        (kernel("locate").arg("points", points), ClDispatch::over(boids)),
-        ClGrid::new(points, grid, Vec3::ZERO, 1.0, CELLS),
-        (kernel("fly").arg("grid", grid).arg("next", next), ClDispatch::over(boids).swap_each(boids, next)),
-    ]));
+    let positions = ClField::of(boids, |boid: &Boid| &boid.position);
+    let grid = world.spawn_empty().id();
+    if has_bounds {
+        let len = ClMatchLen::of(boids).map(|len| ClGrid::buffer_len(len, CELLS));
+        world.entity_mut(grid).insert((
+            ClGrid::buffer(0, CELLS),
+            len,
+            ClGrid::new(positions, grid, Vec3::ZERO, 1.0, CELLS),
+        ));
+    } else {
+        world.entity_mut(grid).insert(ClGrid::of(positions, 1.0));
+    }
+    let fly = ClKernel::new(program, "fly").define("SIDE", SIDE).arg("grid", grid).arg("next", next);
+    let fly = world.spawn((fly, ClDispatch::over(boids).swap_each(boids, next))).id();
+    world.spawn(ClPipeline::per_frame()).add_related::<ClPassOf>(&[grid, fly]);
     boids
 }
 
@@ -117,8 +124,8 @@ fn exact_versus_lagging() -> Outcome {
         let mut screen = Screen::new(Engine::Game, (OpenClPlugin::default(), mirror));
         let middle = Vec2::splat(SIDE as f32 / 2.0);
         screen.add_camera((Camera2d, Transform::from_translation(middle.extend(0.0)).with_scale(Vec3::splat(0.12))));
-        let boids = spawn_step(screen.world());
-        let positions = ClField::new::<Vec2>(boids, std::mem::offset_of!(Boid, position));
+        let boids = spawn_step(screen.world(), false);
+        let positions = ClField::of(boids, |boid: &Boid| &boid.position);
         screen.world().spawn(ClParticles::billboards(positions).with_size(0.25));
         screen.world().spawn_batch(first_boids());
         screen.warm_up()?;
@@ -137,7 +144,7 @@ fn exact_versus_lagging() -> Outcome {
 fn flock_versus_par_iter() -> Outcome {
     let (mut ours, mut baseline) =
         (Game::with_plugins(ClCache::off(), ClMirrorPlugin::<Boid>::default())?, bare_app()?);
-    spawn_step(ours.world_mut());
+    spawn_step(ours.world_mut(), false);
     ours.settle()?;
     baseline.add_systems(Update, fly);
     baseline.finish_plugins();
@@ -153,4 +160,24 @@ fn flock_versus_par_iter() -> Outcome {
         return Err("the two sides' results differ".into());
     }
     Ok(vec![Timing::interleaved(&ours.device(), 5, || ours.time(20), || baseline.time(20))?])
+}
+
+/// Building the grid and searching it, with no readback.
+fn grid_of_versus_bounded() -> Outcome {
+    let start = |has_bounds| -> Outcome<(Game, Vec<Boid>)> {
+        let mut game = Game::with_plugins(ClCache::off(), ClMirrorPlugin::<Boid>::default().without_readback())?;
+        let boids = spawn_step(game.world_mut(), has_bounds);
+        game.settle()?;
+        game.world_mut().spawn_batch(first_boids());
+        game.spawn(ClReadback::of(boids).once());
+        let after_one_step = bytemuck::pod_collect_to_vec(&game.next_result()?);
+        Ok((game, after_one_step))
+    };
+    let ((mut ours, a), (mut baseline, b)) = (start(false)?, start(true)?);
+    if a.len() != COUNT || !a.iter().zip(&b).all(|(a, b)| a.heading.abs_diff_eq(b.heading, 1e-3)) {
+        return Err("the two sides' results differ".into());
+    }
+    let device = ours.device();
+    let frames = if device.device_type() == DeviceType::Cpu { 3 } else { 100 };
+    Ok(vec![Timing::interleaved(&device, 5, || ours.time(frames), || baseline.time(frames))?])
 }

@@ -1,7 +1,5 @@
 //! Enemies that chase the player.
 
-use std::mem::offset_of;
-
 use bevy::prelude::*;
 use bevy_opencl::prelude::*;
 use bytemuck::{Pod, Zeroable};
@@ -13,25 +11,25 @@ pub struct Enemy {
     velocity: Vec2,
 }
 
-#[derive(Component)]
-struct Chase;
+#[derive(Resource, Clone, Copy, Default, Pod, Zeroable, ClType)]
+#[repr(C)]
+struct Player {
+    position: Vec2,
+}
 
 pub fn plugin(app: &mut App) {
-    app.add_plugins(ClMirrorPlugin::<Enemy>::default())
+    app.add_plugins((ClMirrorPlugin::<Enemy>::default(), ClResourcePlugin::<Player>::default()))
+        .init_resource::<Player>()
         .add_systems(Startup, setup)
         .add_systems(FixedUpdate, spawn)
         .add_systems(Update, aim);
 }
 
-fn setup(mut commands: Commands, assets: Res<AssetServer>, mirror: Res<ClMirror<Enemy>>) {
-    let chase = ClKernel::new(assets.load("enemies.cl"), "chase")
-        .declare::<Enemy>()
-        .arg("enemies", mirror.buffer())
-        .arg("player", Vec2::ZERO)
-        .arg("dt", ClArg::delta_secs());
-    commands.spawn((chase, ClDispatch::over(mirror.buffer()), Chase));
+fn setup(mut commands: Commands, assets: Res<AssetServer>, enemies: Res<ClMirror<Enemy>>) {
+    let chase = ClKernel::new(assets.load("enemies.cl"), "chase").arg("dt", ClArg::delta_secs());
+    commands.spawn((chase, ClDispatch::over(enemies.buffer())));
 
-    let positions = ClField::new::<Vec2>(mirror.buffer(), offset_of!(Enemy, position));
+    let positions = ClField::of(enemies.buffer(), |enemy: &Enemy| &enemy.position);
     commands.spawn(ClParticles::billboards(positions).with_size(14.0).with_color(LinearRgba::rgb(1.0, 0.2, 0.05)));
 }
 
@@ -40,6 +38,6 @@ fn spawn(mut commands: Commands, time: Res<Time>) {
     commands.spawn(Enemy { position: 800.0 * direction, velocity: 100.0 * direction.perp() });
 }
 
-fn aim(player: Single<&Transform, With<Sprite>>, mut chase: Single<&mut ClKernel, With<Chase>>) {
-    chase.set_arg("player", player.translation.xy());
+fn aim(sprite: Single<&Transform, With<Sprite>>, mut player: ResMut<Player>) {
+    player.position = sprite.translation.xy();
 }

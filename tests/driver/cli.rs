@@ -224,6 +224,18 @@ fn macros_declarations_and_flags_reach_the_compiler() {
 }
 
 #[test]
+fn the_header_of_types_can_be_given() {
+    let source = "#include <bevy_opencl/types.h>\nkernel void die(global DeathEvents *deaths) { bcl_push(deaths, 4); }";
+    let game =
+        game(&[("k.cl", source), ("types.h", "#include <bevy_opencl/events.h>\ntypedef bcl_events DeathEvents;")]);
+    assert_eq!(
+        check(&game, &["k.cl", "--types", "types.h"], 0).0,
+        "k.cl: ok\n  kernel void die(global DeathEvents* deaths)\n"
+    );
+    says(&check(&game, &["k.cl"], 1).1, "--types");
+}
+
+#[test]
 fn warnings_are_printed_and_can_be_made_errors() {
     // A driver with a cache of its own may keep no log for a source that it has seen.
     let source =

@@ -1,6 +1,6 @@
 //! Lit instances against entities, and a mesh whose count is on the device against a plain one.
 
-use bevy::{camera::visibility::NoCpuCulling, light::CascadeShadowConfigBuilder, prelude::*};
+use bevy::{camera::visibility::NoCpuCulling, light::CascadeShadowConfigBuilder, prelude::*, time::TimeUpdateStrategy};
 use bevy_opencl::{driver::DeviceType, prelude::*};
 
 use super::screen::{Engine, Screen};
@@ -142,6 +142,26 @@ pub fn culled_versus_visible() -> Outcome {
     let (_, alone) = show(all.iter().step_by(10).copied().collect())?;
     check_alike(&culled, &alone)?;
     Ok(vec![Timing::new(&scene.screen.device()?, culled_ms, visible_ms).case(all.len())])
+}
+
+/// Each frame has one tick, and so one snapshot and one blend.
+pub fn interpolated_versus_plain() -> Outcome {
+    let mut scene = Scene::new()?;
+    let homes = homes(if scene.is_gpu { 200_000 } else { 10_000 });
+    scene.spawn_instances(&homes);
+    let world = scene.screen.world();
+    world.insert_resource(TimeUpdateStrategy::FixedTimesteps(1));
+    let kernel = world.query_filtered::<Entity, With<ClKernel>>().single(world)?;
+    world.spawn(ClPipeline::fixed()).add_one_related::<ClPassOf>(kernel);
+    let (plain_ms, plain) = scene.measure()?;
+
+    let world = scene.screen.world();
+    let mut instances = world.query::<&mut ClInstances>().single_mut(world)?;
+    *instances = instances.clone().with_interpolation(true);
+    let (interpolated_ms, _) = scene.measure()?;
+    // The picture is one tick late.
+    check_alike(&scene.screen.picture()?, &plain)?;
+    Ok(vec![Timing::new(&scene.screen.device()?, interpolated_ms, plain_ms).case(homes.len())])
 }
 
 pub fn counted_versus_exact() -> Outcome {

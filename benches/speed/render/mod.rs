@@ -30,6 +30,7 @@ pub const ROWS: &[Row] = &[
     Row::new("points_vs_raw", particles::points_versus_raw),
     Row::new("instances_vs_entities", crowds::instances_versus_entities),
     Row::new("culled_vs_visible", crowds::culled_versus_visible),
+    Row::new("interpolated_vs_plain", crowds::interpolated_versus_plain),
     Row::new("counted_vs_exact", crowds::counted_versus_exact),
     Row::new("stock_billboards_vs_hanabi", particles::stock_billboards_versus_hanabi),
     Row::new("canvas_vs_step", canvas::canvas_versus_step),

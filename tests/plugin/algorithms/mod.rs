@@ -3,6 +3,7 @@
 
 mod cases;
 mod direct;
+mod fields;
 mod headers;
 mod live_counts;
 mod maths;
@@ -11,6 +12,7 @@ mod passes;
 mod properties;
 mod refusals;
 mod shapes;
+mod unbounded_grid;
 
 // `properties` is also a part of the crate's own tests, where it finds this beside it.
 use crate::skips;

@@ -4,6 +4,7 @@ mod arguments;
 mod cache;
 mod cleanup;
 mod counts;
+mod device_counts;
 mod diagnostics;
 mod direct;
 mod failures;

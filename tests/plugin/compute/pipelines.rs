@@ -176,3 +176,19 @@ fn the_systems_have_no_ambiguities() {
         assert!(schedule.systems().is_ok() && schedule.graph().conflicting_systems().is_empty());
     }
 }
+
+#[test]
+fn a_kernel_that_is_a_child_of_a_pipeline_and_no_pass_gets_one_warning() {
+    doubled(a_kernel_that_is_a_child_of_a_pipeline_and_no_pass_gets_one_warning, |_| {
+        let (warnings, mut app) = (record_warnings(), ready_app());
+        let data = app.buffer(&[0]);
+        let stray = (app.adder(data, 1), Name::new("stray"));
+        let pipeline = app.spawn((ClPipeline::fixed(), children![stray, ClBuffer::zeroed::<u32>(1)]));
+        app.spawn((app.adder(data, 1), ChildOf(pipeline), ClPassOf(pipeline)));
+        app.frames(2);
+        app.get::<ClBuffer>(data).resize(2).unwrap();
+        app.frames(2);
+        let [warning] = &warnings.lock().unwrap()[..] else { panic!("not one warning") };
+        assert!(warning.contains("`stray`") && warning.contains("ClPasses"), "{warning}");
+    });
+}

@@ -3,7 +3,10 @@
 use std::{
     fs,
     path::Path,
-    sync::{Arc, Mutex},
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
     task::{Poll, Waker},
     time::Duration,
 };
@@ -13,6 +16,7 @@ use bevy::{
     log::tracing_subscriber::{Layer, Registry, layer, prelude::*},
     time::TimeUpdateStrategy,
 };
+use bevy_opencl::pass::{Prepare, Readiness, Record, Uses};
 pub use bevy_opencl::{driver::*, prelude::*};
 use tempfile::TempDir;
 
@@ -62,13 +66,19 @@ pub fn warmed(mut app: App) -> App {
 
 /// An `App` whose assets are `files`, in a folder of their own.
 pub fn app_with_files(files: &[(&str, impl AsRef<[u8]>)], watch: bool) -> (App, TempDir) {
+    let (mut app, folder) = app_for_files(files, watch);
+    start(&mut app);
+    (app, folder)
+}
+
+/// The same, before it is started.
+pub fn app_for_files(files: &[(&str, impl AsRef<[u8]>)], watch: bool) -> (App, TempDir) {
     let folder = tempfile::tempdir().unwrap();
     files.iter().for_each(|(name, bytes)| save(folder.path(), name, bytes));
     let file_path = folder.path().canonicalize().unwrap().to_string_lossy().into_owned();
     let mut app = App::new();
     let assets = AssetPlugin { file_path, watch_for_changes_override: Some(watch), ..default() };
     app.add_plugins((MinimalPlugins, assets, plugin()));
-    start(&mut app);
     (app, folder)
 }
 
@@ -224,6 +234,44 @@ pub fn slow_source(world: &World, source: &'static str) -> (Handle<ClProgram>, i
         waker.wake_by_ref();
     };
     (world.resource::<AssetServer>().add_async(loading), finish)
+}
+
+/// A program that loads on its own after a moment. With an exact mirror, a frame that has called for it waits for that.
+pub fn late_source(world: &World, source: &'static str) -> Handle<ClProgram> {
+    let (program, finish) = slow_source(world, source);
+    std::thread::spawn(|| {
+        std::thread::sleep(Duration::from_millis(5));
+        finish();
+    });
+    program
+}
+
+/// Keeps its job `Pending` until it is opened, as a slow build of a map or an algorithm would.
+#[derive(Component, Clone, Default)]
+pub struct Gate(Arc<AtomicBool>);
+
+impl Gate {
+    pub fn open(&self) {
+        self.0.store(true, Relaxed);
+    }
+}
+
+impl ClPass for Gate {
+    type State = ();
+
+    fn copy(&self) -> Option<Self> {
+        Some(self.clone())
+    }
+
+    fn uses(&self, _: &mut Uses) {}
+
+    fn prepare(&self, _: &mut (), _: &mut Prepare) -> Result<Readiness, ClError> {
+        Ok(if self.0.load(Relaxed) { Readiness::Ready } else { Readiness::Pending })
+    }
+
+    fn record(&self, _: &mut (), _: &mut Record) -> Result<(), ClError> {
+        Ok(())
+    }
 }
 
 impl ComputeApp for App {

@@ -95,3 +95,88 @@ fn structs_and_typedefs_written_in_the_kernel_are_checked_too() {
     let anything = app.buffer(&[0]);
     assert_eq!(app.output::<u8>(ClKernel::new(program, "ignore").arg("anything", anything), 1).unwrap(), [0]);
 }
+
+#[test]
+fn a_struct_that_is_written_in_the_kernel_is_compared_field_by_field() {
+    let mut app = app_with(plugin());
+    let program = app.program(
+        "typedef struct { float x, y, age; uchar4 flags; } Alike;
+        typedef struct { float2 position; union { float age; uint bits; }; uchar flags[4]; } Either;
+        typedef struct { float age, x, y; uchar flags[4]; } Moved;
+        typedef struct { float2 position; uint age; uchar flags[4]; } Retyped;
+        kernel void alike(global Alike *out) { out->age = 2; }
+        kernel void either(global Either *out) { out->age = 2; }
+        kernel void moved(global Moved *out) {}
+        kernel void retyped(global Retyped *out) {}
+        kernel void by_value(global uint *out, Retyped spark) {}",
+    );
+    let kernel = |name| ClKernel::new(program.clone(), name);
+    for name in ["alike", "either"] {
+        assert_eq!(app.output::<Spark>(kernel(name), 1).unwrap()[0].age, 2.0);
+    }
+    assert_says(&app.output::<Spark>(kernel("moved"), 1).unwrap_err(), &["`age` is at byte 0 in the kernel", "byte 8"]);
+    let words = ["the kernel's `age` is of `uint`", "Rust's `age` is of `f32`"];
+    assert_says(&app.output::<Spark>(kernel("retyped"), 1).unwrap_err(), &words);
+    assert_says(&app.output::<u32>(kernel("by_value").arg("spark", Spark::default()), 1).unwrap_err(), &words);
+}
+
+#[test]
+fn a_struct_is_not_taken_for_its_namesake_or_for_other_numbers() {
+    mod other {
+        use super::*;
+
+        #[derive(Clone, Copy, Debug, Pod, Zeroable, ClType)]
+        #[repr(C)]
+        pub struct Spark {
+            velocity: Vec2,
+            size: Vec2,
+        }
+    }
+    #[derive(Clone, Copy, Debug, Pod, Zeroable)]
+    #[repr(C)]
+    struct Unknown([u32; 4]);
+
+    let mut app = app_with(plugin());
+    let program = app.program("kernel void sparks(global Spark *out) {} kernel void floats(global float4 *out) {}");
+    let kernel = |name| ClKernel::new(program.clone(), name).declare::<Spark>();
+    assert_says(
+        &app.output::<other::Spark>(kernel("sparks"), 1).unwrap_err(),
+        &["another type that is called `Spark`"],
+    );
+    assert_says(&app.output::<Spark>(kernel("floats"), 1).unwrap_err(), &["its `flags` is of `u8`", "reinterpret"]);
+    assert_says(&app.output::<Unknown>(kernel("floats"), 1).unwrap_err(), &["does not derive `ClType`"]);
+    assert!(app.output::<other::Spark>(kernel("floats"), 1).is_ok());
+}
+
+#[test]
+fn a_program_that_only_the_driver_understands_still_builds() {
+    let mut app = app_with(plugin());
+    let program = app.program(
+        "typedef struct { float2 position; float age; uchar flags[4]; } Spark;
+        #ifdef __clang__
+        #define TWO __builtin_popcount(3)
+        #else
+        #define TWO no_such_function()
+        #endif
+        kernel void age(global Spark *out) { out->age = TWO; }",
+    );
+    assert_eq!(app.output::<Spark>(ClKernel::new(program, "age"), 1).unwrap()[0].age, 2.0);
+}
+
+#[test]
+fn a_bool_a_colour_and_a_transform_are_arguments() {
+    let mut app = app_with(plugin());
+    let program = app.program(
+        "#include <bevy_opencl/matrix.h>
+        kernel void show(global float4 *out, int yes, uchar no, float4 color, bcl_mat4 place, float number) {
+            out[0] = (float4)(yes, no, 0.0f, 0.0f);
+            out[1] = color;
+            out[2] = place.cols[3];
+        }",
+    );
+    let (color, place) = (Color::srgb(0.5, 1.0, 0.0), Transform::from_xyz(1.0, 2.0, 3.0));
+    let show = ClKernel::new(program, "show").arg("yes", true).arg("no", false).arg("color", color).arg("place", place);
+    let out = app.output::<Vec4>(show.clone().arg("number", 0.0f32), 3).unwrap();
+    assert_eq!(out, [Vec4::X, color.to_linear().to_vec4(), Vec4::new(1.0, 2.0, 3.0, 1.0)]);
+    assert_says(&app.output::<Vec4>(show.arg("number", true), 3).unwrap_err(), &["`number`", "a `bool`"]);
+}

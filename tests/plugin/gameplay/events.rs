@@ -172,9 +172,23 @@ fn dropped_events_are_logged_once_with_the_capacity_that_would_have_fitted() {
 }
 
 #[test]
-fn a_dispatch_over_events_is_refused() {
+fn a_dispatch_over_a_range_of_events_is_refused() {
     let Shouter { mut app, events, kernel } = Shouter::new(4);
-    app.get::<ClDispatch>(kernel).set_over(events);
+    app.get::<ClDispatch>(kernel).set_over(ClSlice::new(events, 1..));
     app.update();
-    app.assert_failed(kernel, ClErrorKind::Invalid, &["`ClEvents`", "`ClDispatch::grid`"]);
+    app.assert_failed(kernel, ClErrorKind::Invalid, &["has events", "no range"]);
+}
+
+#[test]
+fn a_kernel_over_events_runs_once_for_each_and_not_for_those_that_it_pushes() {
+    let mut shouter = Shouter::new(100);
+    let (app, events) = (&mut shouter.app, shouter.events);
+    let (echo, pipeline) =
+        (app.get::<ClKernel>(shouter.kernel).clone(), app.world().get::<ClPassOf>(shouter.kernel).cloned());
+    app.spawn((echo, ClDispatch::over(events), pipeline.unwrap()));
+    app.settle();
+    let pushed = shouter.frame(3, 37);
+    assert_eq!(shouter.heard(), [(Vec::from_iter(pushed.iter().flat_map(|event| [*event; 2])), 0)]);
+    shouter.frame(1, 70);
+    assert_eq!(totals(&mut shouter.app), (100, 40));
 }

@@ -1,4 +1,4 @@
-//! Mirrors, events, snapshots, and how the components behave among Bevy's own.
+//! Mirrors, messages, resources, snapshots, and how the components behave among Bevy's own.
 
 mod cloning;
 mod ecs;
@@ -6,9 +6,12 @@ mod events;
 mod exact;
 mod inexact;
 mod inspector;
+mod messages;
 mod mirror_model;
 mod mirrors;
+mod parameters;
 mod reading;
 mod rollback;
 mod sizes;
 mod snapshots;
+mod survivors;

@@ -37,6 +37,7 @@ mod captures;
 mod counted_meshes;
 mod effects;
 mod instances;
+mod interpolation;
 mod kernels;
 mod like_meshes;
 mod ordering;

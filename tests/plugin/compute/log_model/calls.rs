@@ -20,6 +20,17 @@ pub enum Work {
         to: usize,
         key: u32,
     },
+    /// The same, for only as many elements as the first of `from` says.
+    Counted {
+        from: usize,
+        to: usize,
+        key: u32,
+    },
+    /// A map that adds to the second half of each element.
+    Field {
+        to: usize,
+        key: u32,
+    },
     Map {
         to: usize,
         key: u32,
@@ -100,7 +111,7 @@ pub struct State {
     pub buffers: Vec<Vec<u32>>,
     /// What each readback has seen.
     pub looks: Vec<Vec<u32>>,
-    /// Sorted.
+    /// The events and the messages, sorted.
     pub events: Vec<u32>,
     /// The mirrored components that each tick's systems have seen.
     pub units: Vec<Vec<u32>>,
@@ -139,7 +150,7 @@ impl Model {
         let (from, sized) = ((to + rng.usize(1..BUFFERS)) % BUFFERS, [0, 1, 3, 4][rng.usize(..4)]);
         let (job, save) = (rng.usize(..JOBS), rng.u64(..SAVES));
         let once = |work| Call::Once { work, despawns };
-        match rng.u8(..22) {
+        match rng.u8(..24) {
             0 | 1 => Call::Write { to, at: rng.usize(..self.state.buffers[to].len()), key },
             2 | 3 => Call::Resize { to: sized, len: rng.usize(1..8) },
             4 => Call::Insert { to: sized, values: (0..rng.usize(1..8)).map(|_| rng.u32(..)).collect() },
@@ -154,6 +165,8 @@ impl Model {
             15 => Call::Once { work: Work::Look { from }, despawns: false },
             16 | 17 if self.saves[save as usize].is_some() && rng.bool() => Call::Restore(save),
             16 | 17 => Call::Save(save),
+            18 => once(Work::Counted { from, to, key }),
+            19 => once(Work::Field { to, key }),
             _ => Call::Tick { key, unit: rng.usize(..4), despawns },
         }
     }
@@ -184,15 +197,21 @@ impl Model {
     fn work(&mut self, work: Work) {
         let buffers = &mut self.state.buffers;
         match work {
-            Work::Blend { from, to, key } => {
+            Work::Blend { from, to, key } | Work::Counted { from, to, key } => {
                 let source = buffers[from].clone();
-                for (value, other) in buffers[to].iter_mut().zip(source.iter().cycle()) {
+                let count = if matches!(work, Work::Counted { .. }) { source[0] as usize } else { usize::MAX };
+                for (value, other) in buffers[to].iter_mut().zip(source.iter().cycle()).take(count) {
                     *value = value.wrapping_mul(31).wrapping_add(*other).wrapping_add(key);
                 }
             }
             Work::Map { to, key } => {
                 for value in &mut buffers[to] {
                     *value = value.wrapping_mul(7).wrapping_add(key);
+                }
+            }
+            Work::Field { to, key } => {
+                for [_, half] in bytemuck::cast_slice_mut::<_, [u16; 2]>(&mut buffers[to]) {
+                    *half = half.wrapping_add(key as u16);
                 }
             }
             Work::Sort { to } => buffers[to].sort_unstable(),
@@ -212,8 +231,13 @@ impl Model {
         self.units.push(key);
         self.work(Work::Blend { from: 0, to: 1, key });
         self.state.events.extend(&self.state.buffers[1]);
+        for told in self.state.buffers[1].clone().into_iter().map(|value| value.wrapping_add(1)) {
+            self.state.events.push(told);
+            self.state.buffers[1][0] = self.state.buffers[1][0].wrapping_add(told ^ key);
+        }
+        let count = self.units.len() as u32;
         for value in &mut self.units {
-            *value = value.wrapping_mul(3).wrapping_add(key);
+            *value = value.wrapping_mul(3).wrapping_add(key + count);
         }
     }
 }

@@ -1,14 +1,7 @@
 //! Makes a script's calls in a real `App`, at some pace and with builds that end at some time.
 
-use std::{
-    collections::VecDeque,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering::Relaxed},
-    },
-};
+use std::collections::VecDeque;
 
-use bevy_opencl::pass::{Prepare, Readiness, Record, Uses};
 use bytemuck::{Pod, Zeroable};
 use fastrand::Rng;
 
@@ -16,43 +9,46 @@ use super::calls::*;
 use crate::compute::support::*;
 
 const SOURCE: &str = "
-#include <bevy_opencl/events.h>
+#include <bevy_opencl/grid.h>
+#include <bevy_opencl/types.h>
 kernel void blend(global const uint *from, uint len, global uint *to, uint key) {
     size_t i = get_global_id(0);
     to[i] = to[i] * 31 + from[i % len] + key;
 }
-kernel void tell(global const uint *values, global bcl_events *events) {
+kernel void tell(global const uint *values, global bcl_events *events, global ToldEvents *messages) {
     global uint *event = bcl_push(events, sizeof(uint));
     if (event) *event = values[get_global_id(0)];
+    global Told *told = bcl_push(messages, sizeof(Told));
+    if (told) told->value = values[get_global_id(0)] + 1;
 }
-kernel void grow(global Unit *units, uint key) { units[get_global_id(0)].value = units[get_global_id(0)].value * 3 + key; }";
+kernel void tally(global const ToldEvents *messages, Key key, global uint *total) {
+    global const Told *told = bcl_event(messages, get_global_id(0), sizeof(Told));
+    atomic_add(total, told->value ^ key.value);
+}
+kernel void grow(global Unit *units, global const UnitEntity *entities, global const UnitRows *rows, Key key,
+                 global const uint *grid) {
+    global Unit *unit = &units[bcl_row(rows, entities[get_global_id(0)])];
+    unit->value = unit->value * 3 + key.value + bcl_grid_count(grid);
+}";
 
-#[derive(Component, Clone, Copy, Pod, Zeroable, ClType)]
+#[derive(Component, Clone, Copy, Default, Pod, Zeroable, ClType)]
 #[repr(C)]
 struct Unit {
+    place: Vec2,
+    value: u32,
+    padding: u32,
+}
+
+#[derive(Resource, Clone, Copy, Default, Pod, Zeroable, ClType)]
+#[repr(C)]
+struct Key {
     value: u32,
 }
 
-/// Keeps its job `Pending` until it is opened, as a slow build of a map or an algorithm would.
-#[derive(Component, Clone)]
-struct Gate(Arc<AtomicBool>);
-
-impl ClPass for Gate {
-    type State = ();
-
-    fn copy(&self) -> Option<Self> {
-        Some(self.clone())
-    }
-
-    fn uses(&self, _: &mut Uses) {}
-
-    fn prepare(&self, _: &mut (), _: &mut Prepare) -> Result<Readiness, ClError> {
-        Ok(if self.0.load(Relaxed) { Readiness::Ready } else { Readiness::Pending })
-    }
-
-    fn record(&self, _: &mut (), _: &mut Record) -> Result<(), ClError> {
-        Ok(())
-    }
+#[derive(Message, Clone, Copy, Pod, Zeroable, ClType)]
+#[repr(C)]
+struct Told {
+    value: u32,
 }
 
 #[derive(Resource)]
@@ -72,8 +68,8 @@ struct Player {
     jobs: Vec<Entity>,
     map: Entity,
     ring: Entity,
-    /// The kernels of the ticks that take a key.
-    keyed: [Entity; 2],
+    /// The kernel of the ticks that takes its key by name.
+    keyed: Entity,
     units: Vec<Entity>,
     seen_units: Vec<Vec<u32>>,
     looks: Vec<Entity>,
@@ -84,10 +80,20 @@ struct Player {
 pub fn model_app(cache: ClCache) -> App {
     let mut app = App::new();
     app.add_plugins((MinimalPlugins, assets(), plugin().with_cache(cache), ClPassPlugin::<Gate>::default()))
-        .add_plugins(ClMirrorPlugin::<Unit>::default())
+        .add_plugins((
+            ClMirrorPlugin::<Unit>::default(),
+            ClMessagePlugin::<Told>::default(),
+            ClResourcePlugin::<Key>::default(),
+        ))
+        .init_resource::<Key>()
+        .add_systems(Last, |mut told: MessageReader<Told>, mut heard: ResMut<Heard>| {
+            heard.0.extend(told.read().map(|told| told.value))
+        })
         .init_resource::<Heard>()
         .add_systems(FixedUpdate, play_until_tick)
-        .add_observer(|it: On<ClEventsReceived>, mut heard: ResMut<Heard>| heard.0.extend(it.to_vec::<u32>()));
+        .add_observer(|it: On<ClEventsReceived>, mut heard: ResMut<Heard>| {
+            heard.0.extend(it.try_to_vec::<u32>().unwrap_or_default())
+        });
     start(&mut app);
     app.set_frame_time(default());
     let program = app.program(SOURCE);
@@ -153,7 +159,7 @@ impl Player {
             jobs,
             map: none,
             ring: none,
-            keyed: [none; 2],
+            keyed: none,
             units,
             seen_units,
             looks,
@@ -169,13 +175,17 @@ impl Player {
 
         let (events, units) = (it.spawn(world, ClEvents::new::<u32>(8)), world.resource::<ClMirror<Unit>>().buffer());
         // Two pipelines, so that the clock may run while the first is built.
-        let [first, second] = [(); 2].map(|()| it.spawn(world, ClPipeline::fixed()));
+        let [first, second] = [it.gate(), it.gate()].map(|gate| it.spawn(world, (ClPipeline::fixed(), gate)));
         let blend = (it.blend(world, 0, 1, 0), ClDispatch::over(ticked), ClPassOf(first));
         let tell = it.kernel(world, "tell").arg("values", ticked).arg("events", events);
-        let grow =
-            (it.kernel(world, "grow").arg("units", units).arg("key", 0u32), ClDispatch::over(units), ClPassOf(second));
-        it.keyed = [it.spawn(world, blend), it.spawn(world, grow)];
+        it.keyed = it.spawn(world, blend);
         it.spawn(world, (tell, ClDispatch::over(ticked), ClPassOf(first)));
+        let (tally, told) =
+            (it.kernel(world, "tally").arg("total", ticked), world.resource::<ClMessages<Told>>().events());
+        it.spawn(world, (tally, ClDispatch::over(told), ClPassOf(first)));
+        let grid = it.spawn(world, (ClGrid::of(ClField::of(units, |unit: &Unit| &unit.place), 1.0), ClPassOf(second)));
+        let grow = it.kernel(world, "grow").arg("grid", grid);
+        it.spawn(world, (grow, ClDispatch::over(units), ClPassOf(second)));
         it
     }
 
@@ -193,18 +203,18 @@ impl Player {
     fn kernel(&mut self, world: &World, name: &str) -> ClKernel {
         let mut program = world.resource::<Built>().0.clone();
         if self.is_slow() {
-            let (slow, finish) = slow_source(world, SOURCE);
-            self.builds.push(Box::new(finish));
-            program = slow;
+            program = late_source(world, SOURCE);
         }
-        ClKernel::new(program, name).declare::<Unit>()
+        ClKernel::new(program, name)
     }
 
     fn gate(&mut self) -> Gate {
-        let is_open = Arc::new(AtomicBool::new(!self.is_slow()));
-        let gate = Gate(is_open.clone());
-        if !is_open.load(Relaxed) {
-            self.builds.push(Box::new(move || is_open.store(true, Relaxed)));
+        let gate = Gate::default();
+        let twin = gate.clone();
+        if self.is_slow() {
+            self.builds.push(Box::new(move || twin.open()));
+        } else {
+            twin.open();
         }
         gate
     }
@@ -219,8 +229,8 @@ impl Player {
     }
 
     fn spawn_job(&mut self, world: &mut World) -> Entity {
-        let kernel = self.blend(world, 0, 1, 0);
-        self.spawn(world, (kernel, ClDispatch::default().on_request()))
+        let (kernel, gate) = (self.blend(world, 0, 1, 0), self.gate());
+        self.spawn(world, (kernel, gate, ClDispatch::default().on_request()))
     }
 
     /// Makes the next call, unless that is a tick or there is none.
@@ -256,7 +266,7 @@ impl Player {
             }
             Call::Replace { job, despawns: false } => {
                 let kernel = self.blend(world, 0, 1, 0);
-                world.entity_mut(self.jobs[job]).insert(kernel);
+                world.entity_mut(self.jobs[job]).insert((kernel, self.gate()));
             }
             Call::Once { work, despawns } => self.once(world, work, despawns),
             Call::Save(key) => world.get_mut::<ClSnapshots>(self.ring).unwrap().save(key),
@@ -290,6 +300,14 @@ impl Player {
                 let kernel = self.blend(world, from, to, key);
                 self.spawn(world, (kernel, gate, ClDispatch::over(buffers[to]).once()))
             }
+            Work::Counted { from, to, key } => {
+                let (kernel, count) = (self.blend(world, from, to, key), ClSlice::new(buffers[from], ..1));
+                self.spawn(world, (kernel, gate, ClDispatch::over(buffers[to]).with_count(count).once()))
+            }
+            Work::Field { to, key } => {
+                let half = ClField::of(buffers[to], |value: &u32| &bytemuck::cast_ref::<_, [u16; 2]>(value)[1]);
+                self.spawn(world, (ClMap::new("x += key").arg("x", half).arg("key", key), gate, once))
+            }
             Work::Map { to, key } => self.spawn(world, (self.map_of(to, key), gate, once)),
             Work::Sort { to } => self.spawn(world, (ClSort::new(buffers[to]), gate, once)),
             Work::Sum { from, to } => {
@@ -318,9 +336,8 @@ impl Player {
             }
             None => {}
         }
-        self.units.push(world.spawn(Unit { value: key }).id());
-        for kernel in self.keyed {
-            world.get_mut::<ClKernel>(kernel).unwrap().set_arg("key", key);
-        }
+        self.units.push(world.spawn(Unit { value: key, ..default() }).id());
+        world.get_mut::<ClKernel>(self.keyed).unwrap().set_arg("key", key);
+        world.resource_mut::<Key>().value = key;
     }
 }
