@@ -72,14 +72,14 @@ impl ClField {
     /// The field that `field` picks from a `T`. It is an error for `source` to hold anything but `T`.
     pub fn of<T: Pod, V: Pod>(source: impl Into<ClSlice>, field: impl FnOnce(&T) -> &V) -> Self {
         let (whole, offset) = (Some(ElementType::of::<T> as fn() -> _), offset_of(field).ok());
-        Self { member: Some(Member { whole, value: ElementType::of::<V>, offset }), ..source.into().into() }
+        Self { member: Some(Member { whole, value: ElementType::of::<V>, offset }), ..Self::from(source) }
     }
 
     /// The `T` that lies `offset` bytes into each element of `source`, whatever that holds. It is for what
     /// [`of`](Self::of) cannot name, such as half of a `Vec4`.
     pub fn new<T: Pod>(source: impl Into<ClSlice>, offset: usize) -> Self {
         let member = Member { whole: None, value: ElementType::of::<T>, offset: Some(offset) };
-        Self { member: Some(member), ..source.into().into() }
+        Self { member: Some(member), ..Self::from(source) }
     }
 
     /// Lays `Vec2` positions on the ground of a 3D world, as `(x, 0, y)`. Without it they are `(x, y, 0)`.
@@ -117,15 +117,9 @@ impl ClField {
     }
 }
 
-impl From<ClSlice> for ClField {
-    fn from(source: ClSlice) -> Self {
-        Self { source, member: None, is_on_ground: false }
-    }
-}
-
-impl From<Entity> for ClField {
-    fn from(entity: Entity) -> Self {
-        ClSlice::from(entity).into()
+impl<S: Into<ClSlice>> From<S> for ClField {
+    fn from(source: S) -> Self {
+        Self { source: source.into(), member: None, is_on_ground: false }
     }
 }
 

@@ -74,7 +74,7 @@ fn maths_a_range_and_a_count_take_fields_too() {
     let masses = ClField::of(ClSlice::new(all, 2..), |it: &Unit| &it.mass);
     run(&mut app, ClTranspose::new(masses, out, 2, 2));
     assert_eq!(app.read::<f32>(out), [2.0, 4.0, 3.0, 5.0]);
-    run(&mut app, ClMatMul::new(masses, masses, out).with_sizes(2, 2, 2));
+    run(&mut app, ClMatMul::new(masses, masses, out));
     assert_eq!(app.read::<f32>(out), [16.0, 21.0, 28.0, 37.0]);
     run(&mut app, ClReduce::sum(masses, out).with_count(ClField::of(ClSlice::new(all, 3..), |it: &Unit| &it.rank)));
     assert_eq!(app.read::<f32>(out)[0], 9.0);
