@@ -69,6 +69,7 @@
 extern crate self as bevy_opencl;
 
 pub mod algorithms;
+mod backend;
 mod disabling;
 pub mod driver;
 mod gameplay;
@@ -95,6 +96,7 @@ pub use self::render::{
 };
 pub use self::{
     algorithms::{ClCompact, ClFft, ClFilter, ClGrid, ClMap, ClMatMul, ClReduce, ClScan, ClSort, ClTranspose},
+    backend::ClBackend,
     driver::{ClError, ClErrorKind},
     gameplay::{
         ClArgView, ClEvents, ClEventsReceived, ClInspectorPlugin, ClJobView, ClMemoryView, ClMirror, ClMirrorPlugin,
@@ -121,7 +123,7 @@ pub mod prelude {
         ClCompact, ClFft, ClFilter, ClGrid, ClMap, ClMatMul, ClReduce, ClScan, ClSort, ClTranspose,
     };
     pub use crate::{
-        ClArg, ClBuffer, ClBuildOptions, ClCache, ClClosure, ClContext, ClCopy, ClDiagnosticsPlugin, ClDispatch,
+        ClArg, ClBackend, ClBuffer, ClBuildOptions, ClCache, ClClosure, ClContext, ClCopy, ClDiagnosticsPlugin, ClDispatch,
         ClError, ClErrorKind, ClEvents, ClEventsReceived, ClFailed, ClFill, ClImage, ClInspectorPlugin, ClKernel,
         ClKernelState, ClMatchLen, ClMirror, ClMirrorPlugin, ClOrder, ClPass, ClPassOf, ClPassPlugin, ClPasses,
         ClPipeline, ClProgram, ClQueue, ClReadback, ClReadbackComplete, ClRestart, ClSlice, ClSnapshots, ClStatus,

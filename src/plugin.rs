@@ -14,23 +14,21 @@ use crate::render::{
 };
 use crate::{
     algorithms,
-    driver::{Context, Device, Preference, QueueOptions, Result, rank},
+    backend::{ClBackend, DeviceChoice},
+    driver::{Context, Device, QueueOptions, Result},
     gameplay,
     program::{self, ClCache},
     schedule::{self, ClContext, ClStatus, KernelTimes, Settings},
 };
 
-type Chooser = dyn Fn(&[Device], Option<&Device>) -> Vec<Device> + Send + Sync;
-
 /// Gives the `App` OpenCL. Add it after `DefaultPlugins`, or after `MinimalPlugins` and
-/// `AssetPlugin`. If there is no driver, [`ClStatus`] says why and the game goes on.
+/// `AssetPlugin`. If there is no device at all, [`ClStatus`] says why and the game goes on.
 ///
-/// It uses the renderer's device, else the best GPU, else a CPU. `BEVY_OPENCL_DEVICE`, set to part
-/// of a device's name, overrides that and any chooser.
+/// It chooses as [`ClBackend::Auto`] says. `BEVY_OPENCL_DEVICE`, set to `built-in` or to part of a device's name,
+/// overrides that, the back end and any chooser.
 #[derive(Clone)]
 pub struct OpenClPlugin {
-    chooser: Arc<Chooser>,
-    fallback_libraries: Vec<PathBuf>,
+    choice: DeviceChoice,
     settings: Settings,
     include_folders: Vec<PathBuf>,
     tick_schedule: InternedScheduleLabel,
@@ -41,18 +39,14 @@ pub struct OpenClPlugin {
 impl Default for OpenClPlugin {
     fn default() -> Self {
         Self {
-            chooser: Arc::new(|devices, renderer| {
-                let renderer = renderer.cloned().map(Preference::Device);
-                let preferences: Vec<_> = renderer.into_iter().chain(Preference::FASTEST.iter().cloned()).collect();
-                rank(devices, &preferences).into_iter().take(1).collect()
-            }),
-            fallback_libraries: Vec::new(),
+            choice: DeviceChoice::default(),
             tick_schedule: FixedPostUpdate.intern(),
             settings: Settings {
                 cache: ClCache::default(),
                 frames_in_flight: 2,
                 pool_budget: 256 << 20,
                 guard_bands: false,
+                checks: cfg!(debug_assertions),
             },
             include_folders: Vec::new(),
             #[cfg(feature = "render")]
@@ -62,14 +56,20 @@ impl Default for OpenClPlugin {
 }
 
 impl OpenClPlugin {
-    /// Replaces the choice of device. `chooser` gets all usable devices and the one that the renderer
-    /// uses, if known. It returns the context's devices: the frame's work runs on the first, and a
-    /// [`ClQueue`](crate::ClQueue) can name the others. See [`rank`].
+    /// Sets whether kernels run on an OpenCL driver, on the built-in device, or on whichever suits the machine.
+    pub fn with_backend(mut self, backend: ClBackend) -> Self {
+        self.choice.backend = backend;
+        self
+    }
+
+    /// Replaces the choice of device, where there is a driver. `chooser` gets the drivers' usable devices and the one
+    /// that the renderer uses, if known. It returns the context's devices: the frame's work runs on the first, and a
+    /// [`ClQueue`](crate::ClQueue) can name the others. See [`rank`](crate::driver::rank) and [`Device::builtin`].
     pub fn with_device_chooser(
         mut self,
         chooser: impl Fn(&[Device], Option<&Device>) -> Vec<Device> + Send + Sync + 'static,
     ) -> Self {
-        self.chooser = Arc::new(chooser);
+        self.choice.chooser = Some(Arc::new(chooser));
         self
     }
 
@@ -84,7 +84,7 @@ impl OpenClPlugin {
     /// whole library or a bare ICD, and a relative path starts at the executable's folder. Several are tried
     /// in order, and the process stays with the first that has a usable device.
     pub fn with_fallback_library(mut self, path: impl Into<PathBuf>) -> Self {
-        self.fallback_libraries.push(path.into());
+        self.choice.fallback_libraries.push(path.into());
         self
     }
 
@@ -105,6 +105,13 @@ impl OpenClPlugin {
     /// default. Past that, one frame waits for the queue and releases them all.
     pub fn with_pool_budget(mut self, bytes: u64) -> Self {
         self.settings.pool_budget = bytes;
+        self
+    }
+
+    /// Sets whether the built-in device checks what kernels do, as it does in a debug build. An access out of bounds or
+    /// a false `bcl_assert` then triggers a [`ClFailed`](crate::ClFailed) that says where. Off, checks cost nothing.
+    pub fn with_checks(mut self, checks: bool) -> Self {
+        self.settings.checks = checks;
         self
     }
 
@@ -130,20 +137,7 @@ impl OpenClPlugin {
     }
 
     fn open(&self, world: &mut World, chosen: Option<Vec<Device>>) -> Result<Context> {
-        Device::fall_back_on(&self.fallback_libraries)?;
-        let devices = match chosen
-            .map_or_else(|| Device::from_env().map(|device| Some(vec![device?])), |chosen| Ok(Some(chosen)))?
-        {
-            Some(devices) => devices,
-            None => {
-                let devices = Device::all()?;
-                let renderer = cfg_select! {
-                    feature = "render" => bridge::renderer_device(world, &devices),
-                    _ => None,
-                };
-                (self.chooser)(&devices, renderer)
-            }
-        };
+        let devices = self.choice.devices(world, chosen)?;
         let options = QueueOptions::default().with_profiling(world.contains_resource::<KernelTimes>());
         cfg_select! {
             feature = "render" => bridge::open_context(world, &devices, options),
@@ -199,13 +193,18 @@ impl Plugin for OpenClPlugin {
     }
 }
 
-/// Follows a renderer that has recreated its device, and a context that was lost. A context that
-/// shares with GL cannot move to a new GL context, so it is restarted.
+/// The devices of the last context, which may have been lost since.
+#[derive(Resource)]
+struct LastDevices(#[cfg_attr(not(feature = "render"), expect(dead_code, reason = "only a renderer is followed"))] Vec<Device>);
+
+/// Follows a renderer that has recreated its device, and a context that was lost. A context on the renderer's wgpu
+/// device, or one that shares with its GL context, cannot move to the new one, so it is restarted.
 #[cfg(feature = "render")]
 fn follow_renderer(world: &mut World) {
-    if bridge::needs_new_context(world) {
-        let devices = world.get_resource::<ClContext>().map(|context| context.devices().to_vec());
-        ClRestart { devices }.apply(world);
+    if let Some(LastDevices(devices)) = world.get_resource()
+        && bridge::needs_new_context(world, &devices[0])
+    {
+        ClRestart::on(devices.clone()).apply(world);
     }
     bridge::connect(world);
 }
@@ -241,7 +240,12 @@ impl Command for ClRestart {
     fn apply(self, world: &mut World) {
         let Some(Setup(plugin)) = world.get_resource() else { return };
         let (plugin, settings) = (plugin.clone(), plugin.settings.clone());
-        match plugin.open(world, self.devices).and_then(|context| schedule::evacuate(world).map(|()| context)) {
+        let opened = plugin.open(world, self.devices);
+        // A renderer on which no context opens is not tried again in every frame.
+        if opened.is_err() && !world.contains_resource::<ClContext>() {
+            world.remove_resource::<LastDevices>();
+        }
+        match opened.and_then(|context| schedule::evacuate(world).map(|()| context)) {
             Ok(context) => {
                 let device = context.device();
                 tracing::info!(
@@ -250,6 +254,7 @@ impl Command for ClRestart {
                     device.version(),
                     device.driver_version()
                 );
+                world.insert_resource(LastDevices(context.devices().to_vec()));
                 schedule::install(world, context, settings);
             }
             Err(error) if world.contains_resource::<ClContext>() => {

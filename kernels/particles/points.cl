@@ -23,7 +23,9 @@
 
 // Atomics on one address run one at a time, so each group first tallies the pixels that it meets
 // first in local memory. Neighbouring work-items use different copies of an entry.
+#ifndef CACHE_BITS
 #define CACHE_BITS 10
+#endif
 #define COPIES 4
 #define ENTRIES (1 << CACHE_BITS)
 #define FOR_ENTRIES(entry) for (uint entry = get_local_id(0); entry < ENTRIES; entry += get_local_size(0))

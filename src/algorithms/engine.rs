@@ -77,6 +77,14 @@ pub(super) struct Engine {
     pub scratch_image: Option<Image>,
     sampler: Option<Sampler>,
     tables: Vec<(Table, Buffer<u8>)>,
+    rehearsal: Option<Rehearsal>,
+}
+
+/// A run whose launches are only prepared.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Rehearsal {
+    launches: usize,
+    is_pending: bool,
 }
 
 impl Engine {
@@ -91,6 +99,7 @@ impl Engine {
             scratch_image: None,
             sampler: None,
             tables: Vec::new(),
+            rehearsal: None,
         }
     }
 
@@ -125,6 +134,18 @@ impl Engine {
             return Ok(readiness);
         }
         first_refusal.map_or(Ok(Readiness::Ready), Err)
+    }
+
+    /// Whether a loaded algorithm can run with no wait. The built-in device needs a pipeline for each launch, so there
+    /// this goes through a run that launches nothing, and writes only scratch memory.
+    pub fn prepare(&mut self, algorithm: &impl Algorithm, queue: &Queue) -> Result<Readiness> {
+        if !queue.device().is_builtin() {
+            return Ok(Readiness::Ready);
+        }
+        self.rehearsal = Some(Rehearsal::default());
+        let rehearsed = algorithm.enqueue(self, queue);
+        let is_pending = self.rehearsal.take().is_some_and(|rehearsal| rehearsal.is_pending);
+        rehearsed.map(|()| if is_pending { Readiness::Pending } else { Readiness::Ready })
     }
 
     fn find(&mut self, variant: &Variant) -> Option<&mut Result<Vec<Kernel>>> {
@@ -208,10 +229,15 @@ impl Engine {
 
     /// The table that is kept for `key`, which `make` gives if there is none.
     pub fn table(&mut self, key: Table, make: impl FnOnce(&mut Self) -> Result<Buffer<u8>>) -> Result<Buffer<u8>> {
+        let before = self.rehearsal;
         let table = match self.tables.iter().position(|(kept, _)| *kept == key) {
             Some(index) => self.tables.remove(index).1,
             None => make(self)?,
         };
+        // It is empty if its kernel was only prepared.
+        if self.rehearsal != before {
+            return Ok(table);
+        }
         self.tables.truncate(MAX_TABLES - 1);
         self.tables.insert(0, (key, table.clone()));
         Ok(table)
@@ -241,16 +267,23 @@ impl Engine {
         size: WorkSize,
         args: &[Arg],
     ) -> Result<()> {
+        let mut rehearsal = self.rehearsal;
         let mut kernels = self.find(variant).into_iter().flatten().flatten();
         let kernel = kernels.find(|kernel| kernel.signature().name == name);
         let kernel = kernel.ok_or_else(|| fail!(Build, "the kernel `{name}` has not been built"))?;
         // SAFETY: the caller vouches for the sorts and the accesses.
         let result = unsafe {
             let set = args.iter().enumerate().try_for_each(|(index, arg)| kernel.set_arg_unchecked(index, *arg));
-            set.and_then(|()| queue.launch(kernel, size).enqueue())
+            set.and_then(|()| match &mut rehearsal {
+                Some(Rehearsal { launches, is_pending }) => kernel.prepare(size).map(|is_ready| {
+                    (*launches, *is_pending) = (*launches + 1, *is_pending || !is_ready);
+                }),
+                None => queue.launch(kernel, size).enqueue(),
+            })
         };
         // The kernel would keep the caller's buffers alive.
         kernel.clear_args();
+        self.rehearsal = rehearsal;
         result
     }
 }

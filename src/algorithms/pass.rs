@@ -95,7 +95,10 @@ impl PassState {
     ) -> Result<Readiness> {
         let loaded = self.plan(cx, plan).and_then(|algorithm| {
             let engine = self.engine.get_or_insert_with(|| Engine::new(cx.context()));
-            engine.load(|tuning| algorithm.variants(tuning), |program, options| cx.build(program, options))
+            match engine.load(|tuning| algorithm.variants(tuning), |program, options| cx.build(program, options))? {
+                Readiness::Ready => engine.prepare(&algorithm, &cx.context().queue()),
+                pending => Ok(pending),
+            }
         });
         loaded.map_err(|error| error.about(name))
     }

@@ -22,7 +22,16 @@ impl Sorter {
 
     /// Starts the builds, and says whether [`Self::sort`] can run.
     pub fn prepare(&mut self, cx: &mut Prepare) -> Result<Readiness> {
-        self.0.load(|_| Sort::variants_for(Scalar::F32, true), |program, options| cx.build(program, options))
+        let variants = |_: &_| Sort::variants_for(Scalar::F32, true);
+        let loaded = self.0.load(variants, |program, options| cx.build(program, options))?;
+        if loaded == Readiness::Pending || !cx.context().device().is_builtin() {
+            return Ok(loaded);
+        }
+        // Any length needs the same pipelines.
+        let keys = Buffer::<f32>::uninitialised(cx.context(), 2)?;
+        let values = Buffer::<u32>::uninitialised(cx.context(), 2)?;
+        let sort = Sort::new(Operand::of("keys", &keys), Some(Operand::of("values", &values)))?;
+        self.0.prepare(&sort, &cx.context().queue())
     }
 
     /// Sorts both in place, by ascending key.

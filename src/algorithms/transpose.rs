@@ -98,7 +98,7 @@ impl Algorithm for Transpose {
             return Ok(());
         }
         let bytes = self.input.element.size();
-        let [down, across] = self.sizes.map(|size| size.div_ceil(transpose_tile(bytes)));
+        let [down, across] = self.sizes.map(|size| size.div_ceil(transpose_tile(bytes, &engine.tuning)));
         let (size, [rows, columns]) = (engine.groups(self.batch * down * across), self.sizes.map(|size| size as u32));
         let args = [(&self.input.bytes).into(), (&self.output.bytes).into(), Arg::value(&rows), Arg::value(&columns)];
         // SAFETY: both buffers hold the batch, and the kernel stays within each matrix.

@@ -9,6 +9,8 @@ const MICROSOFT_ID: u32 = 0x1414;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Tuning {
     pub group_size: usize,
+    /// The local memory that a group may take.
+    pub local_bytes: usize,
     /// In runs of four scalars.
     pub reduce_block: usize,
     pub max_reduce_groups: usize,
@@ -42,6 +44,7 @@ impl Tuning {
     /// Groups that work together in local memory.
     pub const GPU: Self = Self {
         group_size: 256,
+        local_bytes: 26 << 10,
         reduce_block: 1024,
         max_reduce_groups: 1024,
         scan_block: 8192,
@@ -60,7 +63,16 @@ impl Tuning {
         map_group: 256,
         map_items: 4,
     };
-    pub const GPU_LOCAL_BYTES: u64 = 26 << 10;
+
+    /// The same, with the 16 KiB of local memory that WebGPU promises.
+    pub const WEB: Self = Self {
+        local_bytes: 16 << 10,
+        compact_block: 2816,
+        sort_block: 3328,
+        fft_points: 2048,
+        max_tiled_radius: 0,
+        ..Self::GPU
+    };
 
     /// The same, with the 48 KiB of local memory and the registers that all of NVIDIA's GPUs have.
     pub const NVIDIA: Self = Self { fft_points: 8192, max_fft_group: 512, ..Self::GPU };
@@ -68,6 +80,7 @@ impl Tuning {
     /// Groups of one work-item, each a plain loop over a block that fits in a core's cache.
     pub const CPU: Self = Self {
         group_size: 1,
+        local_bytes: 26 << 10,
         reduce_block: 16384,
         max_reduce_groups: 256,
         scan_block: 32768,
@@ -90,30 +103,34 @@ impl Tuning {
 
     /// Slow, but runs anywhere: the CPU's loops with little private memory.
     pub const PORTABLE: Self =
-        Self { sort_block: 600, fft_points: 256, serial_tile: 16, max_tiled_radius: 0, map_group: 1, ..Self::CPU };
+        Self { sort_block: 600, fft_points: 256, serial_tile: 16, max_tiled_radius: 0, map_group: 1, local_bytes: 16 << 10, ..Self::CPU };
 
     /// The tunings to try, best first. A program is built for all of a context's devices, so one has to
     /// serve them all.
     pub fn for_devices(devices: &[Device]) -> Vec<Self> {
-        let runs_groups = |device: &Device| {
-            let limits = device.limits();
-            limits.group_size.min(limits.group_extent[0]) >= Self::GPU.group_size
-                && limits.local_memory >= Self::GPU_LOCAL_BYTES
+        let all_run = |tuning: Self| {
+            devices.iter().map(Device::limits).all(|limits| {
+                limits.group_size.min(limits.group_extent[0]) >= tuning.group_size
+                    && limits.local_memory >= tuning.local_bytes as u64
+            })
         };
         // Mesa's llvmpipe silently ends a work-item's loops after 65,535 turns in all, and Microsoft's
-        // WARP has as little private memory as a GPU.
+        // WARP has as little private memory as a GPU. The built-in device runs on one of those if on a CPU.
         let runs_loops = |device: &Device| {
             device.device_type() == DeviceType::Cpu
+                && !device.is_builtin()
                 && !device.name().contains("llvmpipe")
                 && device.vendor_id() != MICROSOFT_ID
         };
         if devices.iter().all(runs_loops) {
             vec![Self::CPU, Self::PORTABLE]
-        } else if devices.iter().all(|device| runs_groups(device) && device.vendor_id() == NVIDIA_ID) {
+        } else if all_run(Self::GPU) && devices.iter().all(|device| device.vendor_id() == NVIDIA_ID) {
             let units = devices.iter().map(|device| device.limits().compute_units as usize).max();
             vec![Self { min_large_tiles: units.map(|units| units * 3 / 2), ..Self::NVIDIA }, Self::GPU, Self::PORTABLE]
-        } else if devices.iter().all(runs_groups) {
+        } else if all_run(Self::GPU) {
             vec![Self::GPU, Self::PORTABLE]
+        } else if all_run(Self::WEB) {
+            vec![Self::WEB, Self::PORTABLE]
         } else {
             vec![Self::PORTABLE]
         }

@@ -53,9 +53,9 @@ pub(super) enum Variant {
     Map(Arc<MapForm>),
 }
 
-/// The side of the square that a group transposes. Its local memory is at most 17 KiB.
-pub(super) fn transpose_tile(element_bytes: usize) -> usize {
-    if element_bytes <= 16 { 32 } else { 16 }
+/// The side of the square that a group transposes. Each of its rows has a spare cell.
+pub(super) fn transpose_tile(element_bytes: usize, tuning: &Tuning) -> usize {
+    [32, 16].into_iter().find(|side| side * (side + 1) * element_bytes <= tuning.local_bytes).unwrap_or(8)
 }
 
 /// The side of the squares in which `filter_windows` takes pixels, so that neighbours share a cache.
@@ -116,7 +116,7 @@ impl Variant {
             Self::MatMul(form) => (embedded!("matmul": "base.cl", "matmul.cl"), form.options()),
             Self::Transpose(bytes) => {
                 let part = [Scalar::U8, Scalar::U16, Scalar::U32][bytes.trailing_zeros().min(2) as usize];
-                let options = groups_of(tuning.group_size).define("TILE", transpose_tile(bytes));
+                let options = groups_of(tuning.group_size).define("TILE", transpose_tile(bytes, tuning));
                 let options = options.define("SCALAR", part.c_name()).define("WIDTH", bytes / part.size());
                 (embedded!("transpose": "base.cl", "transpose.cl"), options)
             }

@@ -29,7 +29,8 @@
 //! Commands that touch the same memory are ordered for you, on any queues: a read waits for the
 //! last write, and a write for that and the reads since.
 
-// Each folder uses only those before it: sys, device, context, memory, program, queue, interop.
+// Each folder uses only those before it: sys, device, context, memory, program, queue, interop. What the built-in
+// device does in place of a driver is in the `builtin.rs` of each.
 mod context;
 mod device;
 mod interop;
@@ -84,6 +85,8 @@ pub use sys::error::{ClError, ClErrorKind};
 
 #[cfg(all(feature = "render", not(target_vendor = "apple")))]
 pub(crate) use interop::external::{ExternalHandle, HandleType};
+pub(crate) use context::reports::{KernelFault, launching_for};
+pub(crate) use device::choose::driver_or_builtin;
 pub(crate) use memory::{
     buffer::within,
     view::{Sealed, View},

@@ -21,8 +21,8 @@ pub(crate) struct Arrival {
 #[derive(Clone, Copy)]
 pub(crate) struct Origin {
     pub entity: Entity,
-    /// The address of its queue.
-    pub queue: usize,
+    /// The serial number of its queue.
+    pub queue: u64,
     pub frame: u64,
     pub tick: u64,
 }
@@ -49,8 +49,8 @@ pub(crate) struct Download {
     owner: (Entity, TypeId),
     arrival: Arrival,
     pending: Vec<Pending<Staging>>,
-    /// The address of their queue, if they are in order there with those of the other downloads.
-    queue: Option<usize>,
+    /// Their queue, if they are in order there with those of the other downloads.
+    queue: Option<u64>,
     follow_up: Option<FollowUp>,
     deliver: Deliver,
     delivery: Delivery,

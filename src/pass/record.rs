@@ -97,7 +97,7 @@ impl<'a> Record<'a> {
     }
 
     pub(crate) fn origin(&self) -> Origin {
-        Origin { entity: self.entity, queue: self.queue.as_raw().addr(), frame: self.frame(), tick: self.tick() }
+        Origin { entity: self.entity, queue: self.queue.serial(), frame: self.frame(), tick: self.tick() }
     }
 
     /// Lets `enqueue` put another library's commands on [`queue`](Self::queue), in order with all other

@@ -51,6 +51,10 @@ fn build(context: &Context, sources: &Sources, options: &ClBuildOptions, cache: 
     let (prelude, flags) = (options.prelude(), options.flags());
     let sources = complete(context, &prelude, sources, options)?;
     let expanded = expand(&prelude, &sources)?;
+    #[cfg(feature = "builtin")]
+    if context.device().is_builtin() {
+        return super::builtin::build(context, &expanded, options, !sources.root.starts_with("bevy_opencl/"));
+    }
     let entry = cache.entry(context, &expanded.text, &flags);
     if let Some(compiled) = entry.as_ref().and_then(|entry| entry.load(context)) {
         return Ok(Compiled { derived: options.derived.clone(), ..compiled });

@@ -113,7 +113,9 @@ pub(super) fn expand<'a>(prelude: &'a Sources, sources: &'a Sources) -> Result<E
 
 impl ClBuildOptions {
     pub(super) fn prelude(&self) -> std::sync::Arc<Sources> {
-        Sources::from_text("<build options>".to_owned(), &self.prelude_text())
+        // Our own compiler has a `bcl_assert` that checks.
+        const ASSERT: &str = "#ifndef bcl_assert\n#define bcl_assert(condition) ((void)0)\n#endif\n";
+        Sources::from_text("<build options>".to_owned(), &(self.prelude_text() + ASSERT))
     }
 }
 

@@ -3,6 +3,8 @@
 mod analysis;
 mod asset;
 mod builder;
+#[cfg(feature = "builtin")]
+mod builtin;
 mod cache;
 mod compile;
 mod complete;

@@ -1,6 +1,9 @@
 //! The built-in kernels that read the game's buffers for the renderer.
 
-use crate::driver::{Arg, Device, Kernel, Program, Queue, Result, WorkSize, fail};
+use crate::{
+    driver::{Arg, Device, Kernel, Program, Queue, Result, WorkSize, fail},
+    pass::Readiness,
+};
 
 /// A `LazyLock` of the program in a file under `kernels`, after fields.cl.
 macro_rules! embedded {
@@ -41,6 +44,22 @@ impl Kernels {
         WorkSize::new(items.next_multiple_of(self.group)).with_group(self.group)
     }
 
+    /// Whether the kernel `name` can be launched with no wait. `args` are its first arguments, and its other buffers
+    /// lie apart. See [`Kernel::prepare`].
+    pub fn prepare<'a>(&mut self, name: &str, args: impl IntoIterator<Item = Arg<'a>>) -> Result<Readiness> {
+        let size = self.at_least(1);
+        let kernel = self.find(name)?;
+        let set = args.into_iter().enumerate().try_for_each(|(index, arg)| kernel.set_arg(index, arg));
+        let is_ready = set.and_then(|()| kernel.prepare(size));
+        kernel.clear_args();
+        Ok(if is_ready? { Readiness::Ready } else { Readiness::Pending })
+    }
+
+    fn find(&mut self, name: &str) -> Result<&mut Kernel> {
+        let kernel = self.kernels.iter_mut().find(|kernel| kernel.signature().name == name);
+        kernel.ok_or_else(|| fail!(Driver, "the driver has left out the kernel `{name}`"))
+    }
+
     /// # Safety
     /// `args` have to be the kernel's, in order, and its buffers large enough for them and `size`.
     pub unsafe fn launch<'a>(
@@ -50,8 +69,7 @@ impl Kernels {
         args: impl IntoIterator<Item = Arg<'a>>,
         size: WorkSize,
     ) -> Result<()> {
-        let kernel = self.kernels.iter_mut().find(|kernel| kernel.signature().name == name);
-        let kernel = kernel.ok_or_else(|| fail!(Driver, "the driver has left out the kernel `{name}`"))?;
+        let kernel = self.find(name)?;
         // SAFETY: the caller vouches for the arguments and the buffers.
         let launched = unsafe {
             let set = args.into_iter().enumerate().try_for_each(|(index, arg)| kernel.set_arg_unchecked(index, arg));

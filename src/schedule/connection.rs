@@ -4,12 +4,17 @@ use std::collections::VecDeque;
 
 use bevy::prelude::*;
 
-use super::{context::Settings, failure::Failures, queues::NamedQueues};
+use super::{context::Settings, failure::Failures, kernel_faults::KernelFaults, queues::NamedQueues};
 use crate::{
     driver::{Context, Event, Pending, Result},
     memory::Allocator,
     program::Builder,
 };
+
+/// Present while the built-in device is on the renderer's wgpu device. The renderer then submits each frame's work,
+/// because a submission waits while a window's next image is being acquired. This has the end of that work.
+#[derive(Resource, Default)]
+pub(crate) struct RendererSubmits(pub Option<Event>);
 
 pub(super) struct Connection {
     /// The end of each frame in flight, with the main queue's count of commands at that point. They are dropped
@@ -19,6 +24,7 @@ pub(super) struct Connection {
     pub allocator: Allocator,
     pub queues: NamedQueues,
     pub builder: Builder,
+    pub faults: KernelFaults,
     pub frames_in_flight: usize,
     pool_budget: u64,
     submitted: u64,
@@ -26,11 +32,14 @@ pub(super) struct Connection {
 }
 
 impl Connection {
-    pub fn new(context: &Context, Settings { cache, frames_in_flight, pool_budget, guard_bands }: Settings) -> Self {
+    pub fn new(context: &Context, settings: Settings) -> Self {
+        let Settings { cache, frames_in_flight, pool_budget, guard_bands, checks } = settings;
+        context.set_checks(checks);
         Self {
             fences: default(),
             allocator: Allocator { queue: context.queue(), guard_bands, backups: default() },
             queues: default(),
+            faults: default(),
             builder: Builder::new(context.clone(), cache),
             frames_in_flight,
             pool_budget,
@@ -61,8 +70,12 @@ impl Connection {
         }
     }
 
-    /// Flushes the frame's work, and waits if too many frames are in flight.
-    pub fn submit(&mut self, failures: &mut Failures) {
+    /// Flushes the frame's work or leaves it to the `renderer`, and waits if too many frames are in flight.
+    pub fn submit(&mut self, renderer: Option<&mut RendererSubmits>, failures: &mut Failures) {
+        // The renderer may have skipped the last frame.
+        if let Some((last, _)) = self.fences.back() {
+            last.submit();
+        }
         let queue = &self.allocator.queue;
         // Counted first: another thread may enqueue after the marker.
         let issued = queue.context().commands_issued();
@@ -70,8 +83,12 @@ impl Connection {
             return;
         }
         let _span = tracing::debug_span!("OpenCL submit").entered();
-        match queue.marker().track().map(Pending::into_event) {
+        let marked = if renderer.is_some() { queue.marker().track_unflushed() } else { queue.marker().track() };
+        match marked.map(Pending::into_event) {
             Ok(fence) => {
+                if let Some(RendererSubmits(work)) = renderer {
+                    *work = Some(fence.clone());
+                }
                 self.submitted = issued + 1;
                 self.fences.push_back((fence, issued + 1));
             }

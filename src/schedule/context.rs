@@ -52,6 +52,7 @@ pub(crate) struct Settings {
     pub frames_in_flight: usize,
     pub pool_budget: u64,
     pub guard_bands: bool,
+    pub checks: bool,
 }
 
 /// The `App`'s OpenCL context, present while [`ClStatus`] is `Ready`. It dereferences to

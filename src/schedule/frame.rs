@@ -1,9 +1,10 @@
 //! The systems of a frame: what has finished, what is due, how far ahead the host may run, and cleanup.
 
-use bevy::{platform::collections::HashSet, prelude::*};
+use bevy::{ecs::entity::Entities, platform::collections::HashSet, prelude::*};
 
 use super::{
     connect::uninstall,
+    connection::{Connection, RendererSubmits},
     context::{ClStatus, ClTick},
     graph::Cadence,
     preparations::{Preparation, run_preparations},
@@ -16,6 +17,7 @@ pub(super) fn collect(
     mut scheduler: ResMut<Shared>,
     mut events: MessageReader<AssetEvent<ClProgram>>,
     disabled: disabling::DisabledEntities,
+    entities: &Entities,
     mut commands: Commands,
 ) {
     let _span = tracing::debug_span!("OpenCL collect").entered();
@@ -30,6 +32,13 @@ pub(super) fn collect(
         scheduler.graph.programs_changed(&programs);
     }
     let arrivals = scheduler.downloads.take_finished(scheduler.frame, |entity| disabled.contains(entity));
+    // After the reads are polled and before they are delivered, so that a fault comes before the result that it spoils.
+    if let Some(Connection { faults, allocator, .. }) = scheduler.runner.connection() {
+        if !programs.is_empty() {
+            faults.forget();
+        }
+        faults.collect(allocator.queue.context(), |entity| entities.contains(entity), &mut commands);
+    }
     if !arrivals.is_empty() {
         commands.queue(|world: &mut World| deliver(world, arrivals));
     }
@@ -102,11 +111,11 @@ pub(super) fn enqueue_own_tick(world: &mut World) {
     enqueue(world, Cadence::Tick);
 }
 
-pub(super) fn submit(mut scheduler: ResMut<Shared>) {
+pub(super) fn submit(mut scheduler: ResMut<Shared>, mut renderer: Option<ResMut<RendererSubmits>>) {
     if let Some(scheduler) = scheduler.get()
         && let Some(connection) = scheduler.runner.connection()
     {
-        connection.submit(&mut scheduler.failures);
+        connection.submit(renderer.as_deref_mut(), &mut scheduler.failures);
     }
 }
 

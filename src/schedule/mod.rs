@@ -10,6 +10,7 @@ mod connection;
 mod context;
 mod failure;
 mod graph;
+mod kernel_faults;
 mod log;
 mod pass_type;
 mod preparations;
@@ -55,3 +56,5 @@ pub use self::{
 };
 #[cfg(feature = "render")]
 pub(crate) use self::{frame::prepare_some, plugin::run_stage, scheduler::Backlog, sets::Submit};
+#[cfg(feature = "render")]
+pub(crate) use connection::RendererSubmits;

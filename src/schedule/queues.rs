@@ -54,18 +54,14 @@ impl Named {
 
 #[derive(Default)]
 pub(super) struct NamedQueues {
-    by_name: HashMap<ClQueue, usize>,
-    /// By their addresses.
-    queues: HashMap<usize, Named>,
-}
-
-fn address(queue: &Queue) -> usize {
-    queue.as_raw().addr()
+    by_name: HashMap<ClQueue, u64>,
+    /// By their serial numbers.
+    queues: HashMap<u64, Named>,
 }
 
 impl NamedQueues {
     pub fn open(&mut self, wanted: &ClQueue, main: &Queue) -> Result<Arc<Queue>> {
-        if let Some(named) = self.by_name.get(wanted).and_then(|address| self.queues.get(address)) {
+        if let Some(named) = self.by_name.get(wanted).and_then(|serial| self.queues.get(serial)) {
             return Ok(named.queue.clone());
         }
         let (devices, index) = (main.context().devices(), wanted.device);
@@ -73,14 +69,14 @@ impl NamedQueues {
             fail!(Invalid, "queue `{}` is on device {index}, but the context has only {devices:?}", wanted.name)
         })?;
         let queue = Arc::new(Queue::new(main.context(), device, main.options())?);
-        self.by_name.insert(wanted.clone(), address(&queue));
-        self.queues.insert(address(&queue), Named { queue: queue.clone(), fences: default(), unused_frames: 0 });
+        self.by_name.insert(wanted.clone(), queue.serial());
+        self.queues.insert(queue.serial(), Named { queue: queue.clone(), fences: default(), unused_frames: 0 });
         Ok(queue)
     }
 
     /// Whether `queue` may be given work of `frame`, if it may have `limit` unfinished frames.
     pub fn has_room(&mut self, queue: &Queue, frame: u64, limit: usize) -> bool {
-        self.queues.get_mut(&address(queue)).is_none_or(|named| {
+        self.queues.get_mut(&queue.serial()).is_none_or(|named| {
             named.fences.back().is_some_and(|(last, _)| *last == frame) || named.unfinished_frames() < limit.max(1)
         })
     }
@@ -88,7 +84,7 @@ impl NamedQueues {
     /// Marks the end of a run that `frame` asked for.
     pub fn fence(&mut self, queue: &Queue, frame: u64) -> Result<Event> {
         let fence = queue.marker().track().map(Pending::into_event)?;
-        if let Some(named) = self.queues.get_mut(&address(queue)) {
+        if let Some(named) = self.queues.get_mut(&queue.serial()) {
             if named.fences.pop_back_if(|(last, _)| *last == frame).is_none() {
                 named.unfinished_frames();
             }
@@ -110,7 +106,7 @@ impl NamedQueues {
             named.unused_frames <= GRACE_FRAMES
         });
         if self.queues.len() < before {
-            self.by_name.retain(|_, address| self.queues.contains_key(address));
+            self.by_name.retain(|_, serial| self.queues.contains_key(serial));
         }
     }
 }

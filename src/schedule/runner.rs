@@ -9,7 +9,7 @@ use super::{
     step::{Cause, MAX_DEPTH, Pass, Step, Work},
 };
 use crate::{
-    driver::{ClError, Event, Queue, Result, fail, lock},
+    driver::{ClError, Event, Queue, Result, fail, launching_for, lock},
     memory::{self, Applied, Editor, MemoryCommand, Slots},
     pass::{Clock, Dependencies, Inputs, Outputs, Prepare, Readiness, Record},
 };
@@ -193,10 +193,8 @@ impl Runner {
         let (queue, extent) = (queue.unwrap_or(&allocator.queue), work.shape.as_ref().map(|shape| &shape.extent));
         let inputs = Inputs { world, entity, queue, slots, uses: &work.uses, extent };
         let run = work.runs.load(Relaxed);
-        state.of.record(
-            pass.copy.as_ref(),
-            &mut Record { inputs, allocator, clock, run, has_moved, outputs: &mut self.outputs },
-        )?;
+        let mut cx = Record { inputs, allocator, clock, run, has_moved, outputs: &mut self.outputs };
+        launching_for(entity.to_bits(), || state.of.record(pass.copy.as_ref(), &mut cx))?;
         if let Some(memory) = self.outputs.replaced.take() {
             self.slots.replace_buffer(entity, memory);
         }

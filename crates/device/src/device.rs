@@ -5,22 +5,14 @@ use std::{fs, path::Path, sync::Arc};
 use bevy_opencl_compiler::{ImageKind, Include, Options, Source, compile};
 
 use crate::{
-    error::{Error, Result},
+    adapter::Adapter,
+    error::Result,
     gpu::Gpu,
     info::Info,
     memory::{buffer::Buffer, format::Format, image::Image},
     program::kernel::Program,
     queue::submit::Queue,
 };
-
-/// How much to ask of the adapter when opening a device.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Capabilities {
-    /// All that it has.
-    Adapter,
-    /// What every browser has, to see how a program fares there.
-    WebGpu,
-}
 
 /// An OpenCL device, with its context and its one queue. Clones are the same device.
 #[derive(Clone, Debug)]
@@ -33,50 +25,29 @@ impl Device {
     /// The features of a wgpu device that are put to use. None is required.
     pub const FEATURES: wgpu::Features = wgpu::Features::SHADER_INT64
         .union(wgpu::Features::SHADER_F64)
-        .union(wgpu::Features::SHADER_INT64_ATOMIC_ALL_OPS);
+        .union(wgpu::Features::SHADER_INT64_ATOMIC_ALL_OPS)
+        .union(wgpu::Features::TIMESTAMP_QUERY);
 
-    /// Works on a wgpu device that is open already, such as a renderer's. It leaves that device's callbacks alone.
-    ///
-    /// Outside a browser it waits for a few small shaders, which find out how the adapter rounds and loops.
+    pub(crate) fn on(gpu: Gpu) -> Self {
+        let gpu = Arc::new(gpu);
+        Self { queue: Arc::new(Queue::new(gpu.clone())), gpu }
+    }
+
+    /// Works on a wgpu device that is open already. See [`Adapter::of`].
     pub fn new(device: wgpu::Device, queue: wgpu::Queue) -> Result<Self> {
-        let info = Info::new(&device);
-        if info.limits.max_compute_workgroups_per_dimension == 0 {
-            return Err(Error::NoDevice(format!("{} has no compute shaders", info.adapter.name)));
-        }
-        #[cfg(not(target_family = "wasm"))]
-        let info = {
-            let features = crate::queue::probe::features(Gpu::new(info.clone(), device.clone(), queue.clone())?)?;
-            Info { features, ..info }
-        };
-        let gpu = Arc::new(Gpu::new(info, device, queue)?);
-        Ok(Self { queue: Arc::new(Queue::new(gpu.clone())), gpu })
+        Adapter::of(device, queue)?.open()
     }
 
     /// Opens a wgpu device of its own, on the fastest adapter.
     #[cfg(not(target_family = "wasm"))]
     pub fn open() -> Result<Self> {
-        Self::open_with(Capabilities::Adapter)
+        Self::open_with(crate::Capabilities::Adapter)
     }
 
     /// Like [`Self::open`], with a choice of features and limits.
     #[cfg(not(target_family = "wasm"))]
-    pub fn open_with(capabilities: Capabilities) -> Result<Self> {
-        let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
-        descriptor.backends = wgpu::Backends::PRIMARY;
-        descriptor.flags = wgpu::InstanceFlags::empty();
-        let instance = wgpu::Instance::new(descriptor.with_env());
-        let power_preference = wgpu::PowerPreference::from_env().unwrap_or(wgpu::PowerPreference::HighPerformance);
-        let request = instance.request_adapter(&wgpu::RequestAdapterOptions { power_preference, ..Default::default() });
-        let adapter = futures_lite::future::block_on(request).map_err(|error| Error::NoDevice(error.to_string()))?;
-
-        let mut descriptor = wgpu::DeviceDescriptor { label: Some("OpenCL"), ..Default::default() };
-        if capabilities == Capabilities::Adapter {
-            descriptor.required_features = adapter.features() & Self::FEATURES;
-            descriptor.required_limits = adapter.limits();
-        }
-        let opened = futures_lite::future::block_on(adapter.request_device(&descriptor));
-        let (device, queue) = opened.map_err(|error| Error::NoDevice(error.to_string()))?;
-        Self::new(device, queue)
+    pub fn open_with(capabilities: crate::Capabilities) -> Result<Self> {
+        Adapter::find(capabilities)?.open()
     }
 
     /// What it is, and what it can do.

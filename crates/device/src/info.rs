@@ -17,6 +17,8 @@ pub struct Info {
     pub adapter: wgpu::AdapterInfo,
     /// Whether the adapter has doubles and 64-bit atomics, how it rounds, and whether it limits loops.
     pub features: Features,
+    /// Whether [`Queue::timestamp`](crate::Queue::timestamp) works.
+    pub has_timestamps: bool,
     /// The wgpu device's limits, which are those of groups and of local memory.
     pub limits: wgpu::Limits,
     /// The bytes of the largest buffer or image.
@@ -26,12 +28,12 @@ pub struct Info {
 }
 
 impl Info {
-    pub(crate) fn new(device: &wgpu::Device) -> Self {
-        let has = |feature| device.features().contains(wgpu::Features::SHADER_INT64 | feature);
-        let limits = device.limits();
+    pub(crate) fn new(adapter: wgpu::AdapterInfo, features: wgpu::Features, limits: wgpu::Limits) -> Self {
+        let has = |feature| features.contains(wgpu::Features::SHADER_INT64 | feature);
         let largest = limits.max_buffer_size.min(limits.max_storage_buffer_binding_size).min(LARGEST_BINDING);
         Self {
-            adapter: device.adapter_info(),
+            adapter,
+            has_timestamps: features.contains(wgpu::Features::TIMESTAMP_QUERY),
             features: Features {
                 doubles: has(wgpu::Features::SHADER_F64),
                 int64_atomics: has(wgpu::Features::SHADER_INT64_ATOMIC_ALL_OPS),

@@ -20,6 +20,7 @@
 //!
 //! Nothing here starts a thread. Once a device is open, only [`Queue::wait`] and [`Queue::finish`] wait for the GPU.
 
+mod adapter;
 mod device;
 mod error;
 mod gpu;
@@ -31,7 +32,8 @@ mod queue;
 pub use bevy_opencl_compiler as compiler;
 
 pub use self::{
-    device::{Capabilities, Device},
+    adapter::{Adapter, Capabilities},
+    device::Device,
     error::{Error, Result},
     info::Info,
     memory::{
@@ -49,5 +51,6 @@ pub use self::{
     queue::{
         event::{Event, Readback},
         submit::Queue,
+        timestamp::Timestamp,
     },
 };

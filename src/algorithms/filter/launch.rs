@@ -39,7 +39,7 @@ impl Filter {
     pub fn new(input: Image, output: Image, filter: &ImageFilter) -> Result<Self> {
         check_image("input", &input, Access::WriteOnly)?;
         check_image("output", &output, Access::ReadOnly)?;
-        if input.as_raw() == output.as_raw() {
+        if input.is_same_memory(&output) {
             return Err(fail!(Invalid, "`output` is `input`; give it an image of its own"));
         }
         if input.size() != output.size() {

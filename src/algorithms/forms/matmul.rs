@@ -30,6 +30,7 @@ impl MatMulForm {
         let (tile, depth, item) = match scalar {
             _ if tuning.is_serial() => ([tuning.serial_tile, lanes], tuning.serial_tile, [8, lanes]),
             Scalar::F64 => ([64, 64], 8, [8, 4]),
+            _ if tuning.local_bytes < Tuning::GPU.local_bytes => ([64, 64], 8, [8, 4]),
             _ if tuning.min_large_tiles.is_some_and(|least| large_tiles >= least) => ([LARGE_SIDE; 2], 8, [8, 16]),
             _ => ([64, 64], 16, [4, 4]),
         };

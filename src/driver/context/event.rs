@@ -3,7 +3,7 @@
 use std::{
     ffi::c_void,
     ptr::null_mut,
-    sync::{Arc, OnceLock},
+    sync::{Arc, Mutex, MutexGuard, OnceLock},
     thread,
     time::{Duration, Instant},
 };
@@ -13,9 +13,10 @@ use opencl_sys as cl;
 use crate::driver::{
     device::info::{Device, DeviceType},
     sys::{
-        api::Raw,
+        api::{Ptr, Raw},
         call::{call, query},
-        error::{ClError, Result, fail},
+        error::{ClError, Result, fail, or_null},
+        lock,
         native::{Kind, Native},
     },
 };
@@ -56,8 +57,21 @@ pub struct Timestamps {
 pub struct Event(Arc<Inner>);
 
 #[derive(Debug)]
+pub(crate) enum EventObject {
+    Native(Native),
+    #[cfg(feature = "builtin")]
+    BuiltIn(Arc<super::builtin::Progress>),
+}
+
+impl From<Raw> for EventObject {
+    fn from(raw: Raw) -> Self {
+        Self::Native(Native::new(raw, Kind::Event))
+    }
+}
+
+#[derive(Debug)]
 struct Inner {
-    native: Native,
+    object: EventObject,
     context_id: u64,
     source: EventSource,
     /// Of the user events that it is or waits for. The driver is never told that one failed.
@@ -70,7 +84,9 @@ pub(crate) struct EventSource {
     /// How long a wait polls before it is left to the driver.
     polls_for: Duration,
     /// Not every driver refuses the timestamps of a queue that does not profile.
-    profiling: bool,
+    pub profiling: bool,
+    /// Whether the driver may run commands on only one thread at a time.
+    takes_turns: bool,
     /// The length of a tick of the device's clock, in thirds of a nanosecond.
     tick: u32,
 }
@@ -78,6 +94,8 @@ pub(crate) struct EventSource {
 impl EventSource {
     pub fn new(device: &Device, profiling: bool) -> Self {
         let polls_for = match device.device_type() {
+            // A wait inside wgpu would keep the renderer from submitting.
+            _ if device.is_builtin() => Duration::MAX,
             // CPU drivers sleep in `clWaitForEvents`, and GPU drivers spin.
             DeviceType::Cpu => Duration::ZERO,
             _ if device.is_nvidia() => Duration::MAX,
@@ -86,7 +104,13 @@ impl EventSource {
         };
         // Apple's driver counts in the system's ticks, of which its own chips have 24 million a second.
         let tick = if device.is_apple() && device.vendor() == "Apple" { 125 } else { 3 };
-        Self { polls_for, profiling, tick }
+        Self { polls_for, profiling, takes_turns: device.is_oclgrind(), tick }
+    }
+
+    /// To be held during a call that may run commands: a flush or a wait.
+    pub fn turn(&self) -> Option<MutexGuard<'static, ()>> {
+        static RUNNING: Mutex<()> = Mutex::new(());
+        self.takes_turns.then(|| lock(&RUNNING))
     }
 }
 
@@ -102,12 +126,26 @@ fn outcome(status: i32) -> Result<()> {
 
 impl Event {
     pub(in crate::driver) fn new(
-        raw: Raw,
+        object: EventObject,
         context_id: u64,
         source: EventSource,
         user_statuses: Vec<UserStatus>,
     ) -> Self {
-        Self(Arc::new(Inner { native: Native::new(raw, Kind::Event), context_id, source, user_statuses }))
+        Self(Arc::new(Inner { object, context_id, source, user_statuses }))
+    }
+
+    pub(in crate::driver) fn object(&self) -> &EventObject {
+        &self.0.object
+    }
+
+    /// The `cl_event`.
+    #[inline]
+    pub(in crate::driver) fn raw(&self) -> Result<Ptr> {
+        match self.object() {
+            EventObject::Native(native) => Ok(native.raw()),
+            #[cfg(feature = "builtin")]
+            EventObject::BuiltIn(_) => Err(crate::driver::sys::error::needs_driver("OpenCL handles")),
+        }
     }
 
     pub(in crate::driver) fn context_id(&self) -> u64 {
@@ -124,12 +162,29 @@ impl Event {
         statuses
     }
 
+    /// The command's status as OpenCL numbers it.
+    fn code(&self) -> Result<i32> {
+        match self.object() {
+            EventObject::Native(native) => {
+                let mut status = 0i32;
+                let (name, value) = (cl::CL_EVENT_COMMAND_EXECUTION_STATUS, (&raw mut status).cast());
+                // SAFETY: the event is alive, and the answer is one `i32`.
+                unsafe { call!(clGetEventInfo(native.raw(), name, size_of::<i32>(), value, null_mut())) }?;
+                Ok(status)
+            }
+            #[cfg(feature = "builtin")]
+            EventObject::BuiltIn(progress) => Ok(match progress.poll() {
+                Ok(true) => cl::CL_COMPLETE,
+                Ok(false) if progress.is_held() => cl::CL_QUEUED,
+                Ok(false) => cl::CL_SUBMITTED,
+                Err(error) => error.code().unwrap_or(cl::CL_INVALID_OPERATION),
+            }),
+        }
+    }
+
     /// How far the command has come.
     pub fn status(&self) -> Result<EventStatus> {
-        let mut status = 0i32;
-        let (name, value) = (cl::CL_EVENT_COMMAND_EXECUTION_STATUS, (&raw mut status).cast());
-        // SAFETY: the event is alive, and the answer is one `i32`.
-        unsafe { call!(clGetEventInfo(self.as_raw(), name, size_of::<i32>(), value, null_mut())) }?;
+        let status = self.code()?;
         Ok(match status {
             cl::CL_COMPLETE => {
                 let failure = self.0.user_statuses.iter().filter_map(|it| it.get().copied()).find(|&status| status < 0);
@@ -144,9 +199,12 @@ impl Event {
 
     /// Whether the command is done. It is an error if the command failed.
     pub fn poll(&self) -> Result<bool> {
-        match self.status()? {
-            EventStatus::Failed(code) => outcome(code).map(|()| true),
-            status => Ok(status == EventStatus::Complete),
+        match (self.status()?, self.object()) {
+            // It has the reason in words.
+            #[cfg(feature = "builtin")]
+            (EventStatus::Failed(code), EventObject::BuiltIn(progress)) => progress.poll().and(outcome(code)).map(|()| true),
+            (EventStatus::Failed(code), _) => outcome(code).map(|()| true),
+            (status, _) => Ok(status == EventStatus::Complete),
         }
     }
 
@@ -162,6 +220,7 @@ impl Event {
         const NAP: Duration = Duration::from_micros(40);
         const LONGEST_NAP: Duration = Duration::from_millis(1);
 
+        self.submit();
         let start = Instant::now();
         loop {
             match start.elapsed() {
@@ -171,10 +230,25 @@ impl Event {
                 waited => thread::sleep((waited / 64).clamp(NAP, LONGEST_NAP)),
             }
         }
+        let (raw, _turn) = (self.raw()?, self.0.source.turn());
         // SAFETY: the list is one live event.
-        let waited = unsafe { call!(clWaitForEvents(1, &self.as_raw())) };
+        let waited = unsafe { call!(clWaitForEvents(1, &raw)) };
         // The event's own code says more than the wait's.
         self.poll().and(waited)
+    }
+
+    /// Flushes a command of the built-in device, which may have been left for the renderer to submit. Returns whether
+    /// the wgpu queue now has it, so that all later submissions there come after it.
+    pub(crate) fn submit(&self) -> bool {
+        match self.object() {
+            EventObject::Native(_) => false,
+            #[cfg(feature = "builtin")]
+            EventObject::BuiltIn(progress) => {
+                let is_recorded = !progress.is_held();
+                progress.submit();
+                is_recorded
+            }
+        }
     }
 
     /// Waits until the command can no longer touch host memory. A failed wait does not show that, so
@@ -193,8 +267,16 @@ impl Event {
         if !self.0.source.profiling || !self.poll()? {
             return Err(fail!(Invalid, "timestamps need a complete command from a queue made `with_profiling`"));
         }
+        let raw = match self.object() {
+            EventObject::Native(native) => native.raw(),
+            #[cfg(feature = "builtin")]
+            EventObject::BuiltIn(progress) => {
+                let [started, ended] = progress.times()?;
+                return Ok(Timestamps { queued: started, submitted: started, started, ended });
+            }
+        };
         // SAFETY: the event is alive.
-        let at = |name| unsafe { query!(clGetEventProfilingInfo(self.as_raw(), name)) };
+        let at = |name| unsafe { query!(clGetEventProfilingInfo(raw, name)) };
         let at = |name| at(name).map(|info| Duration::from_nanos(info.get()) * self.0.source.tick / 3);
         Ok(Timestamps {
             queued: at(cl::CL_PROFILING_COMMAND_QUEUED)?,
@@ -219,8 +301,8 @@ impl Event {
         spawned.map(drop).map_err(|error| fail!(OutOfMemory, "no thread could be started for a callback ({error})"))
     }
 
-    /// The `cl_event`, for other OpenCL bindings.
+    /// The `cl_event`, for other OpenCL bindings. It is null on the built-in device.
     pub fn as_raw(&self) -> *mut c_void {
-        self.0.native.raw()
+        or_null(self.raw())
     }
 }

@@ -17,19 +17,19 @@ use super::{
     gl_context::{GlContext, make_symbols_global},
     in_flight::InFlight,
     native_queue::{NativeQueue, QueueOptions},
-    store::{Stats, Store},
+    store::{Backend, Stats, Store},
     user_state::UserEventState,
 };
 use crate::driver::{
     device::{
-        choose::{Preference, rank},
-        info::Device,
-        platform::DISCOVERY,
+        choose::{Preference, driver_or_builtin, rank},
+        info::{Device, DeviceType},
+        platform::{DISCOVERY, Provider},
     },
     sys::{
-        api::Ptr,
+        api::{Api, Ptr},
         call::create,
-        error::{ClErrorKind, Result, fail},
+        error::{ClErrorKind, Result, fail, or_null},
         library::use_library,
         lock,
         native::{Kind, Native},
@@ -56,13 +56,15 @@ pub(crate) struct ContextInner {
 }
 
 impl Context {
-    /// A context on the best device by [`Preference::FASTEST`], or on the one that the variable
-    /// `BEVY_OPENCL_DEVICE` names.
+    /// A context on the device that the variable `BEVY_OPENCL_DEVICE` names, or else on the best one: a GPU's own
+    /// driver, the built-in device on a GPU, any other driver, or the built-in device in software. Drivers are ranked
+    /// by [`Preference::FASTEST`].
     pub fn best() -> Result<Self> {
-        match Device::from_env()? {
-            Some(device) => Self::new(&[device]),
-            None => Self::new(&rank(&Device::all()?, Preference::FASTEST)[..1]),
+        if let Some(device) = Device::from_env(Device::builtin)? {
+            return Self::new(&[device]);
         }
+        let driver = Device::all().map(|devices| rank(&devices, Preference::FASTEST).remove(0));
+        Self::new(&[driver_or_builtin(driver, |device| device.device_type() == DeviceType::Gpu, Device::builtin)?])
     }
 
     /// A context on `devices`, which have to be of one platform.
@@ -87,21 +89,12 @@ impl Context {
                 unique.push(device.clone());
             }
         }
-        let ids: Vec<Ptr> = unique.iter().map(Device::as_raw).collect();
-        let mut properties = vec![cl::CL_CONTEXT_PLATFORM, first.platform().as_raw() as isize];
-        properties.extend(gl.iter().flat_map(GlContext::properties));
-        properties.push(0);
-
-        if gl.is_some() {
-            make_symbols_global();
-        }
-        use_library(first.platform().api())?;
-        let _discovery = lock(&DISCOVERY);
-        // SAFETY: the devices are alive and of this platform, and the properties end in zero.
-        let raw = unsafe {
-            create!(clCreateContext(properties.as_ptr(), ids.len() as u32, ids.as_ptr(), null_mut(), null_mut()))
-        }?;
-        let store = Arc::new(Store::new(Native::new(raw, Kind::Context), unique));
+        let backend = match &first.platform().1 {
+            Provider::Library(api) => Backend::Native(create_native(api, &unique, gl.as_ref())?),
+            #[cfg(feature = "builtin")]
+            Provider::BuiltIn(adapter) => Backend::BuiltIn(Arc::new(super::builtin::BuiltInContext::new(adapter)?)),
+        };
+        let store = Arc::new(Store::new(backend, unique));
         let main = Arc::new(NativeQueue::main(&store, options)?);
         Ok(Self(Arc::new(ContextInner {
             in_flight: Mutex::default(),
@@ -130,9 +123,13 @@ impl Context {
         self.0.store.stats()
     }
 
-    /// The `cl_context`, for other OpenCL bindings.
+    /// The `cl_context`, for other OpenCL bindings. It is null on the built-in device.
     pub fn as_raw(&self) -> *mut c_void {
-        self.0.store.context.raw()
+        or_null(self.0.store.backend.raw())
+    }
+
+    pub(in crate::driver) fn backend(&self) -> &Backend {
+        &self.0.store.backend
     }
 
     #[inline]
@@ -164,7 +161,7 @@ impl Context {
         let name = self.device().name();
         if bytes as u64 > limit {
             Err(fail!(OutOfMemory, "{bytes} bytes are more than the {limit} that {name} allows in one object"))
-        } else if self.stats().device_bytes + bytes as u64 > memory {
+        } else if self.stats().device_bytes.saturating_add(bytes as u64) > memory {
             Err(fail!(OutOfMemory, "{bytes} more bytes do not fit in the {memory} of {name}"))
         } else {
             Ok(())
@@ -225,6 +222,23 @@ impl Context {
     pub(crate) fn commands_issued(&self) -> u64 {
         self.0.issued.load(Relaxed)
     }
+}
+
+/// A `cl_context` on `devices`, which `api` has listed for one platform.
+fn create_native(api: &'static Api, devices: &[Device], gl: Option<&GlContext>) -> Result<Native> {
+    let ids: Vec<Ptr> = devices.iter().map(Device::as_raw).collect();
+    let mut properties = vec![cl::CL_CONTEXT_PLATFORM, devices[0].platform().as_raw() as isize];
+    if let Some(gl) = gl {
+        properties.extend(gl.properties());
+        make_symbols_global();
+    }
+    properties.push(0);
+    use_library(api)?;
+    let _discovery = lock(&DISCOVERY);
+    // SAFETY: the devices are alive and of this platform, and the properties end in zero.
+    let raw =
+        unsafe { create!(clCreateContext(properties.as_ptr(), ids.len() as u32, ids.as_ptr(), null_mut(), null_mut())) }?;
+    Ok(Native::new(raw, Kind::Context))
 }
 
 impl ContextInner {

@@ -9,7 +9,6 @@ use smallvec::SmallVec;
 
 use super::event::Event;
 use crate::driver::sys::{
-    api::Raw,
     error::{ClError, Result, fail},
     lock,
 };
@@ -31,7 +30,8 @@ pub(crate) enum UseKind {
 /// What decides whether a command on one queue follows a command on another.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct QueueId {
-    pub raw: Raw,
+    /// No two queues of the process have the same.
+    pub serial: u64,
     pub is_main: bool,
     pub is_in_order: bool,
 }

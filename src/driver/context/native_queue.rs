@@ -1,10 +1,13 @@
 //! A queue without its context, which the context itself can hold.
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicU64, Ordering::Relaxed},
+};
 
 use opencl_sys as cl;
 
-use super::{event::EventSource, hazards::QueueId, resource::Resource, store::Store};
+use super::{event::EventSource, hazards::QueueId, resource::{Object, Resource}, store::{Backend, Store}};
 use crate::driver::{
     device::info::Device,
     sys::{
@@ -37,9 +40,19 @@ impl QueueOptions {
 /// On NVIDIA a kernel that indexes a buffer with a higher global id loses the device.
 const NVIDIA_GLOBAL_IDS: usize = 1 << 31;
 
-/// A `cl_command_queue`, with all that a command has to know of it and of its device.
+/// Where a queue's commands go.
+#[derive(Clone)]
+pub(crate) enum QueueObject {
+    Native(Raw),
+    /// All its queues are one.
+    #[cfg(feature = "builtin")]
+    BuiltIn(Arc<super::builtin::BuiltInContext>),
+}
+
+/// A queue, with all that a command has to know of it and of its device.
 pub(crate) struct NativeQueue {
     pub id: QueueId,
+    pub object: QueueObject,
     /// Where the global ids that the device can take end.
     pub global_ids: usize,
     /// Apple's driver may skip a fill that makes no event.
@@ -51,29 +64,52 @@ pub(crate) struct NativeQueue {
 }
 
 impl NativeQueue {
-    pub fn open(store: &Store, device: &Device, options: QueueOptions) -> Result<Raw> {
+    /// A new `cl_command_queue`.
+    pub fn create(store: &Store, device: &Device, options: QueueOptions) -> Result<Native> {
+        let flags = (u64::from(options.out_of_order) * cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
+            | (u64::from(options.profiling) * cl::CL_QUEUE_PROFILING_ENABLE);
+        let context = store.backend.raw()?;
+        // SAFETY: the context is alive, and callers pass one of its devices.
+        let raw = unsafe { create!(clCreateCommandQueue(context, device.as_raw(), flags)) }?;
+        Ok(Native::new(raw, Kind::Queue))
+    }
+
+    /// A new queue, and what owns it.
+    fn open(store: &Store, device: &Device, options: QueueOptions) -> Result<(QueueObject, Object)> {
         if options.out_of_order && !device.has_out_of_order_queues() {
             return Err(fail!(Unsupported, "{} has no out-of-order queues", device.name()));
         }
-        let flags = (u64::from(options.out_of_order) * cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
-            | (u64::from(options.profiling) * cl::CL_QUEUE_PROFILING_ENABLE);
-        // SAFETY: the context is alive, and callers pass one of its devices.
-        unsafe { create!(clCreateCommandQueue(store.context.raw(), device.as_raw(), flags)) }
+        match &store.backend {
+            Backend::Native(_) => {
+                let native = Self::create(store, device, options)?;
+                Ok((QueueObject::Native(Raw(native.raw())), Object::Native(native)))
+            }
+            #[cfg(feature = "builtin")]
+            Backend::BuiltIn(context) => Ok((QueueObject::BuiltIn(context.clone()), Object::Plain)),
+        }
     }
 
     pub fn main(store: &Store, options: QueueOptions) -> Result<Self> {
-        let raw = Self::open(store, &store.devices[0], options)?;
-        Ok(Self::new(raw, true, &store.devices[0], options, Box::new(Native::new(raw, Kind::Queue))))
+        let (object, owner) = Self::open(store, &store.devices[0], options)?;
+        Ok(Self::new(object, true, &store.devices[0], options, Box::new(owner)))
     }
 
     pub fn extra(store: &Arc<Store>, device: &Device, options: QueueOptions) -> Result<Self> {
-        let raw = Self::open(store, device, options)?;
-        Ok(Self::new(raw, false, device, options, Box::new(store.adopt(Resource::new(raw, Kind::Queue)))))
+        let (object, owner) = Self::open(store, device, options)?;
+        Ok(Self::new(object, false, device, options, Box::new(store.adopt(Resource::of(owner)))))
     }
 
-    fn new(raw: Raw, is_main: bool, device: &Device, options: QueueOptions, owner: Box<dyn Send + Sync>) -> Self {
+    fn new(
+        object: QueueObject,
+        is_main: bool,
+        device: &Device,
+        options: QueueOptions,
+        owner: Box<dyn Send + Sync>,
+    ) -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
         Self {
-            id: QueueId { raw, is_main, is_in_order: !options.out_of_order },
+            id: QueueId { serial: NEXT.fetch_add(1, Relaxed), is_main, is_in_order: !options.out_of_order },
+            object,
             global_ids: if device.is_nvidia() { NVIDIA_GLOBAL_IDS } else { usize::MAX },
             fills_need_events: device.is_apple(),
             events: EventSource::new(device, options.profiling),
@@ -83,20 +119,40 @@ impl NativeQueue {
         }
     }
 
-    #[inline]
-    pub fn raw(&self) -> Ptr {
-        self.id.raw.get()
+    /// The `cl_command_queue`.
+    pub fn raw(&self) -> Result<Ptr> {
+        match &self.object {
+            QueueObject::Native(raw) => Ok(raw.get()),
+            #[cfg(feature = "builtin")]
+            QueueObject::BuiltIn(_) => Err(crate::driver::sys::error::needs_driver("queue for other libraries")),
+        }
     }
 
     pub fn flush(&self) -> Result<()> {
-        // SAFETY: `self` keeps the queue alive.
-        unsafe { call!(clFlush(self.raw())) }
+        let _turn = self.events.turn();
+        match &self.object {
+            // SAFETY: `self` keeps the queue alive.
+            QueueObject::Native(raw) => unsafe { call!(clFlush(raw.get())) },
+            #[cfg(feature = "builtin")]
+            QueueObject::BuiltIn(context) => Ok(context.device.queue().flush()?),
+        }
+    }
+
+    /// Lets commands on other queues wait for those so far. Only a driver needs a flush for that.
+    pub fn flush_for_others(&self) -> Result<()> {
+        if self.device.is_builtin() { Ok(()) } else { self.flush() }
     }
 
     /// Waits for all its commands, for callers that can do nothing about a failure.
     pub fn drain(&self) {
-        // SAFETY: `self` keeps the queue alive.
-        if let Err(error) = unsafe { call!(clFinish(self.raw())) } {
+        let _turn = self.events.turn();
+        let finished = match &self.object {
+            // SAFETY: `self` keeps the queue alive.
+            QueueObject::Native(raw) => unsafe { call!(clFinish(raw.get())) },
+            #[cfg(feature = "builtin")]
+            QueueObject::BuiltIn(context) => context.finish(),
+        };
+        if let Err(error) = finished {
             tracing::debug!("{error}");
         }
     }

@@ -1,4 +1,4 @@
-//! A native object with all that the store has to know of it.
+//! An object of either back end, with all that the store has to know of it.
 
 use std::{
     any::Any,
@@ -13,7 +13,7 @@ use opencl_sys as cl;
 
 use super::hazards::History;
 use crate::driver::sys::{
-    api::Raw,
+    api::{Ptr, Raw},
     call::query,
     lock,
     native::{Kind, Native},
@@ -26,11 +26,42 @@ pub(crate) enum PoolKey {
     Pinned(usize),
 }
 
-/// A native object with what has to go before and after it. Fields drop in this order.
+/// What a buffer, image, sampler, program, kernel or queue is to its back end.
+pub(crate) enum Object {
+    Native(Native),
+    #[cfg(feature = "builtin")]
+    Buffer(bevy_opencl_device::Buffer),
+    #[cfg(feature = "builtin")]
+    Image(bevy_opencl_device::Image),
+    #[cfg(feature = "builtin")]
+    Program {
+        program: bevy_opencl_device::Program,
+        binary: String,
+    },
+    /// Host memory for its reads.
+    #[cfg(feature = "builtin")]
+    Host(Vec<u128>),
+    /// The built-in device keeps nothing for it.
+    #[cfg(feature = "builtin")]
+    Plain,
+}
+
+impl Object {
+    /// The driver's handle. It is null on the built-in device.
+    pub fn raw(&self) -> Ptr {
+        match self {
+            Self::Native(native) => native.raw(),
+            #[cfg(feature = "builtin")]
+            _ => std::ptr::null_mut(),
+        }
+    }
+}
+
+/// An object with what has to go before and after it. Fields drop in this order.
 pub(crate) struct Resource {
     pub before: Option<Box<dyn Any + Send + Sync>>,
     pub sub_buffers: Mutex<KeptSubBuffers>,
-    pub native: Native,
+    pub object: Object,
     #[allow(dead_code, reason = "it is held for its drop")]
     pub after: Option<Box<dyn Any + Send + Sync>>,
     pub bytes: u64,
@@ -41,13 +72,18 @@ pub(crate) struct Resource {
 }
 
 impl Resource {
+    /// Takes over the reference that creating `raw` gave.
     pub fn new(raw: Raw, kind: Kind) -> Self {
+        Self::of(Object::Native(Native::new(raw, kind)))
+    }
+
+    pub fn of(object: Object) -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
-        let (native, serial) = (Native::new(raw, kind), NEXT.fetch_add(1, Relaxed));
+        let serial = NEXT.fetch_add(1, Relaxed);
         Self {
             before: None,
             sub_buffers: Mutex::default(),
-            native,
+            object,
             after: None,
             bytes: 0,
             key: None,

@@ -26,6 +26,7 @@ use crate::driver::{
     device::info::Device,
     sys::{
         api::{Ptr, Raw},
+        error::{Result, or_null},
         lock,
         native::Native,
     },
@@ -39,6 +40,7 @@ const MAX_WAITING: u64 = 8192;
 
 /// An object in use. Dropping it sends the object back to the store.
 pub(crate) struct Handle {
+    /// Null on the built-in device.
     raw: Raw,
     /// Boxed, so that what a command needs of a kernel or buffer lies close together.
     resource: ManuallyDrop<Box<Resource>>,
@@ -49,6 +51,11 @@ impl Handle {
     #[inline]
     pub fn raw(&self) -> Ptr {
         self.raw.get()
+    }
+
+    /// The handle, for code outside this crate.
+    pub fn as_raw(&self) -> Ptr {
+        or_null(self.store.backend.raw().map(|_| self.raw()))
     }
 
     pub fn resource(&self) -> &Resource {
@@ -120,6 +127,25 @@ struct Pool {
     held: Vec<Resource>,
 }
 
+/// What runs a context's commands.
+pub(crate) enum Backend {
+    /// A driver's `cl_context`.
+    Native(Native),
+    #[cfg(feature = "builtin")]
+    BuiltIn(Arc<super::builtin::BuiltInContext>),
+}
+
+impl Backend {
+    /// The `cl_context`.
+    pub fn raw(&self) -> Result<Ptr> {
+        match self {
+            Self::Native(native) => Ok(native.raw()),
+            #[cfg(feature = "builtin")]
+            Self::BuiltIn(_) => Err(crate::driver::sys::error::needs_driver("OpenCL handles")),
+        }
+    }
+}
+
 /// The part of a context that its objects keep alive.
 pub(crate) struct Store {
     dropped: (Sender<Resource>, Receiver<Resource>),
@@ -127,15 +153,15 @@ pub(crate) struct Store {
     deferring: AtomicBool,
     live: Counts,
     pooled: Counts,
-    pub uploaded: AtomicU64,
-    pub downloaded: AtomicU64,
+    uploaded: AtomicU64,
+    downloaded: AtomicU64,
     pub exports: Mutex<Exports>,
     /// What `interop` keeps for the `ocl` crate.
     #[cfg(feature = "ocl")]
     pub ocl: std::sync::OnceLock<Box<dyn Any + Send + Sync>>,
     /// Tells contexts apart. A driver given another driver's object crashes.
     pub id: u64,
-    pub context: Native,
+    pub backend: Backend,
     pub devices: Vec<Device>,
     /// What has to outlive the native context, and so is dropped after it.
     #[allow(dead_code, reason = "only the `gl` route uses it")]
@@ -159,7 +185,7 @@ impl Drop for Store {
 }
 
 impl Store {
-    pub fn new(context: Native, devices: Vec<Device>) -> Self {
+    pub fn new(backend: Backend, devices: Vec<Device>) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
         Self {
             dropped: crossbeam_channel::unbounded(),
@@ -173,7 +199,7 @@ impl Store {
             #[cfg(feature = "ocl")]
             ocl: Default::default(),
             id: NEXT_ID.fetch_add(1, Relaxed),
-            context,
+            backend,
             devices,
             gl_owner: Mutex::default(),
         }
@@ -181,7 +207,7 @@ impl Store {
 
     pub fn adopt(self: &Arc<Self>, resource: Resource) -> Handle {
         self.live.add(&resource);
-        Handle { raw: Raw(resource.native.raw()), resource: ManuallyDrop::new(Box::new(resource)), store: self.clone() }
+        Handle { raw: Raw(resource.object.raw()), resource: ManuallyDrop::new(Box::new(resource)), store: self.clone() }
     }
 
     pub fn stats(&self) -> Stats {
@@ -192,6 +218,16 @@ impl Store {
             pooled_bytes: self.pooled.bytes.load(Relaxed),
             uploaded_bytes: self.uploaded.load(Relaxed),
             downloaded_bytes: self.downloaded.load(Relaxed),
+        }
+    }
+
+    #[inline]
+    pub fn count_traffic(&self, [uploaded, downloaded]: [usize; 2]) {
+        if uploaded > 0 {
+            self.uploaded.fetch_add(uploaded as u64, Relaxed);
+        }
+        if downloaded > 0 {
+            self.downloaded.fetch_add(downloaded as u64, Relaxed);
         }
     }
 

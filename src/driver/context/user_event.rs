@@ -5,11 +5,11 @@ use std::sync::Arc;
 use opencl_sys as cl;
 
 use super::{
-    event::{Event, EventSource},
+    event::Event,
     handle::Context,
     user_state::UserEventState,
 };
-use crate::driver::sys::{call::create, error::Result, lock};
+use crate::driver::sys::{error::Result, lock};
 
 /// An event that the host settles, to hold commands back. Dropping it unsettled fails it, and so
 /// does the end of an `App`'s context, so that nothing waits for ever. Settle one that holds back an
@@ -24,9 +24,7 @@ pub struct UserEvent {
 impl UserEvent {
     /// An unsettled event.
     pub fn new(context: &Context) -> Result<Self> {
-        // SAFETY: the context is alive.
-        let raw = unsafe { create!(clCreateUserEvent(context.as_raw())) }?;
-        let state = Arc::new(UserEventState::new(raw, context.id(), EventSource::new(context.device(), false)));
+        let state = Arc::new(UserEventState::new(&context.0.store)?);
         let mut all = lock(&context.0.user_events);
         all.retain(|state| state.strong_count() > 0);
         all.push(Arc::downgrade(&state));

@@ -1,29 +1,46 @@
 //! The part of a user event that its context can reach too.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use opencl_sys as cl;
 
-use super::event::{ATTEMPTS, Event, EventSource, UserStatus};
+use super::{
+    event::{ATTEMPTS, Event, EventSource, UserStatus},
+    store::{Backend, Store},
+};
 use crate::driver::sys::{
-    api::Raw,
-    call::call,
+    call::{call, create},
     error::{Result, fail},
     lock,
 };
 
-#[derive(Debug)]
 pub(crate) struct UserEventState {
     pub event: Event,
     status: UserStatus,
     settled: Mutex<bool>,
+    store: Arc<Store>,
+}
+
+impl std::fmt::Debug for UserEventState {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("UserEventState").field(&self.status).finish()
+    }
 }
 
 impl UserEventState {
-    /// Takes over `raw`, which is an unsettled user event.
-    pub fn new(raw: Raw, context_id: u64, source: EventSource) -> Self {
+    /// That of a new, unsettled event.
+    pub fn new(store: &Arc<Store>) -> Result<Self> {
+        let object = match &store.backend {
+            // SAFETY: the context is alive.
+            Backend::Native(context) => unsafe { create!(clCreateUserEvent(context.raw())) }?.into(),
+            #[cfg(feature = "builtin")]
+            Backend::BuiltIn(context) => {
+                super::event::EventObject::BuiltIn(context.new_progress(false))
+            }
+        };
         let status = UserStatus::default();
-        Self { event: Event::new(raw, context_id, source, vec![status.clone()]), status, settled: Mutex::new(false) }
+        let event = Event::new(object, store.id, EventSource::new(&store.devices[0], false), vec![status.clone()]);
+        Ok(Self { event, status, settled: Mutex::new(false), store: store.clone() })
     }
 
     /// The driver always hears that the event completed, and only the host knows of a failure. Told of one,
@@ -35,8 +52,12 @@ impl UserEventState {
         }
         // First, so that no thread sees a command end before it can see why.
         self.status.get_or_init(|| status);
-        // SAFETY: this is a live user event.
-        unsafe { call!(clSetUserEventStatus(self.event.as_raw(), cl::CL_COMPLETE)) }?;
+        match (&self.store.backend, self.event.object()) {
+            #[cfg(feature = "builtin")]
+            (Backend::BuiltIn(context), super::event::EventObject::BuiltIn(progress)) => context.settle(progress),
+            // SAFETY: this is a live user event.
+            _ => unsafe { call!(clSetUserEventStatus(self.event.as_raw(), cl::CL_COMPLETE)) }?,
+        }
         *settled = true;
         Ok(())
     }

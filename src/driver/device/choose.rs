@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use super::info::{Device, DeviceType};
+use crate::driver::sys::error::{Result, fail};
 
 /// One thing to look for in a device.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -55,6 +56,23 @@ pub fn rank(devices: &[Device], preferences: &[Preference]) -> Vec<Device> {
     let mut ranked = devices.to_vec();
     ranked.sort_by_cached_key(|device| Reverse(preferences.iter().map(|p| p.score(device)).collect::<Vec<_>>()));
     ranked
+}
+
+/// Chooses between the drivers' best device and the built-in one. A driver's own device comes first if it
+/// `is_on_the_right_gpu`, then the built-in device on a GPU, then any driver, and last the built-in device in software.
+pub(crate) fn driver_or_builtin(
+    driver: Result<Device>,
+    is_on_the_right_gpu: impl FnOnce(&Device) -> bool,
+    builtin: impl FnOnce() -> Result<Device>,
+) -> Result<Device> {
+    if driver.as_ref().is_ok_and(|device| !device.is_layered() && is_on_the_right_gpu(device)) {
+        return driver;
+    }
+    match (driver, builtin()) {
+        (_, Ok(builtin)) if builtin.device_type() == DeviceType::Gpu => Ok(builtin),
+        (Ok(device), _) | (_, Ok(device)) => Ok(device),
+        (Err(driver), Err(builtin)) => Err(fail!(Unavailable, "{driver}. There is no built-in device either: {builtin}")),
+    }
 }
 
 #[cfg(feature = "render")]

@@ -26,12 +26,12 @@ impl Device {
             self.build_a_kernel().map_err(cannot)
         };
         // Two libraries may lead to one device.
-        let library = std::ptr::from_ref(self.platform().api()).addr();
+        let library = std::ptr::from_ref(self.platform().api()?).addr();
         lock(&OUTCOMES).entry((library, Raw(self.as_raw()))).or_insert_with(build).clone()
     }
 
     fn build_a_kernel(&self) -> Result<()> {
-        let (api, device) = (self.platform().api(), self.as_raw());
+        let (api, device) = (self.platform().api()?, self.as_raw());
         let properties = [cl::CL_CONTEXT_PLATFORM, self.platform().as_raw() as isize, 0];
         let source = c"kernel void trial(global int *out) { *out = 1; }";
         let _discovery = lock(&DISCOVERY);

@@ -6,7 +6,7 @@ use opencl_sys as cl;
 
 use super::{
     info::Device,
-    platform::{DISCOVERY, Platform},
+    platform::{DISCOVERY, Platform, Provider},
 };
 use crate::driver::sys::{
     api::{Api, Raw},
@@ -19,10 +19,15 @@ use crate::driver::sys::{
 impl Platform {
     /// The platform's devices; none is no error.
     pub fn devices(&self) -> Result<Vec<Device>> {
+        let api = match &self.1 {
+            Provider::Library(api) => api,
+            #[cfg(feature = "builtin")]
+            Provider::BuiltIn(adapter) => return Ok(vec![Device::describe_builtin(self.clone(), adapter.info(), None)]),
+        };
         let _discovery = lock(&DISCOVERY);
         // SAFETY: platforms are never released, and `list` passes room for as many handles as it names.
         let ids = list(null_mut(), |room, ids, count| unsafe {
-            call!(in self.api(), clGetDeviceIDs(self.as_raw(), cl::CL_DEVICE_TYPE_ALL, room, ids, count))
+            call!(in api, clGetDeviceIDs(self.as_raw(), cl::CL_DEVICE_TYPE_ALL, room, ids, count))
         });
         match ids {
             Err(error) if error.code() == Some(cl::CL_DEVICE_NOT_FOUND) => Ok(Vec::new()),
@@ -32,7 +37,7 @@ impl Platform {
 }
 
 impl Device {
-    /// Every device that this crate can use: available, with a compiler, and OpenCL 1.2 or later.
+    /// Every driver's device that this crate can use: available, with a compiler, and OpenCL 1.2 or later.
     /// If there is none, the error says why and what to do.
     pub fn all() -> Result<Vec<Self>> {
         usable_devices(api()?, false).map_err(|error| {
@@ -42,6 +47,15 @@ impl Device {
                 fail!(Unavailable, "{error}; {INSTALL}")
             }
         })
+    }
+
+    /// The [built-in device](crate::guide::builtin_device), on the fastest GPU that wgpu finds. An `App` that is
+    /// given it uses its renderer's GPU.
+    pub fn builtin() -> Result<Self> {
+        cfg_select! {
+            feature = "builtin" => Self::find_builtin(),
+            _ => Err(fail!(Unavailable, "the feature `builtin` of bevy_opencl is off")),
+        }
     }
 
     /// Makes the process use the first of `libraries` that has a usable device, if the system has none. A
@@ -70,21 +84,38 @@ impl Device {
         Err(error)
     }
 
-    /// The first usable device whose name, or whose platform's, contains `part` in either case.
+    /// The first usable device whose name, or whose platform's, contains `part` in either case. The built-in device
+    /// comes last, and `built-in` names it.
     pub fn named(part: &str) -> Result<Self> {
-        let devices = Self::all()?;
+        Self::named_or(part, Self::builtin)
+    }
+
+    fn named_or(part: &str, builtin: impl FnOnce() -> Result<Self>) -> Result<Self> {
+        if part.eq_ignore_ascii_case("built-in") {
+            return builtin();
+        }
         let contains = |name: &str| name.to_lowercase().contains(&part.to_lowercase());
-        let by_name = devices.iter().find(|device| contains(device.name()));
-        by_name.or_else(|| devices.iter().find(|device| contains(device.platform().name()))).cloned().ok_or_else(|| {
+        let find = |devices: &[Self]| {
+            let by_name = devices.iter().find(|device| contains(device.name()));
+            by_name.or_else(|| devices.iter().find(|device| contains(device.platform().name()))).cloned()
+        };
+        let drivers = Self::all();
+        let mut devices = drivers.clone().unwrap_or_default();
+        if let Some(found) = find(&devices) {
+            return Ok(found);
+        }
+        devices.extend(builtin());
+        find(&devices).ok_or_else(|| {
             let names: Vec<_> = devices.iter().map(Self::name).collect();
-            fail!(Unavailable, "no OpenCL device has `{part}` in its name; the devices are {names:?}")
+            let why = drivers.err().map(|error| format!(": {error}")).unwrap_or_default();
+            fail!(Unavailable, "no OpenCL device has `{part}` in its name; the devices are {names:?}{why}")
         })
     }
 
     /// The device that `BEVY_OPENCL_DEVICE` names, if it is set.
-    pub(crate) fn from_env() -> Result<Option<Self>> {
+    pub(crate) fn from_env(builtin: impl FnOnce() -> Result<Self>) -> Result<Option<Self>> {
         let part = std::env::var("BEVY_OPENCL_DEVICE").ok().filter(|part| !part.is_empty());
-        part.map(|part| Self::named(&part).map_err(|error| error.about("BEVY_OPENCL_DEVICE"))).transpose()
+        part.map(|part| Self::named_or(&part, builtin).map_err(|error| error.about("BEVY_OPENCL_DEVICE"))).transpose()
     }
 }
 

@@ -4,11 +4,11 @@ use std::{ffi::c_void, fmt, sync::Arc};
 
 use opencl_sys as cl;
 
-use super::{identity::Identity, partition::Partition, platform::Platform, version::Version};
+use super::{identity::Identity, partition::Partition, platform::{Platform, Provider}, version::Version};
 use crate::driver::sys::{
     api::Raw,
     call::{Info, constants, query},
-    error::{Result, fail},
+    error::{Result, fail, or_null},
     native::Native,
 };
 
@@ -26,15 +26,15 @@ constants! {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Limits {
-    /// Cores or multiprocessors.
+    /// Cores or multiprocessors. wgpu does not tell a GPU's, so the built-in device has a typical number.
     pub compute_units: u32,
-    /// The highest clock rate, in MHz.
+    /// The highest clock rate in MHz, or 0 if that is not known.
     pub clock_mhz: u32,
     /// Work-items in one group.
     pub group_size: usize,
     /// Work-items along each axis of a group.
     pub group_extent: [usize; 3],
-    /// Device memory.
+    /// Device memory, or `u64::MAX` if that is not known.
     pub global_memory: u64,
     /// Local memory for one group.
     pub local_memory: u64,
@@ -59,9 +59,13 @@ pub struct Limits {
 pub struct Device(Arc<Properties>);
 
 struct Properties {
+    /// Null for the built-in device.
     raw: Raw,
     platform: Platform,
     origin: Option<Origin>,
+    /// Stands for the renderer whose wgpu device it is on.
+    #[cfg_attr(not(feature = "render"), expect(dead_code, reason = "there is no renderer"))]
+    renderer: Option<RendererId>,
     name: String,
     vendor: String,
     vendor_id: u32,
@@ -79,6 +83,9 @@ struct Properties {
     little_endian: bool,
     out_of_order: bool,
 }
+
+/// Tells renderers apart by its address. wgpu takes devices of two instances for equal.
+pub(crate) type RendererId = Arc<dyn Send + Sync>;
 
 /// What a sub-device came from. Root devices have none, so they are never released.
 pub(crate) struct Origin {
@@ -99,7 +106,7 @@ impl Device {
     }
 
     pub(in crate::driver) fn describe(raw: Raw, platform: Platform, origin: Option<Origin>) -> Result<Self> {
-        let api = platform.api();
+        let api = platform.api()?;
         // SAFETY: root devices are never released, and `origin` owns a sub-device.
         let ask = |name| unsafe { query!(in api, clGetDeviceInfo(raw.get(), name)) };
         // Old devices do not know the newer questions, and still have to be listed.
@@ -155,7 +162,41 @@ impl Device {
             out_of_order: bytes(cl::CL_DEVICE_QUEUE_ON_HOST_PROPERTIES)? & cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE
                 != 0,
             origin,
+            renderer: None,
         })))
+    }
+
+    /// The one device of the built-in platform. `info` is that of its adapter.
+    #[cfg(feature = "builtin")]
+    pub(super) fn describe_builtin(
+        platform: Platform,
+        info: &bevy_opencl_device::Info,
+        renderer: Option<RendererId>,
+    ) -> Self {
+        let adapter = &info.adapter;
+        let is_software = adapter.device_type == wgpu::DeviceType::Cpu;
+        Self(Arc::new(Properties {
+            raw: Raw(std::ptr::null_mut()),
+            origin: None,
+            renderer,
+            name: format!("Built-in device on {}", adapter.name),
+            vendor: adapter.driver.clone(),
+            vendor_id: adapter.vendor,
+            profile: platform.profile().to_owned(),
+            device_type: if is_software { DeviceType::Cpu } else { DeviceType::Gpu },
+            version: Version::parse(&format!("OpenCL 1.2 {}", adapter.backend)),
+            c_version: Version::parse("OpenCL C 1.2"),
+            driver_version: Version::parse(&adapter.driver_info),
+            extensions: platform.extensions().to_vec(),
+            limits: super::builtin::limits(info),
+            identity: Identity::named(adapter.name.clone(), adapter.vendor),
+            usable: true,
+            images: true,
+            unified_memory: false,
+            little_endian: true,
+            out_of_order: false,
+            platform,
+        }))
     }
 
     pub(in crate::driver) fn origin(&self) -> Option<&Origin> {
@@ -182,6 +223,11 @@ impl Device {
         self.0.vendor_id
     }
 
+    /// Whether it is the [built-in device](crate::guide::builtin_device), which runs on wgpu and has no OpenCL driver.
+    pub fn is_builtin(&self) -> bool {
+        !matches!(self.platform().1, Provider::Library(_))
+    }
+
     /// Whether it runs on NVIDIA's own driver, which several of the crate's choices turn on.
     pub(crate) fn is_nvidia(&self) -> bool {
         self.platform().vendor().starts_with("NVIDIA")
@@ -192,13 +238,18 @@ impl Device {
         self.platform().name() == "Apple"
     }
 
+    /// Whether it runs on Oclgrind, which runs kernels on the thread that flushes or waits, and aborts on two at once.
+    pub(in crate::driver) fn is_oclgrind(&self) -> bool {
+        self.platform().name() == "Oclgrind"
+    }
+
     /// Whether it runs on PoCL, which compiles a kernel again for each group size.
     pub(crate) fn is_pocl(&self) -> bool {
         self.platform().name() == "Portable Computing Language"
     }
 
     /// Whether its driver translates to Vulkan or DirectX, as clvk, OpenCLOn12 and rusticl on Zink do.
-    pub(in crate::driver) fn is_layered(&self) -> bool {
+    pub(crate) fn is_layered(&self) -> bool {
         matches!(self.platform().name(), "OpenCLOn12" | "clvk") || self.name().starts_with("zink")
     }
 
@@ -252,6 +303,11 @@ impl Device {
         &self.0.identity
     }
 
+    #[cfg(feature = "render")]
+    pub(crate) fn renderer(&self) -> Option<&RendererId> {
+        self.0.renderer.as_ref()
+    }
+
     /// Whether kernels can compute with `double`.
     pub fn has_doubles(&self) -> bool {
         self.has_extension("cl_khr_fp64")
@@ -282,15 +338,15 @@ impl Device {
         self.0.little_endian
     }
 
-    /// The `cl_device_id`, for other OpenCL bindings.
+    /// The `cl_device_id`, for other OpenCL bindings. It is null for the built-in device.
     pub fn as_raw(&self) -> *mut c_void {
-        self.0.raw.get()
+        or_null(self.platform().api().map(|_| self.0.raw.get()))
     }
 }
 
 impl PartialEq for Device {
     fn eq(&self, other: &Self) -> bool {
-        self.0.raw == other.0.raw
+        self.0.raw == other.0.raw && (!self.is_builtin() || self.name() == other.name())
     }
 }
 

@@ -1,5 +1,7 @@
 //! Platforms and devices.
 
+#[cfg(feature = "builtin")]
+mod builtin;
 pub(super) mod choose;
 mod compiler;
 pub(super) mod discovery;

@@ -13,7 +13,7 @@ use super::version::Version;
 use crate::driver::sys::{
     api::{Api, Ptr, Raw},
     call::{call, list, query},
-    error::Result,
+    error::{Result, or_null},
     library::api,
     lock,
 };
@@ -22,12 +22,22 @@ use crate::driver::sys::{
 /// threads start them at once.
 pub(crate) static DISCOVERY: Mutex<()> = Mutex::new(());
 
-/// One installed OpenCL driver.
+/// One installed OpenCL driver, or that of the built-in device.
 #[derive(Clone)]
-pub struct Platform(Arc<Properties>, &'static Api);
+pub struct Platform(Arc<Properties>, pub(in crate::driver) Provider);
+
+/// What is behind a platform.
+#[derive(Clone)]
+pub(in crate::driver) enum Provider {
+    /// The library that listed it.
+    Library(&'static Api),
+    #[cfg(feature = "builtin")]
+    BuiltIn(Arc<bevy_opencl_device::Adapter>),
+}
 
 #[derive(Debug, PartialEq, Eq)]
 struct Properties {
+    /// Null for the built-in device's.
     raw: Raw,
     name: String,
     vendor: String,
@@ -37,7 +47,7 @@ struct Properties {
 }
 
 impl Platform {
-    /// Every installed platform; none is no error.
+    /// Every installed driver's platform; none is no error.
     pub fn all() -> Result<Vec<Self>> {
         Self::each(api()?)?.into_iter().collect()
     }
@@ -64,13 +74,30 @@ impl Platform {
                 version: Version::parse(&text(cl::CL_PLATFORM_VERSION)?),
                 extensions: text(cl::CL_PLATFORM_EXTENSIONS)?.split_whitespace().map(String::from).collect(),
             }),
-            api,
+            Provider::Library(api),
         ))
     }
 
+    #[cfg(feature = "builtin")]
+    pub(super) fn builtin(adapter: bevy_opencl_device::Adapter) -> Self {
+        let properties = Properties {
+            raw: Raw(null_mut()),
+            name: "Built-in".to_owned(),
+            vendor: "bevy_opencl".to_owned(),
+            profile: "FULL_PROFILE".to_owned(),
+            version: Version::parse("OpenCL 1.2 wgpu"),
+            extensions: adapter.info().features.extensions().into_iter().map(String::from).collect(),
+        };
+        Self(Arc::new(properties), Provider::BuiltIn(Arc::new(adapter)))
+    }
+
     /// The library that listed it.
-    pub(in crate::driver) fn api(&self) -> &'static Api {
-        self.1
+    pub(in crate::driver) fn api(&self) -> Result<&'static Api> {
+        match self.1 {
+            Provider::Library(api) => Ok(api),
+            #[cfg(feature = "builtin")]
+            Provider::BuiltIn(_) => Err(crate::driver::sys::error::needs_driver("OpenCL handles")),
+        }
     }
 
     /// The platform's name.
@@ -98,15 +125,16 @@ impl Platform {
         &self.0.extensions
     }
 
-    /// The `cl_platform_id`, for other OpenCL bindings.
+    /// The `cl_platform_id`, for other OpenCL bindings. It is null for the built-in device's.
     pub fn as_raw(&self) -> *mut c_void {
-        self.0.raw.get()
+        or_null(self.api().map(|_| self.0.raw.get()))
     }
 
     /// The address of an extension's function, or null.
     pub(in crate::driver) fn function(&self, name: &CStr) -> Ptr {
+        let Ok(api) = self.api() else { return null_mut() };
         // SAFETY: platforms are never released, and the name ends in a zero.
-        unsafe { (self.api().clGetExtensionFunctionAddressForPlatform)(self.as_raw(), name.as_ptr()) }
+        unsafe { (api.clGetExtensionFunctionAddressForPlatform)(self.as_raw(), name.as_ptr()) }
     }
 }
 

@@ -18,8 +18,10 @@ use crate::driver::sys::{
 
 impl Device {
     fn ask(&self, name: u32) -> Result<Info> {
+        // The built-in device has no way to be split.
+        let Ok(api) = self.platform().api() else { return Ok(Info::default()) };
         // SAFETY: `self` keeps the device alive.
-        unsafe { query!(in self.platform().api(), clGetDeviceInfo(self.as_raw(), name)) }
+        unsafe { query!(in api, clGetDeviceInfo(self.as_raw(), name)) }
     }
 
     /// The ways in which it can be split; none for most GPUs.
@@ -67,7 +69,7 @@ impl Device {
             _ => {}
         }
 
-        use_library(self.platform().api())?;
+        use_library(self.platform().api()?)?;
         let properties = [&[partition_type.raw()], values.as_slice(), &[0]].concat();
         // SAFETY: the properties end in zero, and `list` passes room for as many handles as it names.
         let ids = list(null_mut(), |room, ids, count| unsafe {

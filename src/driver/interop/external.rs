@@ -19,7 +19,7 @@ use crate::driver::{
         buffer::{Buffer, over_host_memory},
         object::{Access, MemObject},
     },
-    queue::{command::Command, handle::Queue, operation::Operation},
+    queue::{command::Command, handle::Queue, native::EnqueueArgs, operation::{Call, Operation}},
     sys::{
         api::{HandOver, Ptr},
         call::{check, created, query},
@@ -59,7 +59,8 @@ const HANDLE_TYPES: [(HandleType, &str); 2] = if cfg!(windows) {
 impl Device {
     /// The handles that it imports, the best first. Intel's driver tells them only when it is asked.
     pub(crate) fn import_handle_types(&self) -> Vec<HandleType> {
-        let (api, name) = (self.platform().api(), cl::CL_DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR);
+        let Ok(api) = self.platform().api() else { return Vec::new() };
+        let name = cl::CL_DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR;
         // SAFETY: the device is alive.
         let ask = || unsafe { query!(in api, clGetDeviceInfo(self.as_raw(), name)) }.ok();
         let told = self.has_extension("cl_khr_external_memory").then(ask).flatten().unwrap_or_default().list::<u32>();
@@ -164,12 +165,13 @@ impl Queue {
             if list.is_empty() {
                 return Ok(Operation::nothing());
             }
-            Ok(Operation::new(objects.into_iter().map(|object| (object, kind)), move |at| {
+            let issue = move |at: &EnqueueArgs| {
                 // SAFETY: the list is of live objects of this context.
                 check(name, unsafe {
                     function(at.queue, list.len() as u32, list.as_ptr(), at.wait_count, at.waits, at.event)
                 })
-            }))
+            };
+            Ok(Operation::new(objects.into_iter().map(|object| (object, kind)), Call::Native(Box::new(issue))))
         });
         Command::new(self, operation)
     }

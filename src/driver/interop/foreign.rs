@@ -1,6 +1,6 @@
 //! Commands that another library enqueues.
 
-use std::{fmt, ptr::null_mut};
+use std::fmt;
 
 use crate::driver::{
     context::hazards::UseKind,
@@ -8,7 +8,7 @@ use crate::driver::{
     queue::{
         command::Command,
         handle::Queue,
-        operation::{EnqueueArgs, Operation, enqueue},
+        operation::{Call, Operation},
     },
     sys::error::Result,
 };
@@ -44,7 +44,7 @@ impl Queue {
     /// any queue, and count as the frame's work. That holds too if `enqueue` fails or panics halfway.
     ///
     /// `enqueue` may call this crate as well. It is not run if some of the memory is mapped, not acquired, or
-    /// of another context.
+    /// of another context, nor on the built-in device.
     ///
     /// # Safety
     /// The commands have to go to this queue, and of this crate's memory may use only what `uses` declares,
@@ -60,20 +60,7 @@ impl Queue {
     /// A command that stands for foreign ones. Before them, it holds them back until `uses` may begin. After
     /// them, it is what later commands wait for. On the main queue it seldom needs the driver.
     fn fence(&self, uses: &[MemoryUse<'_>]) -> Result<()> {
-        let issue = |at: &EnqueueArgs| {
-            // SAFETY: `at` holds a live queue and live events.
-            unsafe {
-                if at.wait_count > 0 {
-                    enqueue!(&EnqueueArgs { event: null_mut(), ..*at }, clEnqueueBarrierWithWaitList())?;
-                }
-                if !at.event.is_null() {
-                    // With no wait list it follows all earlier commands, on an out-of-order queue too.
-                    enqueue!(&EnqueueArgs { wait_count: 0, waits: null_mut(), ..*at }, clEnqueueMarkerWithWaitList())?;
-                }
-            }
-            Ok(())
-        };
-        Command::new(self, Ok(Operation::new(uses.iter().map(|it| (it.object, it.kind)), issue))).enqueue()
+        Command::new(self, Ok(Operation::new(uses.iter().map(|it| (it.object, it.kind)), Call::Fence))).enqueue()
     }
 }
 

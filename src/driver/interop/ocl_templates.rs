@@ -54,9 +54,10 @@ impl Templates {
     }
 
     fn new(store: &Store) -> Result<Self> {
+        let raw = store.backend.raw().map_err(|error| error.about("`ocl`"))?;
         check_loader_has(store.devices[0].platform())?;
         // SAFETY: the store keeps the context alive for as long as its templates, which do not release it.
-        let context = ocl::Context::from(unsafe { core::Context::from_raw_create_ptr(store.context.raw()) });
+        let context = ocl::Context::from(unsafe { core::Context::from_raw_create_ptr(raw) });
         Ok(Self { queues: Mutex::default(), buffers: Mutex::default(), context: ManuallyDrop::new(context) })
     }
 

@@ -20,6 +20,7 @@ use crate::driver::{
     context::{
         handle::Context,
         resource::{PoolKey, Resource, size_class},
+        store::Backend,
     },
     sys::{
         api::Ptr,
@@ -67,9 +68,8 @@ pub(crate) fn within(range: impl RangeBounds<usize>, len: usize) -> Result<Range
 }
 
 impl<T: Pod + Send + Sync> Buffer<T> {
-    /// A copy of `data` in host memory that the device uses in place where it can, which makes
-    /// [mapping](crate::driver::Queue::map) free on CPUs and integrated GPUs.
-    pub fn host_backed(context: &Context, data: &[T]) -> Result<Self> {
+    /// A copy of `data` in host memory that a driver uses in place where it can.
+    pub(in crate::driver) fn in_host_memory(context: &Context, data: &[T]) -> Result<Self> {
         /// Drivers use host memory in place only when it is whole pages.
         #[derive(Clone)]
         #[repr(C, align(4096))]
@@ -91,7 +91,7 @@ impl<T: Pod + Send + Sync> Buffer<T> {
         let resource = unsafe { over_host_memory(context, pages.as_mut_ptr().cast(), size_of_val(&*pages)) }?;
         let pages = Box::into_raw(Box::new(pages));
         // SAFETY: the object is alive, and `free` takes over `pages`.
-        let set = unsafe { call!(clSetMemObjectDestructorCallback(resource.native.raw(), free, pages.cast())) };
+        let set = unsafe { call!(clSetMemObjectDestructorCallback(resource.object.raw(), free, pages.cast())) };
         if let Err(error) = set {
             drop(resource);
             // SAFETY: the driver refused the callback, so the box is still ours.
@@ -115,11 +115,7 @@ impl<T: Pod + Send + Sync> Buffer<T> {
         let key = (access == Access::ReadWrite).then_some(PoolKey::Device(room));
         let resource = match key.and_then(|key| store.reuse(key)) {
             Some(resource) => resource,
-            None => {
-                // SAFETY: the context is alive, and no host memory is passed.
-                let create = || unsafe { create!(clCreateBuffer(context.as_raw(), access.raw(), room, null_mut())) };
-                Resource { bytes: room as u64, key, ..Resource::new(context.retrying(create)?, Kind::Memory) }
-            }
+            None => Resource { bytes: room as u64, key, ..context.retrying(|| create_buffer(context, room, access))? },
         };
         Ok(Self::over(MemObject::new(store, resource, access), len))
     }
@@ -209,7 +205,7 @@ impl<T: Pod + Send + Sync> Buffer<T> {
 
     /// The `cl_mem` that it is a view of, for other OpenCL bindings. The view starts at
     /// [`raw_offset`](Self::raw_offset), and the object may go on past its end. Memory whose handle was
-    /// taken is never reused for another buffer, so the handle can be retained.
+    /// taken is never reused for another buffer, so the handle can be retained. It is null on the built-in device.
     pub fn as_raw(&self) -> *mut c_void {
         self.object.export()
     }
@@ -222,11 +218,25 @@ impl<T: Pod + Send + Sync> Buffer<T> {
 }
 
 impl<T> Buffer<T> {
-    /// The address of the allocation that it lies in, and its bytes there.
-    fn span(&self) -> (usize, Range<usize>) {
+    /// The allocation that it lies in, and its bytes there.
+    fn span(&self) -> (u64, Range<usize>) {
         let (allocation, base) = self.object.start();
         let start = base + self.offset;
-        (allocation.addr(), start..start + self.len * size_of::<T>())
+        (allocation, start..start + self.len * size_of::<T>())
+    }
+}
+
+fn create_buffer(context: &Context, bytes: usize, access: Access) -> Result<Resource> {
+    match context.backend() {
+        Backend::Native(native) => {
+            // SAFETY: the context is alive, and no host memory is passed.
+            let raw = unsafe { create!(clCreateBuffer(native.raw(), access.raw(), bytes, null_mut())) }?;
+            Ok(Resource::new(raw, Kind::Memory))
+        }
+        #[cfg(feature = "builtin")]
+        Backend::BuiltIn(builtin) => {
+            Ok(Resource::of(crate::driver::context::resource::Object::Buffer(builtin.device.buffer(bytes as u64)?)))
+        }
     }
 }
 
@@ -236,8 +246,9 @@ impl<T> Buffer<T> {
 /// The memory has to stay valid until the object is released and its commands are over.
 pub(crate) unsafe fn over_host_memory(context: &Context, memory: Ptr, bytes: usize) -> Result<Resource> {
     let flags = cl::CL_MEM_READ_WRITE | cl::CL_MEM_USE_HOST_PTR;
+    let native = context.backend().raw()?;
     // SAFETY: the context is alive, and the caller vouches for the memory.
-    let raw = context.retrying(|| unsafe { create!(clCreateBuffer(context.as_raw(), flags, bytes, memory)) })?;
+    let raw = context.retrying(|| unsafe { create!(clCreateBuffer(native, flags, bytes, memory)) })?;
     Ok(Resource { bytes: bytes as u64, ..Resource::new(raw, Kind::Memory) })
 }
 

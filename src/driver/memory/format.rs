@@ -2,7 +2,7 @@
 
 use super::object::Access;
 use crate::driver::{
-    context::handle::Context,
+    context::{handle::Context, store::Backend},
     sys::{
         call::{call, constants, list},
         error::Result,
@@ -103,10 +103,14 @@ impl ImageFormat {
         if !context.devices().iter().any(|device| device.has_images()) {
             return Ok(Vec::new());
         }
-        // SAFETY: the context is alive, and `list` passes room for as many formats as it names.
-        let formats = list([0; 2], |room, formats, count| unsafe {
-            call!(clGetSupportedImageFormats(context.as_raw(), access.raw(), image_type.raw(), room, formats, count))
-        })?;
+        let formats = match context.backend() {
+            // SAFETY: the context is alive, and `list` passes room for as many formats as it names.
+            Backend::Native(native) => list([0; 2], |room, formats, count| unsafe {
+                call!(clGetSupportedImageFormats(native.raw(), access.raw(), image_type.raw(), room, formats, count))
+            })?,
+            #[cfg(feature = "builtin")]
+            Backend::BuiltIn(_) => super::builtin::formats(),
+        };
         Ok(formats.into_iter().filter_map(Self::from_raw).collect())
     }
 

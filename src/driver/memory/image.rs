@@ -12,12 +12,12 @@ use super::{
     view::{Location, Memory, Sealed, View},
 };
 use crate::driver::{
-    context::{handle::Context, resource::Resource},
+    context::{handle::Context, resource::Resource, store::Backend},
     sys::{
         api::{Ptr, Raw},
         call::{create, query},
         error::{Result, fail},
-        native::Kind,
+        native::{Kind, Native},
     },
 };
 
@@ -43,8 +43,7 @@ impl Image {
         bytes: usize,
     ) -> Result<Self> {
         context.check_fits(bytes)?;
-        let raw = create_image(context, image_type, format, size, access, null_mut())?;
-        let resource = Resource { bytes: bytes as u64, ..Resource::new(raw, Kind::Memory) };
+        let resource = Resource { bytes: bytes as u64, ..create_image(context, image_type, format, size, access, None)? };
         Ok(Self::over(MemObject::new(&context.0.store, resource, access), image_type, format, size))
     }
 
@@ -58,8 +57,8 @@ impl Image {
         let buffer = buffer.bytes().sub_buffer(..)?;
         let size = [buffer.len() / format.pixel_bytes(), 1, 1];
         check_image(context, ImageType::D1Buffer, format, size, buffer.access())?;
-        let raw = create_image(context, ImageType::D1Buffer, format, size, buffer.access(), buffer.object.raw());
-        let raw = match raw {
+        let created = create_image(context, ImageType::D1Buffer, format, size, buffer.access(), Some(&buffer.object));
+        let resource = match created {
             Err(error) if error.code() == Some(cl::CL_INVALID_MEM_OBJECT) && buffer.object.root().1 > 0 => {
                 return Err(fail!(
                     Unsupported,
@@ -67,9 +66,9 @@ impl Image {
                     context.device().name()
                 ));
             }
-            raw => raw?,
+            created => created?,
         };
-        Ok(Self::over(buffer.object.alias(Resource::new(raw, Kind::Memory), 0), ImageType::D1Buffer, format, size))
+        Ok(Self::over(buffer.object.alias(resource, 0), ImageType::D1Buffer, format, size))
     }
 
     fn over(object: MemObject, image_type: ImageType, format: ImageFormat, size: [usize; 3]) -> Self {
@@ -110,6 +109,11 @@ impl Image {
         })
     }
 
+    /// Whether the two are views of one image, whatever their regions.
+    pub fn is_same_memory(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.object, &other.object)
+    }
+
     /// Its shape.
     pub fn image_type(&self) -> ImageType {
         self.image_type
@@ -135,12 +139,22 @@ impl Image {
     pub fn pitches(&self) -> Result<[usize; 2]> {
         // SAFETY: `self` keeps the image alive.
         let pitch = |name| unsafe { query!(clGetImageInfo(self.object.raw(), name)) }.map(|info| info.get());
+        #[cfg(feature = "builtin")]
+        if let Some(image) = self.object.builtin_image() {
+            let (rows, _) = image.locate(image.region())?;
+            let slice = match self.image_type {
+                ImageType::D1Array => rows.row_pitch,
+                ImageType::D2Array | ImageType::D3 => rows.slice_pitch,
+                _ => 0,
+            };
+            return Ok([rows.row_pitch as usize, slice as usize]);
+        }
         // NVIDIA gives zero for an image made from a buffer.
         let least = self.size[0] * self.format.pixel_bytes();
         Ok([least.max(pitch(cl::CL_IMAGE_ROW_PITCH)?), pitch(cl::CL_IMAGE_SLICE_PITCH)?])
     }
 
-    /// The `cl_mem`, for other OpenCL bindings.
+    /// The `cl_mem`, for other OpenCL bindings. It is null on the built-in device.
     pub fn as_raw(&self) -> *mut c_void {
         self.object.export()
     }
@@ -180,8 +194,29 @@ pub(crate) fn check_image(
         .ok_or_else(|| fail!(OutOfMemory, "the size of an image of {size:?} overflows"))
 }
 
+/// A new image, whose pixels are those of `buffer` if there is one.
 fn create_image(
     context: &Context,
+    image_type: ImageType,
+    format: ImageFormat,
+    size: [usize; 3],
+    access: Access,
+    buffer: Option<&MemObject>,
+) -> Result<Resource> {
+    context.retrying(|| match context.backend() {
+        Backend::Native(native) => {
+            let buffer = buffer.map_or(null_mut(), MemObject::raw);
+            Ok(Resource::new(create_native(native, image_type, format, size, access, buffer)?, Kind::Memory))
+        }
+        #[cfg(feature = "builtin")]
+        Backend::BuiltIn(builtin) => {
+            super::builtin::create_image(&builtin.device, image_type, format, size, buffer).map(Resource::of)
+        }
+    })
+}
+
+fn create_native(
+    context: &Native,
     image_type: ImageType,
     format: ImageFormat,
     [width, height, depth]: [usize; 3],
@@ -210,9 +245,7 @@ fn create_image(
         buffer,
     };
     // SAFETY: the context is alive, and `buffer` is null or one of its buffers that holds the pixels.
-    context.retrying(|| unsafe {
-        create!(clCreateImage(context.as_raw(), access.raw(), &raw_format, &description, null_mut()))
-    })
+    unsafe { create!(clCreateImage(context.raw(), access.raw(), &raw_format, &description, null_mut())) }
 }
 
 impl Sealed for Image {

@@ -1,6 +1,8 @@
 //! Buffers, images and samplers.
 
 pub(super) mod buffer;
+#[cfg(feature = "builtin")]
+mod builtin;
 pub(super) mod format;
 pub(super) mod image;
 pub(super) mod object;

@@ -25,7 +25,7 @@ constants! {
     }
 }
 
-/// One `cl_mem`.
+/// One `cl_mem`, or one buffer or image of the built-in device.
 pub struct MemObject {
     pub(super) handle: Handle,
     pub(in crate::driver) history: Arc<History>,
@@ -54,10 +54,10 @@ impl MemObject {
         self.parent.as_ref().map_or((self, 0), |(root, base)| (root, *base))
     }
 
-    /// The handle of the allocation that it lies in, and at which byte.
-    pub(in crate::driver) fn start(self: &Arc<Self>) -> (Ptr, usize) {
+    /// The serial number of the allocation that it lies in, and at which byte.
+    pub(in crate::driver) fn start(self: &Arc<Self>) -> (u64, usize) {
         let (root, base) = self.root();
-        (root.raw(), base)
+        (root.handle.resource().serial, base)
     }
 
     #[inline]
@@ -67,8 +67,11 @@ impl MemObject {
 
     /// The handle, for code outside this crate. The allocation then never serves another buffer.
     pub(in crate::driver) fn export(self: &Arc<Self>) -> Ptr {
-        self.register(&mut lock(&self.store().exports));
-        self.raw()
+        let raw = self.handle.as_raw();
+        if !raw.is_null() {
+            self.register(&mut lock(&self.store().exports));
+        }
+        raw
     }
 
     /// Lists it, and the allocation that a sub-buffer's handle leads to.

@@ -3,7 +3,7 @@
 use std::{ffi::c_void, fmt, sync::Arc};
 
 use crate::driver::{
-    context::{handle::Context, resource::Resource, store::Handle},
+    context::{handle::Context, resource::Resource, store::{Backend, Handle}},
     sys::{
         call::{constants, create},
         error::{Result, fail},
@@ -53,11 +53,18 @@ impl Sampler {
         if !normalized && matches!(addressing, Addressing::Repeat | Addressing::MirroredRepeat) {
             return Err(fail!(Invalid, "a sampler that repeats needs normalised coordinates"));
         }
-        // SAFETY: the context is alive.
-        let raw =
-            unsafe { create!(clCreateSampler(context.as_raw(), normalized.into(), addressing.raw(), filter.raw())) }?;
+        let resource = match context.backend() {
+            Backend::Native(native) => {
+                // SAFETY: the context is alive.
+                let raw =
+                    unsafe { create!(clCreateSampler(native.raw(), normalized.into(), addressing.raw(), filter.raw())) }?;
+                Resource::new(raw, Kind::Sampler)
+            }
+            #[cfg(feature = "builtin")]
+            Backend::BuiltIn(_) => Resource::of(crate::driver::context::resource::Object::Plain),
+        };
         Ok(Self {
-            handle: Arc::new(context.0.store.adopt(Resource::new(raw, Kind::Sampler))),
+            handle: Arc::new(context.0.store.adopt(resource)),
             normalized,
             addressing,
             filter,
@@ -79,9 +86,9 @@ impl Sampler {
         self.filter
     }
 
-    /// The `cl_sampler`, for other OpenCL bindings.
+    /// The `cl_sampler`, for other OpenCL bindings. It is null on the built-in device.
     pub fn as_raw(&self) -> *mut c_void {
-        self.handle.raw()
+        self.handle.as_raw()
     }
 }
 

@@ -6,7 +6,7 @@ use opencl_sys as cl;
 
 use super::object::MemObject;
 use crate::driver::{
-    context::resource::Resource,
+    context::resource::{Object, Resource},
     sys::{
         api::Raw,
         call::{create, query},
@@ -19,10 +19,13 @@ use crate::driver::{
 impl MemObject {
     /// An object for `bytes` of this allocation from `start`, which are in bounds and aligned.
     pub(in crate::driver) fn sub_buffer(self: &Arc<Self>, start: usize, bytes: usize) -> Result<Self> {
-        let resource = if self.store().devices[0].is_nvidia() {
-            Resource::new(self.kept_sub_buffer(start, bytes)?, Kind::Borrowed)
-        } else {
-            Resource::new(self.create_sub_buffer(start, bytes)?, Kind::Memory)
+        let resource = match &self.handle.resource().object {
+            #[cfg(feature = "builtin")]
+            Object::Buffer(buffer) => Resource::of(Object::Buffer(buffer.sub_buffer(start as u64, bytes as u64)?)),
+            Object::Native(_) if self.store().devices[0].is_nvidia() => {
+                Resource::new(self.kept_sub_buffer(start, bytes)?, Kind::Borrowed)
+            }
+            _ => Resource::new(self.create_sub_buffer(start, bytes)?, Kind::Memory),
         };
         Ok(self.alias(resource, start))
     }

@@ -17,7 +17,7 @@ use super::{
     signature::{Param, ParamKind, Signature},
 };
 use crate::driver::{
-    context::{handle::Context, resource::Resource},
+    context::{handle::Context, resource::Resource, store::Backend},
     device::info::Device,
     sys::{
         api::{Ptr, Raw},
@@ -40,7 +40,9 @@ impl Program {
         // The last newline also keeps the source from being empty, which OpenCL refuses.
         let source = sources.join("\n") + "\n";
         let program = Self::compile_described(context, &source, options)?;
-        program.refuse_hidden_handles(context, &source, options)?;
+        if !context.device().is_builtin() {
+            program.refuse_hidden_handles(context, &source, options)?;
+        }
         if context.device().is_nvidia() { program.mended_for_nvidia(context, options) } else { Ok(program) }
     }
 
@@ -127,9 +129,15 @@ impl Program {
     fn compile(context: &Context, source: &str, options: &str) -> Result<Self> {
         check_options(options)?;
         let text = c_string(source, "source")?;
-        // SAFETY: the context is alive, and the list is one string that ends in a zero.
-        let raw = unsafe { create!(clCreateProgramWithSource(context.as_raw(), 1, &text.as_ptr(), null())) }?;
-        Self::finish(context, raw, source, options, None)
+        match context.backend() {
+            Backend::Native(native) => {
+                // SAFETY: the context is alive, and the list is one string that ends in a zero.
+                let raw = unsafe { create!(clCreateProgramWithSource(native.raw(), 1, &text.as_ptr(), null())) }?;
+                Self::finish(context, raw, source, options, None)
+            }
+            #[cfg(feature = "builtin")]
+            Backend::BuiltIn(builtin) => Self::build_builtin(context, builtin, source, options),
+        }
     }
 
     /// NVIDIA's assembler rejects the description of a kernel without parameters. So the program is
@@ -178,10 +186,15 @@ impl Program {
         options: &str,
         signatures: Option<Vec<Signature>>,
     ) -> Result<Self> {
-        let devices: Vec<Ptr> = context.devices().iter().map(Device::as_raw).collect();
+        let devices = context.devices();
         if binaries.len() != devices.len() || binaries.iter().any(|binary| binary.is_empty()) {
             return Err(fail!(Invalid, "each of the context's {} devices needs a binary", devices.len()));
         }
+        #[cfg(feature = "builtin")]
+        if let Backend::BuiltIn(builtin) = context.backend() {
+            return Self::load_builtin(context, builtin, binaries[0]);
+        }
+        let devices: Vec<Ptr> = devices.iter().map(Device::as_raw).collect();
         let (starts, lengths): (Vec<_>, Vec<_>) = binaries.iter().map(|binary| (binary.as_ptr(), binary.len())).unzip();
         let count = devices.len() as u32;
         // SAFETY: the three lists have one entry for each device, and the caller vouches for the binaries.

@@ -55,6 +55,10 @@ impl Program {
     /// What the compiler said for `device`, such as warnings.
     pub fn log(&self, device: &Device) -> Result<String> {
         self.check_built_for(device)?;
+        // Our compiler has no warnings.
+        if device.is_builtin() {
+            return Ok(String::new());
+        }
         // SAFETY: the program is alive, and the device is one of its own.
         Ok(unsafe { query!(clGetProgramBuildInfo(self.as_raw(), device.as_raw(), cl::CL_PROGRAM_BUILD_LOG)) }?.text())
     }
@@ -62,6 +66,10 @@ impl Program {
     /// The compiled program for `device`.
     pub fn binary(&self, device: &Device) -> Result<Vec<u8>> {
         self.check_built_for(device)?;
+        #[cfg(feature = "builtin")]
+        if let crate::driver::context::resource::Object::Program { binary, .. } = &self.handle.resource().object {
+            return Ok(binary.clone().into_bytes());
+        }
         // SAFETY: the program is alive.
         let info = |name| unsafe { query!(clGetProgramInfo(self.as_raw(), name)) };
         let listed: Vec<usize> = info(cl::CL_PROGRAM_DEVICES)?.list();
@@ -88,9 +96,9 @@ impl Program {
         }
     }
 
-    /// The `cl_program`, for other OpenCL bindings.
+    /// The `cl_program`, for other OpenCL bindings. It is null on the built-in device.
     pub fn as_raw(&self) -> *mut c_void {
-        self.handle.raw()
+        self.handle.as_raw()
     }
 }
 

@@ -3,7 +3,7 @@
 use std::{
     ffi::c_void,
     fmt,
-    ptr::{null, null_mut},
+    ptr::null,
     sync::Arc,
 };
 
@@ -62,6 +62,17 @@ enum Binding {
     Sampler(#[expect(dead_code, reason = "held to keep it alive")] Arc<Handle>),
 }
 
+/// An argument that has passed its checks, on its way to the back end.
+#[derive(Clone, Copy)]
+pub(super) enum Passed<'a> {
+    Bytes(&'a [u8]),
+    /// With the length of a buffer.
+    Memory(&'a MemObject, #[cfg_attr(not(feature = "builtin"), expect(dead_code, reason = "drivers take it whole"))] usize),
+    Sampler(&'a Sampler),
+    Local(usize),
+    Null,
+}
+
 /// One entry point of a [`Program`], with its own arguments. It cannot be cloned, and setting an
 /// argument takes `&mut`, so arguments cannot race.
 pub struct Kernel {
@@ -71,6 +82,9 @@ pub struct Kernel {
     bindings: SmallVec<[Binding; 4]>,
     /// Whether a sub-buffer may be among them. Other buffers cannot overlap.
     has_sub_buffers: bool,
+    /// It stands in for the driver's kernel.
+    #[cfg(feature = "builtin")]
+    pub(in crate::driver) builtin: Option<Box<super::builtin::BuiltInKernel>>,
 }
 
 impl Program {
@@ -92,6 +106,13 @@ impl Program {
         if self.is_on_pocl() {
             check_image_types(signature)?;
         }
+        #[cfg(feature = "builtin")]
+        if let Some(kernels) = self.builtin_kernels() {
+            use crate::driver::context::resource::{Object, Resource};
+            let builtin = Some(Box::new(super::builtin::BuiltInKernel::new(kernels[index].clone())));
+            let handle = self.handle.store.adopt(Resource::of(Object::Plain));
+            return Ok(Kernel { builtin, ..Kernel::new(handle, self.clone(), index) });
+        }
         Ok(Kernel::new(self.create_kernel(&signature.name)?, self.clone(), index))
     }
 
@@ -110,6 +131,8 @@ impl Kernel {
             index,
             bindings: std::iter::repeat_with(Binding::default).take(count).collect(),
             has_sub_buffers: false,
+            #[cfg(feature = "builtin")]
+            builtin: None,
         }
     }
 
@@ -152,23 +175,23 @@ impl Kernel {
     /// buffer, image or sampler for a handle, and follows it.
     #[inline]
     pub unsafe fn set_arg_unchecked<'a>(&mut self, index: usize, arg: impl Into<Arg<'a>>) -> Result<()> {
-        // SAFETY: each pointer is to as many bytes as go with it, and the caller vouches for the sort.
+        // SAFETY: the caller vouches for the sort.
         unsafe {
             match arg.into().given {
-                ArgValue::Value(bytes) => self.bind(index, bytes.len(), bytes.as_ptr().cast(), Binding::Plain),
+                ArgValue::Value(bytes) => self.bind(index, Passed::Bytes(bytes), Binding::Plain),
                 ArgValue::Buffer { object, offset: 0, bytes } => self.bind_buffer(index, object, bytes),
                 ArgValue::Buffer { .. } => Err(fail!(Argument, "a kernel cannot take a slice; pass a `sub_buffer`")),
                 ArgValue::Image(image) if image.is_whole => self.bind_memory(index, &image.object, 0),
                 ArgValue::Image(_) => Err(fail!(Argument, "a kernel cannot take a region of an image")),
-                ArgValue::Sampler(Sampler { handle, .. }) => {
-                    self.check_context(handle.store.id)?;
-                    self.bind_handle(index, handle.raw(), Binding::Sampler(handle.clone()))
+                ArgValue::Sampler(sampler) => {
+                    self.check_context(sampler.handle.store.id)?;
+                    self.bind(index, Passed::Sampler(sampler), Binding::Sampler(sampler.handle.clone()))
                 }
                 ArgValue::Local(bytes) => {
                     self.check_local(bytes)?;
-                    self.bind(index, bytes.max(1), null(), Binding::Plain)
+                    self.bind(index, Passed::Local(bytes.max(1)), Binding::Plain)
                 }
-                ArgValue::Null => self.bind_handle(index, null_mut(), Binding::Plain),
+                ArgValue::Null => self.bind(index, Passed::Null, Binding::Plain),
             }
         }
     }
@@ -217,7 +240,7 @@ impl Kernel {
             let overlapping = self.buffers().find(|(_, other, other_bytes, _)| {
                 let (other_allocation, other_start) = other.start();
                 let has_common_bytes = start < other_start + other_bytes && other_start < start + bytes;
-                other.raw() != object.raw() && other_allocation == allocation && has_common_bytes
+                !is_one_object(other, object) && other_allocation == allocation && has_common_bytes
             });
             // Without descriptions it is not known that the kernel writes.
             let params = self.params();
@@ -241,23 +264,33 @@ impl Kernel {
         let is_const = self.params().get(index).is_some_and(|param| param.read_only);
         let kind = if is_const || object.access == Access::ReadOnly { UseKind::Read } else { UseKind::Write };
         // SAFETY: the caller vouches for the parameter.
-        unsafe { self.bind_handle(index, object.raw(), Binding::Memory { object: object.clone(), bytes, kind }) }
+        unsafe { self.bind(index, Passed::Memory(object, bytes), Binding::Memory { object: object.clone(), bytes, kind }) }
     }
 
     /// # Safety
-    /// The parameter has to take this sort of object.
-    unsafe fn bind_handle(&mut self, index: usize, handle: Ptr, binding: Binding) -> Result<()> {
-        // SAFETY: the pointer is to one handle, and the caller vouches for the parameter.
-        unsafe { self.bind(index, size_of::<Ptr>(), (&raw const handle).cast(), binding) }
-    }
-
-    /// # Safety
-    /// `value` has to be null or to point to `size` bytes, and they have to be of the parameter's sort.
+    /// `passed` has to be of the parameter's sort.
     #[inline]
-    unsafe fn bind(&mut self, index: usize, size: usize, value: *const c_void, binding: Binding) -> Result<()> {
+    unsafe fn bind(&mut self, index: usize, passed: Passed<'_>, binding: Binding) -> Result<()> {
+        #[cfg(feature = "builtin")]
+        if let Some(builtin) = &mut self.builtin {
+            builtin.set(index, passed)?;
+            self.bindings[index] = binding;
+            return Ok(());
+        }
+        let handle = match passed {
+            Passed::Memory(object, _) => object.raw(),
+            Passed::Sampler(sampler) => sampler.handle.raw(),
+            _ => Ptr::default(),
+        };
+        let (size, value) = match passed {
+            Passed::Bytes(bytes) => (bytes.len(), bytes.as_ptr().cast()),
+            Passed::Local(bytes) => (bytes, null()),
+            Passed::Memory(..) | Passed::Sampler(_) | Passed::Null => (size_of::<Ptr>(), (&raw const handle).cast()),
+        };
         let raw_index = u32::try_from(index).unwrap_or(u32::MAX);
-        // SAFETY: the driver copies the bytes, and `&mut self` keeps other threads off the kernel.
-        unsafe { call!(clSetKernelArg(self.as_raw(), raw_index, size, value)) }?;
+        // SAFETY: `value` is null or points to `size` bytes, which the driver copies. The caller vouches for the sort,
+        // and `&mut self` keeps other threads off the kernel.
+        unsafe { call!(clSetKernelArg(self.handle.raw(), raw_index, size, value)) }?;
         if index >= self.bindings.len() {
             self.bindings.resize_with(index + 1, Binding::default);
         }
@@ -268,12 +301,18 @@ impl Kernel {
     /// Lets go of an argument's memory. The kernel cannot be launched until it is set again.
     pub(crate) fn clear_arg(&mut self, index: usize) {
         self.bindings[index] = Binding::Unset;
+        #[cfg(feature = "builtin")]
+        if let Some(builtin) = &mut self.builtin {
+            builtin.clear(index);
+        }
     }
 
     /// Lets go of all arguments, so that the kernel keeps no memory alive. Launches that were enqueued
     /// are not affected, and the next one needs every argument set again.
     pub fn clear_args(&mut self) {
-        self.bindings.fill_with(Binding::default);
+        for index in 0..self.bindings.len() {
+            self.clear_arg(index);
+        }
         self.has_sub_buffers = false;
     }
 
@@ -299,6 +338,10 @@ impl Kernel {
     /// What it needs of its groups on `device`.
     pub fn group_info(&self, device: &Device) -> Result<GroupInfo> {
         self.program.check_built_for(device)?;
+        #[cfg(feature = "builtin")]
+        if let Some(builtin) = &self.builtin {
+            return Ok(builtin.group_info(device.limits().group_size));
+        }
         // SAFETY: the kernel is alive, and the device is one of its own.
         let info = |name| unsafe { query!(clGetKernelWorkGroupInfo(self.as_raw(), device.as_raw(), name)) };
         let required: [usize; 3] = info(cl::CL_KERNEL_COMPILE_WORK_GROUP_SIZE)?.get();
@@ -311,11 +354,15 @@ impl Kernel {
         })
     }
 
-    /// The `cl_kernel`, for other OpenCL bindings.
-    #[inline]
+    /// The `cl_kernel`, for other OpenCL bindings. It is null on the built-in device.
     pub fn as_raw(&self) -> *mut c_void {
-        self.handle.raw()
+        self.handle.as_raw()
     }
+}
+
+/// On NVIDIA, two sub-buffers may have one handle. The built-in device's all have null.
+fn is_one_object(a: &Arc<MemObject>, b: &Arc<MemObject>) -> bool {
+    a.raw() == b.raw() && a.start() == b.start()
 }
 
 impl fmt::Debug for Kernel {

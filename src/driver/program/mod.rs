@@ -2,6 +2,8 @@
 
 pub(super) mod arg;
 pub(super) mod build;
+#[cfg(feature = "builtin")]
+pub(super) mod builtin;
 pub(super) mod element_type;
 mod guards;
 pub(super) mod handle;

@@ -1,27 +1,24 @@
 //! The one path by which every command reaches a queue.
 
-use std::{
-    ptr::{null, null_mut},
-    sync::atomic::Ordering::Relaxed,
-};
+use std::{iter, sync::atomic::Ordering::Relaxed};
 
 use smallvec::SmallVec;
 
 use super::{
     handle::Queue,
-    operation::{EnqueueArgs, Operation, Output},
+    native,
+    operation::{Call, Operation, Output},
 };
 use crate::driver::{
     context::{
-        event::Event,
+        event::{Event, EventObject},
         handle::Context,
         hazards::{UseKind, Waits},
         in_flight::HostData,
+        native_queue::{NativeQueue, QueueObject},
     },
     memory::object::MemObject,
     sys::{
-        api::{Ptr, Raw},
-        call::call,
         error::{Result, fail},
         lock,
     },
@@ -83,7 +80,7 @@ impl<'a, R> Command<'a, R> {
     #[inline]
     fn submit(&mut self, wants_event: bool) -> Result<Option<Event>> {
         let Self { queue, after, operation } = self;
-        let Operation { uses, issue, host, needs_event, .. } = operation.as_mut().map_err(|error| error.clone())?;
+        let Operation { uses, call, host, needs_event, .. } = operation.as_mut().map_err(|error| error.clone())?;
         let context = &queue.context;
         for event in after.iter() {
             context.check_owns(event.context_id(), "event")?;
@@ -91,24 +88,24 @@ impl<'a, R> Command<'a, R> {
             event.poll().map_err(|error| error.about("the wait list"))?;
         }
         uses.iter().try_for_each(|(object, _)| context.check_owns(object.context_id(), "buffer or image"))?;
-        context.retrying(|| queue.issue(after, uses, &mut **issue, host.as_ref(), wants_event || *needs_event))
+        context.retrying(|| queue.issue(after, uses, call, host.as_ref(), wants_event || *needs_event))
     }
 
     /// Another queue may wait for this command, which it may only do once it is flushed. The main queue is
     /// flushed when that happens.
     #[inline]
     fn flush_extra_queue(&self) -> Result<()> {
-        if self.queue.native.id.is_main { Ok(()) } else { self.queue.flush() }
+        if self.queue.native.id.is_main { Ok(()) } else { self.queue.native.flush_for_others() }
     }
 }
 
 impl Queue {
-    /// Finds what a command has to wait for, gives it to the driver, and records it, all under one lock.
+    /// Finds what a command has to wait for, gives it to the back end, and records it, all under one lock.
     fn issue(
         &self,
         after: &[&Event],
         uses: &[(&MemObject, UseKind)],
-        issue: &mut dyn FnMut(&EnqueueArgs) -> Result<()>,
+        call: &mut Call<'_>,
         host: Option<&HostData>,
         wants_event: bool,
     ) -> Result<Option<Event>> {
@@ -124,28 +121,16 @@ impl Queue {
         if waits.main_queue {
             waits.events.push(mark_main_queue(context)?);
         }
-        let mut list = SmallVec::<[Ptr; 4]>::new();
-        after.iter().copied().chain(&waits.events).for_each(|event| list.push(event.as_raw()));
 
         let needs_event = wants_event || host.is_some() || !id.is_main;
-        let (mut raw_event, mut broken_off) = (null_mut(), null_mut());
-        let issued = issue(&EnqueueArgs {
-            queue: id.raw.get(),
-            wait_count: list.len() as u32,
-            waits: if list.is_empty() { null() } else { list.as_ptr() },
-            event: if needs_event { &mut raw_event } else { null_mut() },
-            broken_off: &mut broken_off,
-        });
-        if let Err(error) = &issued {
-            if broken_off.is_null() {
-                return Err(error.clone());
-            }
+        let (event, issued) = send(&self.native, call, after.iter().copied().chain(&waits.events), needs_event);
+        match (&issued, &event) {
+            (Ok(()), _) => context.0.store.count_traffic(call.traffic()),
+            (Err(error), None) => return Err(error.clone()),
             // The part of the command that is in the queue still has to be ordered and waited for.
-            raw_event = broken_off;
-            let _ = self.flush();
+            (Err(_), Some(_)) => _ = self.flush(),
         }
-        let event = (!raw_event.is_null())
-            .then(|| Event::new(Raw(raw_event), context.id(), self.native.events, Event::user_statuses_of(after)));
+        let event = event.map(|event| Event::new(event, context.id(), self.native.events, Event::user_statuses_of(after)));
 
         for (object, kind) in uses {
             object.history.record(*kind, id, event.as_ref());
@@ -162,13 +147,31 @@ impl Queue {
     }
 }
 
+/// Gives `call` to the queue's back end. A call that fails halfway has an event too.
+#[inline]
+fn send<'a>(
+    queue: &NativeQueue,
+    call: &mut Call<'_>,
+    waits: impl Iterator<Item = &'a Event>,
+    needs_event: bool,
+) -> (Option<EventObject>, Result<()>) {
+    match &queue.object {
+        QueueObject::Native(raw) => native::issue(*raw, call, waits, needs_event),
+        #[cfg(feature = "builtin")]
+        QueueObject::BuiltIn(context) => match super::builtin::issue(context, queue, call, waits, needs_event) {
+            Ok(event) => (event, Ok(())),
+            Err(error) => (None, Err(error)),
+        },
+    }
+}
+
 /// An event for all that the main queue has been given.
 fn mark_main_queue(context: &Context) -> Result<Event> {
-    let (main, mut marker) = (&context.0.main, null_mut());
-    // SAFETY: the context keeps its main queue alive.
-    unsafe { call!(clEnqueueMarkerWithWaitList(main.raw(), 0, null(), &mut marker)) }?;
-    let event = Event::new(Raw(marker), context.id(), main.events, Vec::new());
-    main.flush().map(|()| event)
+    let main = &context.0.main;
+    let (marker, issued) = send(main, &mut Call::Marker, iter::empty(), true);
+    let marker = issued.and_then(|()| marker.ok_or_else(|| fail!(Driver, "the driver made no event")))?;
+    let event = Event::new(marker, context.id(), main.events, Vec::new());
+    main.flush_for_others().map(|()| event)
 }
 
 /// A command in flight. It is safe to drop: the command runs on, and keeps its host memory.

@@ -1,14 +1,11 @@
 //! Filling buffers with a pattern, and images with a colour.
 
-use std::sync::atomic::Ordering::Relaxed;
-
 use bytemuck::Pod;
-use opencl_sys::CL_FALSE;
 
 use super::{
     command::Command,
     handle::Queue,
-    operation::{Operation, enqueue},
+    operation::{Call, Operation, Range},
     transfer::write_operation,
 };
 use crate::driver::{
@@ -17,10 +14,12 @@ use crate::driver::{
         buffer::Buffer,
         format::ImageType,
         image::Image,
-        object::MemObject,
         view::{Location, Sealed, View},
     },
-    sys::error::{Result, fail},
+    sys::{
+        api::Raw,
+        error::{Result, fail},
+    },
 };
 
 /// How many repeats from a buffer's start the driver is trusted to reach. NVIDIA indexes them with an
@@ -78,10 +77,7 @@ impl Queue {
     pub(crate) fn fill_bits<'a>(&'a self, target: &'a Image, color: [u32; 4]) -> Command<'a> {
         let operation = match target.view() {
             View { object, bytes: 1.., place: Location::Region { origin, size, .. } } => {
-                // SAFETY: views lie within their memory, and the driver copies the colour.
-                Operation::new([(&**object, UseKind::Write)], move |at| unsafe {
-                    enqueue!(at, clEnqueueFillImage(object.raw(), &color, &origin, &size))
-                })
+                Operation::new([(&**object, UseKind::Write)], Call::FillImage { object, origin, size, color })
             }
             _ => Operation::nothing(),
         };
@@ -106,36 +102,15 @@ fn fill_operation<'a>(target: View<'a>, pattern: &[u8]) -> Result<Operation<'a, 
             && (offset + bytes) / width <= MOST_REPEATS
             && (0..pattern.len()).all(|index| byte(index) == byte(index + width))
     });
-    let Some(width) = width else {
-        let seed = pattern.repeat(bytes.min(SEED_BYTES).div_ceil(pattern.len()));
-        return if seed.len() == bytes {
-            write_operation(target, seed.into())
-        } else {
-            Ok(spread(object, offset, bytes, seed))
-        };
-    };
-    let pattern: [u8; 128] = std::array::from_fn(byte);
-    // SAFETY: views lie within their memory, and the driver copies the pattern.
-    Ok(Operation::new([(&**object, UseKind::Write)], move |at| unsafe {
-        enqueue!(at, clEnqueueFillBuffer(object.raw(), pattern.as_ptr(), width, offset, bytes))
-    }))
-}
-
-/// Writes `seed` at the start of a longer range, and doubles it until the range is full.
-fn spread(object: &MemObject, offset: usize, bytes: usize, mut seed: Vec<u8>) -> Operation<'_, ()> {
-    let (host, first) = (seed.as_mut_ptr().cast(), seed.len());
-    let next = move |&done: &usize| Some(done.saturating_mul(2).max(first)).filter(|&next| next < bytes);
-    let operation = Operation::new([(object, UseKind::Write)], move |at| {
-        let memory = object.raw();
-        // SAFETY: all ranges lie within the view, and `keep_alive` holds the seed until its write is over.
-        at.chain(std::iter::successors(Some(0), next), |at, done| unsafe {
-            match done {
-                0 => enqueue!(at, clEnqueueWriteBuffer(memory, CL_FALSE, offset, first, host)),
-                _ => enqueue!(at, clEnqueueCopyBuffer(memory, memory, offset, offset + done, done.min(bytes - done))),
-            }
-        })?;
-        object.store().uploaded.fetch_add(first as u64, Relaxed);
-        Ok(())
-    });
-    operation.keep_alive(seed)
+    let (range, uses) = (Range { object, offset, bytes }, [(&**object, UseKind::Write)]);
+    if let Some(width) = width {
+        return Ok(Operation::new(uses, Call::Fill { target: range, pattern: std::array::from_fn(byte), width }));
+    }
+    let mut seed = pattern.repeat(bytes.min(SEED_BYTES).div_ceil(pattern.len()));
+    if seed.len() == bytes {
+        return write_operation(target, seed.into());
+    }
+    let call =
+        Call::Repeat { target: range, seed: Raw(seed.as_mut_ptr().cast()), seed_bytes: seed.len(), period: pattern.len() };
+    Ok(Operation::new(uses, call).keep_alive(seed))
 }

@@ -8,7 +8,7 @@ use crate::driver::{
         native_queue::{NativeQueue, QueueOptions},
     },
     device::info::Device,
-    sys::error::Result,
+    sys::error::{Result, or_null},
 };
 
 /// Sends commands to one device. Clones are cheap, and are the same queue.
@@ -58,9 +58,15 @@ impl Queue {
         self.native.flush()
     }
 
-    /// The `cl_command_queue`, for other OpenCL bindings. Enqueue on it inside [`Self::foreign`].
+    /// The `cl_command_queue`, for other OpenCL bindings. Enqueue on it inside [`Self::foreign`]. It is null on the
+    /// built-in device.
     pub fn as_raw(&self) -> *mut c_void {
-        self.native.raw()
+        or_null(self.native.raw())
+    }
+
+    /// A number that no other queue has.
+    pub(crate) fn serial(&self) -> u64 {
+        self.native.id.serial
     }
 }
 

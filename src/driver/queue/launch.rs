@@ -1,11 +1,9 @@
 //! Running a kernel.
 
-use std::ptr::null;
-
 use super::{
     command::Command,
     handle::Queue,
-    operation::{Operation, enqueue},
+    operation::{Call, Operation},
     work_size::WorkSize,
 };
 use crate::driver::{
@@ -37,15 +35,28 @@ impl Queue {
             let name = self.device().name();
             return Err(fail!(Unsupported, "{name} has global ids below 2^31 only; give each work-item more to do"));
         }
-        let mut operation = Operation::new([], move |at| {
-            let WorkSize { dimensions, items, offset, group } = &size;
-            let offset = if *offset == [0; 3] { null() } else { offset.as_ptr() };
-            let group = group.as_ref().map_or(null(), |group| group.as_ptr());
-            // SAFETY: each list has three entries, the kernel keeps its arguments alive, and the
-            // caller vouches for what it does.
-            unsafe { enqueue!(at, clEnqueueNDRangeKernel(kernel.as_raw(), *dimensions, offset, items.as_ptr(), group)) }
-        });
+        let mut operation = Operation::new([], Call::Launch(kernel, size));
         kernel.list_uses(|object, kind| operation.uses.push((object, kind)))?;
         Ok(if size.is_empty() { Operation::nothing() } else { operation })
+    }
+}
+
+impl Kernel {
+    /// Whether a launch of this size can start at once, as it always can on a driver.
+    ///
+    /// The built-in device makes a pipeline for each size of group and each way in which the arguments share memory.
+    /// That takes milliseconds, and a launch would wait for it. This begins it in the background, and gives `false`
+    /// until it is there. A buffer that is not set yet is taken to lie apart from the rest.
+    #[cfg_attr(not(feature = "builtin"), expect(unused_variables, reason = "a driver is always ready"))]
+    pub fn prepare(&self, size: impl Into<WorkSize>) -> Result<bool> {
+        #[cfg(feature = "builtin")]
+        if let (Some(kernel), crate::driver::context::store::Backend::BuiltIn(context)) =
+            (&self.builtin, &self.handle.store.backend)
+        {
+            let size = size.into();
+            size.check()?;
+            return Ok(size.is_empty() || kernel.prepare(context, super::builtin::work_size(size)?)?);
+        }
+        Ok(true)
     }
 }

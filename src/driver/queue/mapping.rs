@@ -16,7 +16,8 @@ use opencl_sys::{self as cl, CL_FALSE};
 use super::{
     command::Command,
     handle::Queue,
-    operation::{EnqueueArgs, Operation, enqueue},
+    native::{EnqueueArgs, enqueue},
+    operation::{Call, Operation},
     packed_rows::PackedRows,
 };
 use crate::driver::{
@@ -36,14 +37,29 @@ use crate::driver::{
 /// Memory that the host can read as a slice. While it lives, commands that use any part of that
 /// memory are errors. Dropping it unmaps.
 pub struct Mapping<T> {
-    /// With the address that the driver gave. None for an empty range, which OpenCL cannot map.
-    mapped: Option<(Queue, Arc<MemObject>, Raw, MapClaim)>,
+    /// None for an empty range, which OpenCL cannot map.
+    mapped: Option<Lent>,
     address: Raw,
     len: usize,
     pitches: [usize; 2],
     /// Stands in for the driver's memory where that has gaps, or is not aligned.
     packed: Option<PackedRows>,
     element: PhantomData<T>,
+}
+
+/// Memory that the host has, and has to give back.
+struct Lent {
+    queue: Queue,
+    object: Arc<MemObject>,
+    how: Loan,
+    _claim: MapClaim,
+}
+
+enum Loan {
+    /// At the address that the driver gave.
+    InPlace(Raw),
+    /// The built-in device cannot map its memory, so the host has a copy. `write_back` is where that goes at the end.
+    Copy { room: Arc<Vec<u8>>, write_back: Option<(usize, Location)> },
 }
 
 /// A [`Mapping`] that the host can also write.
@@ -102,15 +118,30 @@ impl Queue {
         }
 
         let claim = MapClaim::new(&object.history)?;
+        let lend = move |how| Some(Lent { queue: self.clone(), object: object.clone(), how, _claim: claim });
+        let uses = [(&**object, UseKind::Map)];
+        if self.device().is_builtin() {
+            // A caller may cast pixels to words of up to 16 bytes.
+            let align = align_of::<T>().max(size_of::<u128>());
+            let mut room = bytemuck::try_zeroed_vec::<u8>(bytes + align)
+                .map_err(|()| fail!(OutOfMemory, "the host has no room for {bytes} bytes"))?;
+            let start = Raw(room.as_mut_ptr().map_addr(|start| start.next_multiple_of(align)).cast());
+            let (room, write_back) = (Arc::new(room), (flags != cl::CL_MAP_READ).then_some((bytes, place)));
+            let call = if flags & cl::CL_MAP_READ == 0 { Call::Marker } else { Call::Read(View { object, bytes, place }, start) };
+            return Ok(Operation::new(uses, call).keep_alive(room.clone()).with_output(move || {
+                let guard = mapping(lend(Loan::Copy { room, write_back: None }), start);
+                move || finish(guard.writing_back(write_back))
+            }));
+        }
         let mapped = Rc::new(Cell::new(Mapped { address: Raw(std::ptr::null_mut()), skip: 0, pitches: [0; 2] }));
         let result = mapped.clone();
         let issue = move |at: &EnqueueArgs| map(at, View { object, bytes, place }, flags).map(|now| mapped.set(now));
         // The guard is made as soon as the command is in the queue, so that it unmaps even if no
         // one waits for it.
-        Ok(Operation::new([(&**object, UseKind::Map)], issue).with_output(move || {
+        Ok(Operation::new(uses, Call::Native(Box::new(issue))).with_output(move || {
             let Mapped { address, skip, pitches } = result.get();
             let start = Raw(address.get().wrapping_byte_add(skip));
-            let mut guard = mapping(Some((self.clone(), object.clone(), address, claim)), start);
+            let mut guard = mapping(lend(Loan::InPlace(address)), start);
             move || {
                 // SAFETY: the command is complete, so the rows are mapped until the guard is dropped.
                 guard.packed = unsafe { PackedRows::if_needed::<T>(start, extent, pitches, flags) };
@@ -165,6 +196,14 @@ fn map(at: &EnqueueArgs, View { object, bytes, place }: View<'_>, mut flags: u64
 }
 
 impl<T> Mapping<T> {
+    /// Has a copy that has arrived go back to `place` at the end. One that never arrives must not.
+    fn writing_back(mut self, place: Option<(usize, Location)>) -> Self {
+        if let Some(Lent { how: Loan::Copy { write_back, .. }, .. }) = &mut self.mapped {
+            *write_back = place;
+        }
+        self
+    }
+
     /// For an image, the bytes from one row to the next, and from one slice or layer to the next.
     /// A mapping has no gaps: where the driver's rows have some, it is a copy.
     pub fn pitches(&self) -> [usize; 2] {
@@ -184,14 +223,27 @@ impl<T> Drop for Mapping<T> {
     fn drop(&mut self) {
         // It writes the rows back.
         self.packed = None;
-        let Some((queue, object, address, _)) = &self.mapped else { return };
+        let Some(Lent { queue, object, how, .. }) = &self.mapped else { return };
         let is_unmapped = Cell::new(false);
-        let unmap = |at: &EnqueueArgs| {
-            // SAFETY: this is the address that mapping gave, and no borrow of it is left.
-            unsafe { enqueue!(at, clEnqueueUnmapMemObject(object.raw(), address.get())) }
-                .inspect(|_| is_unmapped.set(true))
+        let attempt = || {
+            let uses = [(&**object, UseKind::Unmap)];
+            let operation = match *how {
+                Loan::InPlace(address) => {
+                    let is_unmapped = &is_unmapped;
+                    let unmap = move |at: &EnqueueArgs| {
+                        // SAFETY: this is the address that mapping gave, and no borrow of it is left.
+                        unsafe { enqueue!(at, clEnqueueUnmapMemObject(object.raw(), address.get())) }
+                            .inspect(|_| is_unmapped.set(true))
+                    };
+                    Operation::new(uses, Call::Native(Box::new(unmap)))
+                }
+                Loan::Copy { ref room, write_back: Some((bytes, place)) } => {
+                    Operation::new(uses, Call::Write(View { object, bytes, place }, self.address)).keep_alive(room.clone())
+                }
+                Loan::Copy { write_back: None, .. } => Operation::new(uses, Call::Marker),
+            };
+            Command::new(queue, Ok(operation)).enqueue()
         };
-        let attempt = || Command::new(queue, Ok(Operation::new([(&**object, UseKind::Unmap)], unmap))).enqueue();
         // No caller can try again, and memory that stays mapped is useless.
         if let Err(error) = attempt().or_else(|error| if is_unmapped.get() { Err(error) } else { attempt() }) {
             tracing::warn!("{error}");

@@ -1,76 +1,102 @@
 //! What a command does, apart from where and when.
 
-use std::{any::Any, ptr::null_mut, sync::Arc};
+use std::{any::Any, sync::Arc};
 
-use smallbox::{SmallBox, smallbox, space::S16};
 use smallvec::SmallVec;
 
+use super::{native::EnqueueArgs, work_size::WorkSize};
 use crate::driver::{
     context::{hazards::UseKind, in_flight::HostData},
-    memory::object::MemObject,
-    sys::{
-        api::{Ptr, Raw},
-        error::Result,
-        native::{Kind, Native},
-    },
+    memory::{object::MemObject, view::View},
+    program::kernel::Kernel,
+    sys::{api::Raw, error::Result},
 };
 
-/// The parameters that all `clEnqueue…` functions share.
-#[derive(Clone, Copy)]
-pub(crate) struct EnqueueArgs {
-    pub queue: Ptr,
-    pub wait_count: u32,
-    pub waits: *const Ptr,
-    pub event: *mut Ptr,
-    /// Where a chain that breaks off leaves the event of its last step.
-    pub broken_off: *mut Ptr,
+/// What a back end is asked to do. It has passed its checks: no range is empty or leaves its allocation, and the host
+/// memory that it names is kept alive, and left alone, until it is over.
+pub(crate) enum Call<'a> {
+    Marker,
+    Barrier,
+    /// Stands for another library's commands: it holds them back until its wait list is over, or follows them.
+    Fence,
+    /// With OpenCL's flags.
+    Migrate(&'a MemObject, u64),
+    Read(View<'a>, Raw),
+    Write(View<'a>, Raw),
+    /// From the first to the second, which is of its size.
+    Copy(View<'a>, View<'a>),
+    /// `size` is the bytes in a row, and the rows.
+    CopyRows {
+        source: Rows<'a>,
+        target: Rows<'a>,
+        size: [usize; 2],
+    },
+    /// Repeats the first `width` bytes of the pattern, which are a power of two that divides the offset and the size.
+    Fill {
+        target: Range<'a>,
+        pattern: [u8; 128],
+        width: usize,
+    },
+    /// Repeats any other pattern, of `period` bytes. The host has a `seed` of whole repeats, shorter than the target.
+    Repeat {
+        target: Range<'a>,
+        seed: Raw,
+        seed_bytes: usize,
+        #[cfg_attr(not(feature = "builtin"), expect(dead_code, reason = "a driver doubles the seed"))]
+        period: usize,
+    },
+    FillImage {
+        object: &'a MemObject,
+        origin: [usize; 3],
+        size: [usize; 3],
+        color: [u32; 4],
+    },
+    /// Whoever makes this vouches for what the kernel does.
+    Launch(&'a Kernel, WorkSize),
+    /// What only a driver does: mapping in place, and hand-overs to graphics APIs.
+    Native(Box<dyn FnMut(&EnqueueArgs) -> Result<()> + 'a>),
+    /// What only the built-in device does: wgpu's own commands.
+    #[cfg(all(feature = "builtin", feature = "render"))]
+    Encode(Arc<dyn Fn(&mut wgpu::CommandEncoder) + Send + Sync>),
 }
 
-impl EnqueueArgs {
-    /// Issues one command as several calls, each of which waits for the one before.
-    pub fn chain<T>(
-        &self,
-        steps: impl Iterator<Item = T>,
-        mut issue: impl FnMut(&Self, T) -> Result<()>,
-    ) -> Result<()> {
-        let (mut steps, mut previous) = (steps.peekable(), None::<Native>);
-        while let Some(step) = steps.next() {
-            let (mut at, wait, mut event) = (*self, previous.as_ref().map(Native::raw), null_mut());
-            if let Some(wait) = &wait {
-                (at.wait_count, at.waits) = (1, wait);
-            }
-            if steps.peek().is_some() {
-                at.event = &mut event;
-            }
-            if let Err(error) = issue(&at, step) {
-                // SAFETY: the slot outlives the issuing of the command, and takes over the event.
-                unsafe { self.broken_off.write(wait.unwrap_or_default()) };
-                std::mem::forget(previous);
-                return Err(error);
-            }
-            previous = (!event.is_null()).then(|| Native::new(Raw(event), Kind::Event));
+/// Bytes of an allocation.
+#[derive(Clone, Copy)]
+pub(crate) struct Range<'a> {
+    pub object: &'a MemObject,
+    pub offset: usize,
+    pub bytes: usize,
+}
+
+/// Rows that lie `pitch` bytes apart.
+#[derive(Clone, Copy)]
+pub(crate) struct Rows<'a> {
+    pub object: &'a MemObject,
+    pub offset: usize,
+    pub pitch: usize,
+}
+
+impl Call<'_> {
+    /// The bytes that it moves to the device, and those that it moves to the host.
+    #[inline]
+    pub fn traffic(&self) -> [usize; 2] {
+        match self {
+            Self::Write(view, _) => [view.bytes, 0],
+            Self::Repeat { seed_bytes, .. } => [*seed_bytes, 0],
+            Self::Read(view, _) => [0, view.bytes],
+            _ => [0, 0],
         }
-        Ok(())
     }
 }
-
-/// Calls a `clEnqueue…` function, given only its own parameters.
-macro_rules! enqueue {
-    ($at:expr, $name:ident($($arg:expr),* $(,)?)) => {{
-        let at: &$crate::driver::queue::operation::EnqueueArgs = $at;
-        $crate::driver::sys::call::call!($name(at.queue, $($arg,)* at.wait_count, at.waits, at.event))
-    }};
-}
-pub(crate) use enqueue;
 
 /// Makes a command's result, once it is complete.
 pub(crate) type Output<R> = Box<dyn FnOnce() -> R + Send + Sync>;
 
-/// A checked command. One that has no host memory and no result allocates nothing: its closure lies inline,
-/// and a box of a closure that captures nothing is free.
+/// A checked command. One that has no host memory and no result allocates nothing, since a box of a closure that
+/// captures nothing is free.
 pub(crate) struct Operation<'a, R> {
     pub uses: SmallVec<[(&'a MemObject, UseKind); 8]>,
-    pub issue: SmallBox<dyn FnMut(&EnqueueArgs) -> Result<()> + 'a, S16>,
+    pub call: Call<'a>,
     pub host: Option<HostData>,
     /// Whether it needs an event although the caller wants none.
     pub needs_event: bool,
@@ -80,18 +106,14 @@ pub(crate) struct Operation<'a, R> {
 
 impl<'a> Operation<'a, ()> {
     #[inline]
-    pub fn new(
-        uses: impl IntoIterator<Item = (&'a MemObject, UseKind)>,
-        issue: impl FnMut(&EnqueueArgs) -> Result<()> + 'a,
-    ) -> Self {
+    pub fn new(uses: impl IntoIterator<Item = (&'a MemObject, UseKind)>, call: Call<'a>) -> Self {
         let then = Box::new(|| Box::new(|| ()) as Output<()>);
-        Self { uses: uses.into_iter().collect(), issue: smallbox!(issue), host: None, needs_event: false, then }
+        Self { uses: uses.into_iter().collect(), call, host: None, needs_event: false, then }
     }
 
     /// OpenCL refuses empty transfers and launches. Here they do nothing, in order.
     pub fn nothing() -> Self {
-        // SAFETY: `at` holds a live queue and live events.
-        Self::new([], |at| unsafe { enqueue!(at, clEnqueueMarkerWithWaitList()) })
+        Self::new([], Call::Marker)
     }
 
     /// Keeps `host` alive until the command is over.
@@ -104,6 +126,6 @@ impl<'a> Operation<'a, ()> {
         then: impl FnOnce() -> F + 'a,
     ) -> Operation<'a, R> {
         let then = Box::new(|| Box::new(then()) as Output<R>);
-        Operation { uses: self.uses, issue: self.issue, host: self.host, needs_event: self.needs_event, then }
+        Operation { uses: self.uses, call: self.call, host: self.host, needs_event: self.needs_event, then }
     }
 }

@@ -5,7 +5,7 @@ use opencl_sys as cl;
 use super::{
     command::Command,
     handle::Queue,
-    operation::{Operation, enqueue},
+    operation::{Call, Operation},
 };
 use crate::driver::{context::hazards::UseKind, memory::view::Memory, sys::error::Result};
 
@@ -17,14 +17,12 @@ impl Queue {
 
     /// Completes when its wait list has, or with an empty list when all earlier commands have.
     pub fn marker(&self) -> Command<'_> {
-        // SAFETY: `at` holds a live queue and live events.
-        Command::new(self, Ok(Operation::new([], |at| unsafe { enqueue!(at, clEnqueueMarkerWithWaitList()) })))
+        Command::new(self, Ok(Operation::new([], Call::Marker)))
     }
 
     /// A [`marker`](Self::marker) that later commands wait for, also on an out-of-order queue.
     pub fn barrier(&self) -> Command<'_> {
-        // SAFETY: `at` holds a live queue and live events.
-        Command::new(self, Ok(Operation::new([], |at| unsafe { enqueue!(at, clEnqueueBarrierWithWaitList()) })))
+        Command::new(self, Ok(Operation::new([], Call::Barrier)))
     }
 
     /// Moves memory to this queue's device ahead of its use there.
@@ -39,8 +37,6 @@ impl Queue {
 
     fn migrate_with<'a>(&'a self, memory: &'a impl Memory, flags: u64) -> Command<'a> {
         let object = memory.view().object;
-        // SAFETY: the list is one live object of this context.
-        let issue = move |at: &_| unsafe { enqueue!(at, clEnqueueMigrateMemObjects(1, &object.raw(), flags)) };
-        Command::new(self, Ok(Operation::new([(&**object, UseKind::Write)], issue)))
+        Command::new(self, Ok(Operation::new([(&**object, UseKind::Write)], Call::Migrate(object, flags))))
     }
 }

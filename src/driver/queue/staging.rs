@@ -61,15 +61,37 @@ impl Drop for PinnedMapping {
 impl HostMemory {
     pub fn new(context: &Context, len: usize) -> Result<Self> {
         if context.device().has_unified_memory() {
-            let mut words = bytemuck::try_zeroed_vec::<u128>(len.div_ceil(16))
-                .map_err(|()| fail!(OutOfMemory, "the host has no room for {len} bytes"))?;
+            let mut words = words(len)?;
             return Ok(Self { address: Raw(words.as_mut_ptr().cast()), len, _owner: Box::new(words) });
+        }
+        #[cfg(feature = "builtin")]
+        if context.device().is_builtin() {
+            return Self::pooled(context, len);
         }
         let handle = pinned(context, size_class(len))?;
         let pin = handle.resource().before.as_ref().and_then(|pin| pin.downcast_ref::<PinnedMapping>());
         let address = pin.ok_or_else(|| fail!(Driver, "pinned memory is not mapped"))?.address;
         Ok(Self { address, len, _owner: Box::new(handle) })
     }
+
+    /// Ordinary memory that serves read after read, because touching new pages costs more than copying to them.
+    #[cfg(feature = "builtin")]
+    fn pooled(context: &Context, len: usize) -> Result<Self> {
+        use crate::driver::context::resource::Object;
+        let (store, room) = (&context.0.store, size_class(len));
+        let key = PoolKey::Pinned(room);
+        let mut resource = match store.reuse(key) {
+            Some(resource) => resource,
+            None => Resource { key: Some(key), bytes: room as u64, ..Resource::of(Object::Host(words(room)?)) },
+        };
+        let Object::Host(words) = &mut resource.object else { return Err(fail!(Driver, "the pool has other memory")) };
+        Ok(Self { address: Raw(words.as_mut_ptr().cast()), len, _owner: Box::new(store.adopt(resource)) })
+    }
+}
+
+/// Room for `len` bytes, aligned for any number.
+fn words(len: usize) -> Result<Vec<u128>> {
+    bytemuck::try_zeroed_vec(len.div_ceil(16)).map_err(|()| fail!(OutOfMemory, "the host has no room for {len} bytes"))
 }
 
 fn pinned(context: &Context, bytes: usize) -> Result<Handle> {
@@ -79,12 +101,7 @@ fn pinned(context: &Context, bytes: usize) -> Result<Handle> {
     }
     let queue = match &mut *lock(&context.0.map_queue) {
         Some(queue) => queue.clone(),
-        none => none
-            .insert(Arc::new(Native::new(
-                NativeQueue::open(store, context.device(), QueueOptions::default())?,
-                Kind::Queue,
-            )))
-            .clone(),
+        none => none.insert(Arc::new(NativeQueue::create(store, context.device(), QueueOptions::default())?)).clone(),
     };
     context.retrying(|| {
         // SAFETY: the context is alive, and no host memory is passed.

@@ -2,16 +2,15 @@
 
 use std::{
     mem::take,
-    sync::{Arc, Mutex, atomic::Ordering::Relaxed},
+    sync::{Arc, Mutex},
 };
 
 use bytemuck::Pod;
-use opencl_sys::CL_FALSE;
 
 use super::{
     command::Command,
     handle::Queue,
-    operation::{Operation, enqueue},
+    operation::{Call, Operation, Rows},
 };
 use crate::driver::{
     context::hazards::UseKind,
@@ -21,7 +20,7 @@ use crate::driver::{
         view::{Location, Memory, View},
     },
     sys::{
-        api::Ptr,
+        api::{Ptr, Raw},
         error::{Result, fail},
         lock,
     },
@@ -33,32 +32,12 @@ use crate::driver::{
 /// `host` has to point to `view.bytes` bytes that stay valid, and that nothing else writes (or, for
 /// a read, touches), until the command is over.
 pub(crate) unsafe fn host_transfer(view: View<'_>, kind: UseKind, host: Ptr) -> Operation<'_, ()> {
-    let View { object, bytes, place } = view.in_allocation();
-    if bytes == 0 {
+    let view = view.in_allocation();
+    if view.bytes == 0 {
         return Operation::nothing();
     }
-    Operation::new([(&**object, kind)], move |at| {
-        let (memory, store) = (object.raw(), object.store());
-        // SAFETY: views lie within their memory, and the caller vouches for `host`.
-        unsafe {
-            match (place, kind) {
-                (Location::Offset(offset), UseKind::Read) => {
-                    enqueue!(at, clEnqueueReadBuffer(memory, CL_FALSE, offset, bytes, host))
-                }
-                (Location::Offset(offset), _) => {
-                    enqueue!(at, clEnqueueWriteBuffer(memory, CL_FALSE, offset, bytes, host))
-                }
-                (Location::Region { origin, size, .. }, UseKind::Read) => {
-                    enqueue!(at, clEnqueueReadImage(memory, CL_FALSE, &origin, &size, 0, 0, host))
-                }
-                (Location::Region { origin, size, .. }, _) => {
-                    enqueue!(at, clEnqueueWriteImage(memory, CL_FALSE, &origin, &size, 0, 0, host))
-                }
-            }
-        }?;
-        if kind == UseKind::Read { &store.downloaded } else { &store.uploaded }.fetch_add(bytes as u64, Relaxed);
-        Ok(())
-    })
+    let call = if kind == UseKind::Read { Call::Read(view, Raw(host)) } else { Call::Write(view, Raw(host)) };
+    Operation::new([(&**view.object, kind)], call)
 }
 
 impl Queue {
@@ -118,25 +97,10 @@ impl Queue {
         if row == 0 || rows == 0 || !fits(source, source_pitch) || !fits(target, target_pitch) {
             return Command::new(self, Err(fail!(Invalid, "{rows} rows of {row} bytes do not fit their buffers")));
         }
-        let (from, to, size) = ([source.offset, 0, 0], [target.offset, 0, 0], [row, rows, 1]);
-        // SAFETY: the rows lie within both buffers, as checked above.
-        let operation =
-            Operation::new([(&*source.object, UseKind::Read), (&*target.object, UseKind::Write)], move |at| unsafe {
-                enqueue!(
-                    at,
-                    clEnqueueCopyBufferRect(
-                        source.object.raw(),
-                        target.object.raw(),
-                        &from,
-                        &to,
-                        &size,
-                        source_pitch,
-                        0,
-                        target_pitch,
-                        0
-                    )
-                )
-            });
+        let source = Rows { object: &source.object, offset: source.offset, pitch: source_pitch };
+        let target = Rows { object: &target.object, offset: target.offset, pitch: target_pitch };
+        let uses = [(source.object, UseKind::Read), (target.object, UseKind::Write)];
+        let operation = Operation::new(uses, Call::CopyRows { source, target, size: [row, rows] });
         Command::new(self, Ok(operation))
     }
 }
@@ -178,24 +142,6 @@ fn copy_operation<'a>(source: View<'a>, target: View<'a>) -> Result<Operation<'a
     if overlap && Arc::ptr_eq(&source.object.history, &target.object.history) {
         return Err(fail!(Invalid, "the source and the target of a copy overlap"));
     }
-    Ok(Operation::new([(&**source.object, UseKind::Read), (&**target.object, UseKind::Write)], move |at| {
-        let (src, dst) = (source.object.raw(), target.object.raw());
-        // SAFETY: views lie within their memory, and these two are of one size.
-        unsafe {
-            match (source.place, target.place) {
-                (Location::Offset(from), Location::Offset(to)) => {
-                    enqueue!(at, clEnqueueCopyBuffer(src, dst, from, to, bytes))
-                }
-                (Location::Offset(from), Location::Region { origin, size, .. }) => {
-                    enqueue!(at, clEnqueueCopyBufferToImage(src, dst, from, &origin, &size))
-                }
-                (Location::Region { origin, size, .. }, Location::Offset(to)) => {
-                    enqueue!(at, clEnqueueCopyImageToBuffer(src, dst, &origin, &size, to))
-                }
-                (Location::Region { origin: from, size, .. }, Location::Region { origin: to, .. }) => {
-                    enqueue!(at, clEnqueueCopyImage(src, dst, &from, &to, &size))
-                }
-            }
-        }
-    }))
+    let uses = [(&**source.object, UseKind::Read), (&**target.object, UseKind::Write)];
+    Ok(Operation::new(uses, Call::Copy(source, target)))
 }

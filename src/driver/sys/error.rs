@@ -30,7 +30,7 @@ struct Details {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ClErrorKind {
-    /// There is no usable OpenCL library, platform or device.
+    /// There is no usable device.
     Unavailable,
     /// The device lacks a feature.
     Unsupported,
@@ -42,7 +42,7 @@ pub enum ClErrorKind {
     Invalid,
     /// Memory ran out, or an object is beyond the device's limits.
     OutOfMemory,
-    /// A kernel wrote into a guard band.
+    /// A kernel wrote into a guard band, or failed one of the built-in device's checks.
     OutOfBounds,
     /// The driver refused a call or failed a command.
     Driver,
@@ -92,6 +92,34 @@ impl ClError {
     pub fn code_name(&self) -> Option<&'static str> {
         self.code().and_then(code_name)
     }
+}
+
+#[cfg(feature = "builtin")]
+impl From<bevy_opencl_device::Error> for ClError {
+    fn from(error: bevy_opencl_device::Error) -> Self {
+        use bevy_opencl_device::Error;
+        let (kind, call) = match error {
+            Error::NoDevice(_) => (ClErrorKind::Unavailable, None),
+            Error::Compile(_) => (ClErrorKind::Build, None),
+            Error::Argument { .. } => (ClErrorKind::Argument, None),
+            Error::WorkSize(_) | Error::Invalid(_) => (ClErrorKind::Invalid, None),
+            Error::Limit { .. } => (ClErrorKind::Unsupported, None),
+            Error::OutOfMemory => (ClErrorKind::OutOfMemory, Some(("wgpu", cl::CL_MEM_OBJECT_ALLOCATION_FAILURE))),
+            _ => (ClErrorKind::Driver, Some(("wgpu", cl::CL_OUT_OF_RESOURCES))),
+        };
+        Self(Arc::new(Details { kind, message: error.to_string(), call }))
+    }
+}
+
+/// The error for asking the built-in device for `what`.
+#[cfg(feature = "builtin")]
+pub(in crate::driver) fn needs_driver(what: &str) -> ClError {
+    fail!(Unsupported, "the built-in device has no {what}; that needs an OpenCL driver, as `ClBackend::Driver` chooses")
+}
+
+/// What `as_raw` gives for a handle that may not exist: null, after logging why.
+pub(in crate::driver) fn or_null(handle: Result<super::api::Ptr>) -> super::api::Ptr {
+    handle.inspect_err(|error| tracing::error!("{error}")).unwrap_or_default()
 }
 
 // `main` and `unwrap` print errors with `Debug`, and a build log is unreadable once escaped.

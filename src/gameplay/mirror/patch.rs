@@ -23,13 +23,26 @@ struct Kernels {
 }
 
 impl Kernels {
-    fn new(program: &Program, queue: &Queue) -> Result<Self> {
-        let (copy_elements, write_words) = (program.kernel("copy_elements")?, program.kernel("write_words")?);
+    /// None until they can be launched with no wait.
+    fn new(program: &Program, queue: &Queue) -> Result<Option<Self>> {
+        let (mut copy_elements, write_words) = (program.kernel("copy_elements")?, program.kernel("write_words")?);
         let (edit_words, mut group) = (program.kernel("edit_words")?, 64);
         for kernel in [&copy_elements, &write_words, &edit_words] {
             group = kernel.group_info(queue.device())?.max_size.clamp(1, group);
         }
-        Ok(Self { copy_elements, write_words, edit_words, group })
+        let (size, mut is_ready) = (WorkSize::new(group).with_group(group), true);
+        if queue.device().is_builtin() {
+            for kernel in [&copy_elements, &write_words, &edit_words] {
+                is_ready &= kernel.prepare(size)?;
+            }
+            // A move copies within one buffer.
+            let buffer = Buffer::<u32>::uninitialised(queue.context(), 4)?;
+            copy_elements.set_arg("source", &buffer)?;
+            copy_elements.set_arg("target", &buffer)?;
+            is_ready &= copy_elements.prepare(size)?;
+            copy_elements.clear_args();
+        }
+        Ok(is_ready.then_some(Self { copy_elements, write_words, edit_words, group }))
     }
 }
 
@@ -56,7 +69,10 @@ impl ClPass for Patcher {
         });
         loaded.0 = Some(self.clone());
         let program = cx.build(&PROGRAM, &default()).transpose();
-        let kernels = program.map(|program| Kernels::new(&program?, cx.queue).map_err(|error| error.about("mirrors")));
+        let kernels = program.and_then(|program| {
+            let kernels = program.and_then(|program| Kernels::new(&program, cx.queue));
+            kernels.map_err(|error| error.about("mirrors")).transpose()
+        });
         let state = match &kernels {
             None => Ok(Readiness::Pending),
             Some(kernels) => kernels.as_ref().map(|_| Readiness::Ready).map_err(Clone::clone),

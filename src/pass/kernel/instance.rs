@@ -13,6 +13,7 @@ use crate::{
     driver::{Arg, Context, GroupInfo, Kernel, Layout, Limits, ParamKind, Queue, Result, WorkSize, fail, lock},
     memory::{BufferRef, MemoryRef},
     pass::{
+        definition::Readiness,
         inputs::Inputs,
         record::{Clock, Record, TimedLaunch},
     },
@@ -97,8 +98,21 @@ impl Instance {
         Wanted { param: &self.kernel.params()[index], layout, is_derived }
     }
 
+    /// Checks the arguments. On the built-in device, it is `Pending` until there is a pipeline for them.
+    pub fn prepare(&mut self, args: &[Named], cx: &Inputs) -> Result<Readiness> {
+        self.check(args, cx)?;
+        let Some(extent) = cx.extent.filter(|_| cx.queue.device().is_builtin()) else { return Ok(Readiness::Ready) };
+        let size = self.size(extent.resolve(cx.slots)?)?;
+        for index in 0..self.parameters.len() {
+            let given = &args[self.parameters[index].arg].value.0;
+            let resolved = Resolved::new(given, self.wanted(index), cx, &Clock::default(), group_items(size))?;
+            self.bind(index, resolved, cx.context())?;
+        }
+        Ok(if self.kernel.prepare(size)? { Readiness::Ready } else { Readiness::Pending })
+    }
+
     /// Finds all that would stop a launch, and lets go of memory that is no longer an argument.
-    pub fn check(&mut self, args: &[Named], cx: &Inputs) -> Result<()> {
+    fn check(&mut self, args: &[Named], cx: &Inputs) -> Result<()> {
         (self.is_stale, self.twin) = (true, None);
         let limits = cx.queue.device().limits();
         let size = cx.extent.map(|extent| {
@@ -252,6 +266,8 @@ impl Instance {
             self.launches = match size.group {
                 _ if size.is_empty() => Launches::new(),
                 Some(_) => [size].into(),
+                // The built-in device fills up the last group by itself.
+                None if self.is_splittable && queue.device().is_builtin() => [size].into(),
                 None if self.is_splittable => grouping.split(size),
                 None => [grouping.whole(size, name, histories.entry(name.clone()).or_default())].into(),
             };

@@ -6,7 +6,7 @@ use bevy::prelude::*;
 
 use super::{arg::Given, component::ClKernel, instance::Instance};
 use crate::{
-    driver::{ClError, Result, lock},
+    driver::{ClError, Device, Result, lock},
     memory::{Access, Uses},
     pass::{
         definition::{ClPass, Readiness},
@@ -27,16 +27,16 @@ pub struct Runtime {
     /// The newest source. It outlives its asset.
     source: Option<ClProgram>,
     /// What all this was made for: the program, the entry point, the options and the queue's device.
-    identity: Option<Box<(AssetId<ClProgram>, String, ClBuildOptions, usize)>>,
+    identity: Option<Box<(AssetId<ClProgram>, String, ClBuildOptions, Device)>>,
 }
 
 impl Runtime {
     /// Starts over if the component has become another kernel.
     fn follow(&mut self, kernel: &ClKernel, cx: &Prepare) {
-        let (program, device) = (kernel.program().id(), cx.queue.device().as_raw().addr());
+        let (program, device) = (kernel.program().id(), cx.queue.device());
         let now = (program, kernel.name(), kernel.options(), device);
-        if self.identity.as_deref().is_none_or(|was| (was.0, was.1.as_str(), &was.2, was.3) != now) {
-            let identity = (program, kernel.name().to_owned(), kernel.options().clone(), device);
+        if self.identity.as_deref().is_none_or(|was| (was.0, was.1.as_str(), &was.2, &was.3) != now) {
+            let identity = (program, kernel.name().to_owned(), kernel.options().clone(), device.clone());
             *self = Self { identity: Some(identity.into()), ..default() };
         }
     }
@@ -44,7 +44,7 @@ impl Runtime {
     /// Switches to the build of `source` if that is done and fits the arguments.
     fn adopt(&mut self, source: &ClProgram, kernel: &ClKernel, cx: &mut Prepare) -> Result<Readiness> {
         if let Some(current) = self.current.as_mut().filter(|it| it.build.is_of(source, kernel.options())) {
-            return current.check(&kernel.args, cx).map(|()| Readiness::Ready);
+            return current.prepare(&kernel.args, cx);
         }
         let candidate = self.candidate.take();
         let build = cx.request(source, kernel.options())?;
@@ -53,12 +53,13 @@ impl Runtime {
             Some(candidate) => *candidate,
             None => Instance::new(&build, compiled, kernel.name(), cx.queue)?,
         };
-        if let Err(error) = instance.check(&kernel.args, cx) {
+        let readiness = instance.prepare(&kernel.args, cx);
+        if readiness == Ok(Readiness::Ready) {
+            self.current = Some(instance);
+        } else {
             self.candidate = Some(instance.into());
-            return Err(error);
         }
-        self.current = Some(instance);
-        Ok(Readiness::Ready)
+        readiness
     }
 
     fn update(&mut self, kernel: &ClKernel, cx: &mut Prepare) -> Result<Readiness> {

@@ -18,9 +18,17 @@ use crate::{
 
 /// One frame's bytes, on their way to the renderer.
 pub(crate) struct Transfer {
-    pub(super) slot: Slot,
+    pub(super) source: Source,
     pub(super) bytes: usize,
     pub(super) acknowledgement: Acknowledgement,
+}
+
+/// Where a transfer's bytes are.
+pub(super) enum Source {
+    Slot(Slot),
+    /// In the memory that kernels write, on this queue. See [`super::in_place`].
+    #[cfg(feature = "builtin")]
+    InPlace(Buffer<u8>, crate::driver::Queue),
 }
 
 /// Tells the channel if it is dropped before it is given.
@@ -62,7 +70,21 @@ impl Channel {
     ) -> Result<Transfer> {
         let turn = |slot: &Slot, fill: Work| slot.lend(bytes, fill);
         let slot = self.slots.take(sharing, bytes, Direction::ToRenderer, &mut fill, turn)?;
-        Ok(self.wrap(slot, bytes))
+        Ok(self.wrap(Source::Slot(slot), bytes))
+    }
+
+    /// As [`Self::send_memory`], to an asset that has had a transfer in an earlier frame and is as it was then. On
+    /// the `direct` route that needs no slot.
+    pub(super) fn send_memory_again(&mut self, sharing: &ClSharing, memory: &MemoryRef) -> Result<(Transfer, usize)> {
+        #[cfg(feature = "builtin")]
+        if sharing.route() == super::ClRoute::Direct
+            && let Some((source, pitch)) = super::in_place::bytes_of(memory)
+        {
+            self.slots = SlotPool::default();
+            let bytes = source.len();
+            return Ok((self.wrap(Source::InPlace(source, sharing.queue.clone()), bytes), pitch));
+        }
+        self.send_memory(sharing, memory)
     }
 
     /// Sends all of `memory`. Returns the transfer and the bytes from one row of an image to the next.
@@ -98,7 +120,7 @@ impl Channel {
         if bytes.is_multiple_of(WORD) {
             let turn = |slot: &Slot, _: Work| slot.copy_from(source);
             let slot = self.slots.take(sharing, bytes, Direction::ToRenderer, &mut |_| Ok(()), turn)?;
-            return Ok(self.wrap(slot, bytes));
+            return Ok(self.wrap(Source::Slot(slot), bytes));
         }
         let padded = bytes.next_multiple_of(WORD);
         self.send(sharing, padded, |slot| {
@@ -107,9 +129,9 @@ impl Channel {
         })
     }
 
-    fn wrap(&mut self, slot: Slot, bytes: usize) -> Transfer {
+    fn wrap(&mut self, source: Source, bytes: usize) -> Transfer {
         // A flag of its own, so that the loss of an older transfer no longer counts.
         self.missed = Arc::default();
-        Transfer { slot, bytes, acknowledgement: Acknowledgement(Some(self.missed.clone())) }
+        Transfer { source, bytes, acknowledgement: Acknowledgement(Some(self.missed.clone())) }
     }
 }

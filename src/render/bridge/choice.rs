@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     driver::{ClError, Context, Device, Queue, QueueOptions, Result},
-    schedule::ClContext,
+    schedule::{ClContext, RendererSubmits},
 };
 
 /// The plugin's setting, unless `BEVY_OPENCL_SHARING` overrides it.
@@ -54,6 +54,9 @@ pub(crate) fn open_context(world: &mut World, devices: &[Device], options: Queue
     else {
         return plain();
     };
+    if device.is_builtin() {
+        return plain();
+    }
     // On Bevy's GL back end, the game may share objects of its own whatever the route.
     if renderer.backend() != wgpu::Backend::Gl {
         let candidates = preferred.candidates(&renderer, device);
@@ -77,6 +80,7 @@ pub(crate) fn connect(world: &mut World) {
         (world.get_resource::<ClContext>(), Renderer::of(world), world.get_resource::<Preferred>())
     else {
         world.remove_resource::<ClSharing>();
+        world.remove_resource::<RendererSubmits>();
         return;
     };
     let is_current = |old: &ClSharing| old.queue.context().id() == context.id() && old.renderer == renderer;
@@ -95,13 +99,36 @@ pub(crate) fn connect(world: &mut World) {
     let sharing =
         ClSharing::new(context.main.clone(), renderer, abilities.unwrap_or(wgpu::DownlevelFlags::empty()), route);
     tracing::info!("OpenCL reaches the renderer by the `{}` route", sharing.route());
+    if sharing.renderer.hosts(sharing.queue.device()) {
+        world.init_resource::<RendererSubmits>();
+    } else {
+        world.remove_resource::<RendererSubmits>();
+    }
     world.insert_resource(sharing);
 }
 
-/// Whether the context shares with a GL context that Bevy has replaced.
-pub(crate) fn needs_new_context(world: &World) -> bool {
-    let (Some(old), Some(renderer)) = (world.get_resource::<ClSharing>(), Renderer::of(world)) else { return false };
-    old.renderer != renderer && old.queue.context().shares_with_gl() && old.renderer.backend() == wgpu::Backend::Gl
+/// Whether a context on `device` was made on a wgpu device, or with a GL context, that Bevy has replaced.
+pub(crate) fn needs_new_context(world: &World, device: &Device) -> bool {
+    let Some(renderer) = Renderer::of(world) else { return false };
+    if device.renderer().is_some() {
+        return !renderer.hosts(device);
+    }
+    world.get_resource::<ClSharing>().is_some_and(|old| {
+        old.renderer != renderer && old.queue.context().shares_with_gl() && old.renderer.backend() == wgpu::Backend::Gl
+    })
+}
+
+/// The built-in device on the renderer's own wgpu device, or if that cannot compute, on another.
+#[cfg_attr(not(feature = "builtin"), expect(unused_variables, reason = "there is no such device"))]
+pub(crate) fn builtin_device(world: &World) -> Result<Device> {
+    // GL lacks too much of WebGPU.
+    #[cfg(feature = "builtin")]
+    if let Some(Renderer { device, queue }) = Renderer::of(world).filter(|it| it.backend() != wgpu::Backend::Gl)
+        && let Ok(builtin) = Device::builtin_on(device, wgpu::Queue::clone(&queue), queue.0.clone())
+    {
+        return Ok(builtin);
+    }
+    Device::builtin()
 }
 
 /// The one of `devices` that the renderer runs on, if that can be told.

@@ -16,8 +16,17 @@ use bevy::{
 };
 use smallvec::{SmallVec, smallvec};
 
-use super::{channel::Transfer, mips::MipGenerator, pool::WORD, renderer::Renderer, slot::Submission};
-use crate::driver::lock;
+use super::{
+    channel::{Source, Transfer},
+    mips::MipGenerator,
+    pool::WORD,
+    renderer::Renderer,
+    slot::Submission,
+};
+use crate::{
+    driver::{Event, lock},
+    schedule::RendererSubmits,
+};
 
 /// Where bytes of a transfer go.
 #[derive(Clone)]
@@ -50,17 +59,21 @@ type Destinations = SmallVec<[Destination; 3]>;
 
 /// This frame's transfers.
 #[derive(Resource, Default)]
-pub(crate) struct Outbox(Mutex<Posted>);
+pub(crate) struct Outbox(pub(super) Mutex<Posted>);
 
 #[derive(Default)]
-struct Posted {
-    direct: Vec<(Transfer, Destinations)>,
-    to_assets: Vec<(Transfer, AssetTarget)>,
+pub(super) struct Posted {
+    to_resources: Vec<(Transfer, Destinations)>,
+    pub to_assets: Vec<(Transfer, AssetTarget)>,
+    /// The assets whose copies are in the built-in device's queue already.
+    pub copied: Vec<AssetTarget>,
+    /// That device's work, which is left for the renderer to submit.
+    pub unsubmitted: Vec<Event>,
 }
 
 impl Outbox {
     pub fn post(&self, transfer: Transfer, destinations: impl IntoIterator<Item = Destination>) {
-        lock(&self.0).direct.push((transfer, destinations.into_iter().collect()));
+        lock(&self.0).to_resources.push((transfer, destinations.into_iter().collect()));
     }
 
     pub(super) fn post_to_asset(&self, transfer: Transfer, target: AssetTarget) {
@@ -75,6 +88,17 @@ pub(super) fn empty_outbox(mut outbox: ResMut<Outbox>) {
 
 pub(super) fn take_outbox(mut main: ResMut<MainWorld>, mut outbox: ResMut<Outbox>) {
     *outbox = std::mem::take(&mut main.resource_mut());
+    if let Some(mut work) = main.get_resource_mut::<RendererSubmits>() {
+        lock(&outbox.0).unsubmitted.extend(work.0.take());
+    }
+}
+
+/// It comes first in the frame, so that the GPU computes while the renderer prepares.
+pub(super) fn submit_work(outbox: Res<Outbox>) {
+    let _span = tracing::debug_span!("OpenCL submit").entered();
+    for work in std::mem::take(&mut lock(&outbox.0).unsubmitted) {
+        work.submit();
+    }
 }
 
 #[derive(SystemParam)]
@@ -87,7 +111,7 @@ pub(super) struct GpuAssets<'w> {
 
 impl GpuAssets<'_> {
     /// The asset's resources, once they are prepared and of the transfer's shape.
-    fn find(&self, target: &AssetTarget, bytes: usize) -> Option<Destinations> {
+    pub fn find(&self, target: &AssetTarget, bytes: usize) -> Option<Destinations> {
         let part_into = |buffer: &wgpu::Buffer, offset: u64, room: u64, start: usize, bytes: usize| {
             (bytes as u64 <= room && buffer.usage().contains(wgpu::BufferUsages::COPY_DST))
                 .then(|| Destination::Buffer { buffer: buffer.clone(), offset, start, bytes })
@@ -138,8 +162,8 @@ pub(super) fn deliver(
     queue: Res<RenderQueue>,
 ) {
     let _span = tracing::debug_span!("OpenCL deliver").entered();
-    let Posted { direct, to_assets } = std::mem::take(&mut *lock(&outbox.0));
-    let mut mipped = Vec::new();
+    let Posted { to_resources, to_assets, copied, .. } = std::mem::take(&mut *lock(&outbox.0));
+    let mut mipped = Vec::from_iter(copied.iter().filter_map(|target| assets.with_mips(target)));
     let found = to_assets.into_iter().filter_map(|(transfer, target)| {
         let destinations = assets.find(&target, transfer.bytes)?;
         mipped.extend(assets.with_mips(&target));
@@ -147,15 +171,22 @@ pub(super) fn deliver(
     });
     let renderer = Renderer::new(&device, &queue);
     let mut submission = Submission::new(&renderer);
-    for (Transfer { slot, acknowledgement, .. }, destinations) in found.chain(direct) {
-        match submission.add(&slot, |encoder, buffer| destinations.iter().for_each(|to| to.copy(encoder, buffer))) {
+    for (Transfer { source, acknowledgement, .. }, destinations) in found.chain(to_resources) {
+        #[cfg_attr(not(feature = "builtin"), expect(irrefutable_let_patterns, reason = "there are only slots"))]
+        let Source::Slot(slot) = source else { continue };
+        let copy = |encoder: &mut wgpu::CommandEncoder, buffer: &wgpu::Buffer| {
+            for destination in &destinations {
+                destination.copy(encoder, buffer, 0);
+            }
+        };
+        match submission.add(&slot, copy) {
             Ok(()) => acknowledgement.give(),
             // The main world learns of failed work by itself, and sends again.
             Err(error) => tracing::debug!("a frame did not reach the renderer: {error}"),
         }
     }
-    if let Some(encoder) = submission.encoder() {
-        mipped.into_iter().for_each(|(texture, format)| mips.generate(&renderer, encoder, texture, format));
+    for (texture, format) in mipped {
+        mips.generate(&renderer, submission.encoder(), texture, format);
     }
     submission.submit();
 }
@@ -169,13 +200,14 @@ pub(crate) fn layout(start: usize, pitch: usize, size: wgpu::Extent3d) -> wgpu::
 }
 
 impl Destination {
-    fn copy(&self, encoder: &mut wgpu::CommandEncoder, slot: &wgpu::Buffer) {
+    /// The transfer lies in `source` from byte `base` on.
+    pub(super) fn copy(&self, encoder: &mut wgpu::CommandEncoder, source: &wgpu::Buffer, base: usize) {
         match *self {
             Self::Buffer { ref buffer, offset, start, bytes } => {
-                encoder.copy_buffer_to_buffer(slot, start as u64, buffer, offset, bytes as u64);
+                encoder.copy_buffer_to_buffer(source, (base + start) as u64, buffer, offset, bytes as u64);
             }
             Self::Texture { ref texture, size, start, pitch } => {
-                let source = wgpu::TexelCopyBufferInfo { buffer: slot, layout: layout(start, pitch, size) };
+                let source = wgpu::TexelCopyBufferInfo { buffer: source, layout: layout(base + start, pitch, size) };
                 encoder.copy_buffer_to_texture(source, texture.as_image_copy(), size);
             }
         }

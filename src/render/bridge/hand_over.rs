@@ -81,7 +81,8 @@ impl ClShared {
             *sent = Sent { link: Some(sharing.id), ..default() };
         }
         // Anything may have happened to the asset while the entity was disabled.
-        let has_missed_frames = std::mem::replace(&mut sent.frame, cx.frame()) + 1 < cx.frame();
+        let last_frame = std::mem::replace(&mut sent.frame, cx.frame());
+        let has_missed_frames = last_frame + 1 < cx.frame();
         let overwritten = &world.resource::<Overwritten>().0;
         let is_lost = |id: &_| has_missed_frames || *id != self.asset.id() || overwritten.contains(id);
         sent.last.take_if(|(id, _)| is_lost(id));
@@ -105,12 +106,15 @@ impl ClShared {
         if now == sent.last && !sent.channel.has_missed() || needs_nothing {
             return Ok(());
         }
-        sent.last = None;
+        let is_settled = sent.last.take().is_some() && !sent.channel.has_missed() && last_frame < cx.frame();
         if memory.whole().is_written_elsewhere() {
             lock(&world.resource::<Postponed>().0).push(entity);
             return Ok(());
         }
-        let (transfer, pitch) = sent.channel.send_memory(sharing, &memory)?;
+        let (transfer, pitch) = match is_settled {
+            true => sent.channel.send_memory_again(sharing, &memory)?,
+            false => sent.channel.send_memory(sharing, &memory)?,
+        };
         let target = match (&self.asset, &memory) {
             (SharedAsset::Image(handle), &MemoryRef::Image(ref image, format)) => {
                 let size = extent(UVec3::from_array(image.size().map(|side| side as u32)));

@@ -58,10 +58,13 @@ fn fields(slots: &Slots, geometry: Geometry) -> Result<[Field; 2]> {
 impl IndexPacker {
     pub fn prepare(&mut self, geometry: Geometry, cx: &mut Prepare) -> Result<Readiness> {
         static PROGRAM: LazyLock<ClProgram> = embedded!("sharing/indices.cl");
-        fields(cx.slots, geometry)?;
+        let [indices, count] = &fields(cx.slots, geometry)?;
         let Some(program) = cx.build(&PROGRAM, &default())? else { return Ok(Readiness::Pending) };
         self.0.load(&program, cx.context().device())?;
-        Ok(Readiness::Ready)
+        if !cx.context().device().is_builtin() {
+            return Ok(Readiness::Ready);
+        }
+        self.0.prepare("pack_indices", indices.args(count).into_iter().chain(count.args(indices)))
     }
 
     /// `id` has been fitted to `geometry`, and to `vertex_bytes`.

@@ -12,6 +12,8 @@ mod delivery;
 #[cfg(feature = "pbr")]
 mod draw_counts;
 mod hand_over;
+#[cfg(feature = "builtin")]
+mod in_place;
 mod indices;
 mod materials;
 mod meshes;
@@ -37,7 +39,7 @@ pub use sharing::ClSharing;
 
 pub(crate) use assets::extent;
 pub(crate) use channel::Channel;
-pub(crate) use choice::{connect, needs_new_context, open_context, renderer_device};
+pub(crate) use choice::{builtin_device, connect, needs_new_context, open_context, renderer_device};
 pub(crate) use delivery::{Destination, Outbox, layout};
 pub(crate) use pool::{ROW_ALIGNMENT, SlotPool, WORD};
 pub(crate) use renderer::Renderer;
@@ -103,7 +105,9 @@ pub(crate) fn plugin(app: &mut App, preferred: Option<ClRoute>) {
         .init_resource::<Outbox>()
         .init_gpu_resource::<mips::MipGenerator>()
         .add_systems(ExtractSchedule, (delivery::take_outbox, meshes::measure_render_meshes))
-        .add_systems(Render, deliver);
+        .add_systems(Render, (delivery::submit_work.before(RenderSystems::ExtractCommands), deliver));
+    #[cfg(feature = "builtin")]
+    app.sub_app_mut(RenderApp).add_systems(ExtractSchedule, in_place::record_copies.after(delivery::take_outbox));
     #[cfg(feature = "pbr")]
     draw_counts::plugin(app.sub_app_mut(RenderApp));
 }

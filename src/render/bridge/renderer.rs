@@ -12,7 +12,7 @@ use bevy::{
     render::renderer::{RenderDevice, RenderQueue},
 };
 
-use crate::driver::{Result, fail};
+use crate::driver::{Device, Result, fail};
 
 /// It dereferences to the device.
 #[derive(Clone)]
@@ -42,6 +42,11 @@ impl Renderer {
 
     pub fn of(world: &World) -> Option<Self> {
         Some(Self::new(world.get_resource()?, world.get_resource()?))
+    }
+
+    /// Whether `device` is the built-in one, on this renderer's own wgpu device.
+    pub fn hosts(&self, device: &Device) -> bool {
+        device.renderer().is_some_and(|id| std::ptr::addr_eq(Arc::as_ptr(id), Arc::as_ptr(&self.queue.0)))
     }
 
     pub fn backend(&self) -> wgpu::Backend {

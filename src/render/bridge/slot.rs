@@ -1,5 +1,5 @@
-//! A slot is a route's memory for one frame's bytes. OpenCL and the renderer have it in turn, and each
-//! waits on the host until the other is done.
+//! A slot is a route's memory for one frame's bytes. OpenCL and the renderer have it in turn. With a
+//! driver, each waits on the host until the other is done.
 
 use std::sync::{Arc, Mutex};
 
@@ -68,7 +68,7 @@ impl Slot {
     }
 
     pub(super) fn room(&self) -> usize {
-        lock(&self.0).memory.buffer().size() as usize
+        lock(&self.0).memory.room()
     }
 
     /// Whether no transfer holds it.
@@ -97,15 +97,22 @@ impl<'a> Submission<'a> {
     /// Waits until OpenCL is done with `slot`, and lets `record` copy from or to its buffer.
     pub fn add(&mut self, slot: &Slot, record: impl FnOnce(&mut wgpu::CommandEncoder, &wgpu::Buffer)) -> Result<()> {
         // Not under the lock, which the main world takes to look for a free slot.
-        let released = lock(&slot.0).released.clone();
-        released.ok_or_else(|| fail!(Driver, "OpenCL did not give the memory back"))?.wait()?;
+        let (released, is_in_queue_order) = {
+            let state = lock(&slot.0);
+            (state.released.clone(), state.memory.is_in_queue_order())
+        };
+        let released = released.ok_or_else(|| fail!(Driver, "OpenCL did not give the memory back"))?;
+        if !(is_in_queue_order && released.submit()) {
+            released.wait()?;
+        }
         let state = &mut *lock(&slot.0);
         if state.renderer != *self.renderer {
             return Err(fail!(Driver, "the renderer has been replaced"));
         }
-        let description = wgpu::CommandEncoderDescriptor { label: Some("OpenCL hand-over") };
-        let new = || std::array::from_fn(|_| self.renderer.create_command_encoder(&description));
-        let [before, copies, after] = self.encoders.get_or_insert_with(new);
+        if is_in_queue_order {
+            state.submission = None;
+        }
+        let [before, copies, after] = self.encoders();
         let handed = state.wait_for_renderer().and_then(|()| state.memory.hand_to_renderer(before, after));
         handed.inspect_err(|_| state.released = None)?;
         record(copies, state.memory.buffer());
@@ -113,9 +120,14 @@ impl<'a> Submission<'a> {
         Ok(())
     }
 
-    /// Where commands go that have to follow the copies so far. None if there are no copies.
-    pub fn encoder(&mut self) -> Option<&mut wgpu::CommandEncoder> {
-        self.encoders.as_mut().map(|[_, copies, _]| copies)
+    fn encoders(&mut self) -> &mut [wgpu::CommandEncoder; 3] {
+        let description = wgpu::CommandEncoderDescriptor { label: Some("OpenCL hand-over") };
+        self.encoders.get_or_insert_with(|| std::array::from_fn(|_| self.renderer.create_command_encoder(&description)))
+    }
+
+    /// Where commands go that have to follow the copies so far.
+    pub fn encoder(&mut self) -> &mut wgpu::CommandEncoder {
+        &mut self.encoders()[1]
     }
 
     pub fn submit(self) -> Option<wgpu::SubmissionIndex> {

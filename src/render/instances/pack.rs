@@ -159,7 +159,11 @@ impl ClInstances {
         }
         let Some(program) = cx.build(&PROGRAM, &default())? else { return Ok(Readiness::Pending) };
         packer.kernels.load(&program, cx.context().device())?;
-        Ok(Readiness::Ready)
+        // Instances that are drawn already wait for a new pipeline within the frame, and do not blink.
+        if self.is_drawn || !cx.context().device().is_builtin() {
+            return Ok(Readiness::Ready);
+        }
+        packer.kernels.prepare("pack_instances", fields.all.iter().flat_map(|field| field.args(&fields.all[0])))
     }
 
     fn pack(&self, Packer { kernels, sent }: &mut Packer, cx: &Record) -> Result<()> {

@@ -146,7 +146,7 @@ impl Batch<'_> {
             Arg::value(&self.cloud.particles.stretch_secs),
             Arg::value(&settings),
             // Without an order, the kernel does not read this.
-            order.as_ref().map_or(slot.into(), Arg::from),
+            order.as_ref().map_or(fields.stand_in(), Arg::from),
             slot.into(),
             Arg::value(&places),
             Arg::value(&draws),

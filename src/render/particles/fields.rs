@@ -59,6 +59,11 @@ impl Fields {
             .chain([Arg::value(&self.capacity)])
     }
 
+    /// A buffer for a parameter that is not read.
+    pub fn stand_in(&self) -> Arg<'_> {
+        self.positions.args(&self.positions)[0]
+    }
+
     /// `SHAPES` in billboards.cl.
     pub fn shape_args(&self) -> impl Iterator<Item = Arg<'_>> {
         [&self.sizes, &self.rotations, &self.velocities, &self.frames]

@@ -2,13 +2,17 @@
 
 use std::sync::LazyLock;
 
-use bevy::math::{UVec2, UVec3};
+use bevy::math::{UVec2, UVec3, UVec4};
 
+use super::{
+    component::{ClBlend, ClParticles, Kind},
+    fields::Fields,
+};
 use crate::{
-    driver::{Device, DeviceType, Program, Result},
-    pass::Prepare,
+    driver::{Arg, Device, DeviceType, Program, Result},
+    pass::{Prepare, Readiness},
     program::{ClBuildOptions, ClProgram},
-    render::{bridge::ROW_ALIGNMENT, kernels::embedded},
+    render::{bridge::ROW_ALIGNMENT, kernels::{Kernels, embedded}},
 };
 
 /// A texel of points: a packed colour and a depth.
@@ -47,5 +51,44 @@ pub(super) fn build(cx: &mut Prepare, for_points: bool) -> Result<Option<Program
         return cx.build(&BILLBOARDS, &options);
     }
     let Atomics { wide_sums, wide_keys } = Atomics::of(cx.context().device());
-    cx.build(&POINTS, &options.define("WIDE_SUMS", u32::from(wide_sums)).define("WIDE_KEYS", u32::from(wide_keys)))
+    let options = options.define("WIDE_SUMS", u32::from(wide_sums)).define("WIDE_KEYS", u32::from(wide_keys));
+    // The larger cache takes 20 KiB, and WebGPU promises 16.
+    let cache_bits = if cx.context().device().limits().local_memory < 20 << 10 { 9 } else { 10 };
+    cx.build(&POINTS, &options.define("CACHE_BITS", cache_bits))
+}
+
+/// Begins the pipelines that the built-in device needs to draw `particles`, and says whether it has them all.
+pub(super) fn prepare(
+    particles: &ClParticles,
+    fields: &Fields,
+    is_sorted: bool,
+    program: &Program,
+    device: &Device,
+) -> Result<Readiness> {
+    let mut kernels = Kernels::default();
+    kernels.load(program, device)?;
+    let mut all = Vec::new();
+    if particles.kind == Kind::Canvas {
+        all.push(kernels.prepare("resolve_canvas", [])?);
+    } else if particles.kind.is_points() {
+        for name in [tally_kernel(particles, fields), "resolve"] {
+            all.push(kernels.prepare(name, fields.args())?);
+        }
+    } else if is_sorted {
+        all.push(kernels.prepare("depth_keys", fields.args())?);
+        all.push(kernels.prepare("pack", fields.args().chain(fields.shape_args()))?);
+    } else {
+        let rest = [Arg::value(&0f32), Arg::value(&UVec4::ZERO), fields.stand_in()];
+        all.push(kernels.prepare("pack", fields.args().chain(fields.shape_args()).chain(rest))?);
+    }
+    Ok(if all.contains(&Readiness::Pending) { Readiness::Pending } else { Readiness::Ready })
+}
+
+/// The kernel of points.cl that tallies these points.
+pub(super) fn tally_kernel(particles: &ClParticles, fields: &Fields) -> &'static str {
+    match particles.blend {
+        ClBlend::Opaque => "keep_nearest",
+        _ if fields.colors.is_present() => "add_colors",
+        _ => "count_points",
+    }
 }

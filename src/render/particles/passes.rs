@@ -68,13 +68,19 @@ impl ClPass for ClParticles {
 impl ClParticles {
     fn build(&self, programs: &mut Programs, cx: &mut Prepare) -> Result<Readiness> {
         check_settings(self)?;
-        Fields::find(cx.slots, self)?;
+        let fields = Fields::find(cx.slots, self)?;
         programs.program = kernels::build(cx, self.kind.is_points())?;
         let is_sorted = self.depth_sort && self.blend == ClBlend::Alpha;
         let new_sorter = || Arc::new(Mutex::new(Sorter::new(cx.context())));
         programs.sorter = is_sorted.then(|| programs.sorter.take().unwrap_or_else(new_sorter));
         let sorts = programs.sorter.as_ref().map_or(Ok(Readiness::Ready), |sorter| lock(sorter).prepare(cx))?;
-        Ok(if programs.program.is_some() { sorts } else { Readiness::Pending })
+        let (Some(program), device) = (&programs.program, cx.context().device()) else { return Ok(Readiness::Pending) };
+        // Particles that are drawn already wait for a new pipeline within the frame, and do not blink.
+        let needs_pipelines = device.is_builtin() && !self.is_drawn;
+        if needs_pipelines && kernels::prepare(self, &fields, is_sorted, program, device)? == Readiness::Pending {
+            return Ok(Readiness::Pending);
+        }
+        Ok(sorts)
     }
 
     fn add_to_scene(&self, programs: &Programs, cx: &Record) -> Result<()> {

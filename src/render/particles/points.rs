@@ -135,15 +135,15 @@ impl Points {
             fields.args().chain([Arg::value(&matrix), Arg::value(&frame), sums.into(), carries.into(), ranks.into()])
         };
 
+        let name = super::kernels::tally_kernel(&cloud.particles, fields);
         let is_opaque = u32::from(cloud.particles.blend == ClBlend::Opaque);
         // SAFETY: the fields were checked, and the tallies and the slot have room for every pixel.
         unsafe {
             if is_opaque == 0 {
-                let name = if fields.colors.is_present() { "add_colors" } else { "count_points" };
                 self.kernels.launch(queue, name, common(), size)?;
             } else {
                 for is_second in &[0u32, 1][..if Atomics::of(device).wide_keys { 1 } else { 2 }] {
-                    self.kernels.launch(queue, "keep_nearest", common().chain([Arg::value(is_second)]), size)?;
+                    self.kernels.launch(queue, name, common().chain([Arg::value(is_second)]), size)?;
                 }
             }
             let rest = [Arg::value(&tint), Arg::value(&is_opaque), slot.into()];

@@ -50,6 +50,12 @@ impl Buffer {
         Ok(Self { offset: self.offset + offset, size, has_neighbours, ..self.clone() })
     }
 
+    /// Its first bytes, if any, for a kernel. The rest is taken to be spare room, which needs no guarding.
+    pub fn prefix(&self, size: u64) -> Result<Self> {
+        self.check_range(0, size)?;
+        Ok(Self { size, ..self.clone() })
+    }
+
     /// Its bytes.
     pub fn size(&self) -> u64 {
         self.size

@@ -65,7 +65,7 @@ impl<'a> Arg<'a> {
 }
 
 /// An argument as a launch keeps it.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Bound {
     Bytes(Vec<u8>),
     Buffer(Part),
@@ -75,7 +75,7 @@ pub(crate) enum Bound {
 }
 
 /// Bytes of an allocation.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Part {
     allocation: u32,
     bytes: Range<u64>,
@@ -83,13 +83,13 @@ pub(crate) struct Part {
 }
 
 /// A wgpu buffer and the part of it to bind. Neither wgpu nor a browser takes one buffer in overlapping bindings.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Allocation {
     pub buffer: wgpu::Buffer,
     pub bytes: Range<u64>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Arguments {
     pub bound: Vec<Bound>,
     pub allocations: Vec<Allocation>,

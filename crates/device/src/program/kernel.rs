@@ -1,15 +1,18 @@
 //! Programs and kernels, which keep the pipelines that have been made of them.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::HashMap,
+    sync::{Arc, OnceLock},
+};
 
-use bevy_opencl_compiler::{self as compiler, Specialization};
+use bevy_opencl_compiler::{self as compiler, AddressSpace, Argument, ParameterKind, Specialization};
 use parking_lot::Mutex;
 
 use super::{
     argument::{Arg, Arguments},
     launch::Launch,
     pipeline::Pipeline,
-    work_size::WorkSize,
+    work_size::{Groups, WorkSize},
 };
 use crate::{
     error::{Error, Result},
@@ -54,8 +57,11 @@ pub struct Kernel {
     gpu: Arc<Gpu>,
     program: Arc<compiler::Program>,
     signature: Arc<compiler::Kernel>,
-    pipelines: Arc<Mutex<HashMap<Specialization, Arc<Pipeline>>>>,
+    pipelines: Arc<Mutex<HashMap<Specialization, PipelineCell>>>,
 }
+
+/// A pipeline or why there is none, once some thread has tried to make it.
+type PipelineCell = Arc<OnceLock<Result<Arc<Pipeline>>>>;
 
 impl Kernel {
     /// Its name and its parameters.
@@ -75,25 +81,59 @@ impl Kernel {
     pub fn prepare(&self, args: &[Arg], size: WorkSize) -> Result<Launch> {
         let arguments = Arguments::new(&self.gpu, &self.signature, args)?;
         let groups = size.groups(&self.signature, &self.gpu.info)?;
-        let specialization = Specialization {
-            group_size: groups.size,
-            partial_groups: groups.are_partial,
-            arguments: arguments.specialization(),
-        };
-        let pipeline = self.pipeline(specialization)?;
+        let pipeline = self.pipeline(&specialize(groups, arguments.specialization()))?;
         let bind_group = pipeline.bind(&self.gpu, &arguments)?;
         let (gpu, signature) = (self.gpu.clone(), self.signature.clone());
         Ok(Launch { gpu, signature, pipeline, bind_group, arguments, size, groups })
     }
 
-    /// The lock is not held while compiling, so that a slow build holds up no other thread.
-    fn pipeline(&self, specialization: Specialization) -> Result<Arc<Pipeline>> {
-        if let Some(pipeline) = self.pipelines.lock().get(&specialization) {
-            return Ok(pipeline.clone());
+    /// The slow part of [`Self::prepare`], to run on another thread. It is `None` once that has been done.
+    pub fn missing_pipeline(&self, args: &[Arg], size: WorkSize) -> Result<Option<impl FnOnce() + Send + use<>>> {
+        let arguments = Arguments::new(&self.gpu, &self.signature, args)?;
+        let specialization = specialize(size.groups(&self.signature, &self.gpu.info)?, arguments.specialization());
+        if let Some(made) = self.cell(&specialization).get() {
+            return made.clone().map(|_| None);
         }
-        let name = &self.signature.name;
-        let shader = self.program.lower(name, &specialization)?;
-        let pipeline = Arc::new(Pipeline::new(&self.gpu, name, shader)?);
-        Ok(self.pipelines.lock().entry(specialization).or_insert(pipeline).clone())
+        let kernel = self.clone();
+        Ok(Some(move || _ = kernel.pipeline(&specialization)))
     }
+
+    /// Makes the pipeline that a simple kernel nearly always needs: one dimension, and buffers that lie apart. It does
+    /// nothing for a kernel with groups, local memory or images, and leaves any error to [`Self::prepare`].
+    pub fn warm_up(&self) {
+        let mut arguments = Vec::new();
+        let mut allocation = 0;
+        for parameter in &self.signature.parameters {
+            match parameter.kind {
+                ParameterKind::Value(_) | ParameterKind::Sampler => arguments.push(Argument::Value),
+                ParameterKind::Pointer { space: AddressSpace::Local, .. } | ParameterKind::Image(..) => return,
+                ParameterKind::Pointer { .. } => {
+                    arguments.push(Argument::Buffer { allocation, guarded: false });
+                    allocation += 1;
+                }
+            }
+        }
+        if !self.signature.uses_groups
+            && let Ok(groups) = WorkSize::new([1]).groups(&self.signature, &self.gpu.info)
+        {
+            let _ = self.pipeline(&specialize(groups, arguments));
+        }
+    }
+
+    /// The kernel's lock is not held while compiling, so a slow build holds up only the threads that need it.
+    fn pipeline(&self, specialization: &Specialization) -> Result<Arc<Pipeline>> {
+        let make = || {
+            let name = &self.signature.name;
+            Ok(Arc::new(Pipeline::new(&self.gpu, name, self.program.lower(name, specialization)?)?))
+        };
+        self.cell(specialization).get_or_init(make).clone()
+    }
+
+    fn cell(&self, specialization: &Specialization) -> PipelineCell {
+        self.pipelines.lock().entry(specialization.clone()).or_default().clone()
+    }
+}
+
+fn specialize(groups: Groups, arguments: Vec<Argument>) -> Specialization {
+    Specialization { group_size: groups.size, partial_groups: groups.are_partial, arguments }
 }

@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// A kernel with its arguments, its pipeline and its bind group. Queueing one makes no object, so keep it for reuse.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Launch {
     pub(crate) gpu: Arc<Gpu>,
     pub(crate) signature: Arc<compiler::Kernel>,
@@ -39,7 +39,7 @@ impl Launch {
 
     /// Changes the size. It fails if that takes other groups, and so another pipeline: then prepare a new launch.
     pub fn set_size(&mut self, size: WorkSize) -> Result<()> {
-        if size.groups(&self.signature, &self.gpu.info)? != self.groups {
+        if size != self.size && size.groups(&self.signature, &self.gpu.info)? != self.groups {
             let (name, group) = (&self.signature.name, self.groups.size);
             return Err(Error::WorkSize(format!("kernel `{name}` was prepared for groups of {group:?}, not {size:?}")));
         }

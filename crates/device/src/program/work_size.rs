@@ -64,7 +64,8 @@ impl WorkSize {
         if (0..3).any(|axis| size[axis] == 0 || !global[axis].is_multiple_of(size[axis])) {
             return refuse(format!("groups of {size:?} do not divide {global:?} work-items"));
         }
-        Ok(Groups { size, are_partial: false })
+        // A kernel that cannot see its groups has one pipeline for a size of group, whoever chose that.
+        Ok(Groups { size, are_partial: !kernel.uses_groups })
     }
 
     /// Each size of group is a pipeline, so only powers of two are chosen. A kernel that cannot see its groups gets

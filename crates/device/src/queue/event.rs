@@ -39,6 +39,11 @@ impl Event {
         Self(Arc::new(EventState { gpu: gpu.clone(), submission, unmapped, has_failed_to_map }))
     }
 
+    /// Whether the commands before it have been flushed.
+    pub fn is_submitted(&self) -> bool {
+        self.0.submission.get().is_some()
+    }
+
     /// Whether it has completed. Once the device has failed, every event gives that error.
     pub fn is_complete(&self) -> Result<bool> {
         let gpu = &self.0.gpu;

@@ -11,3 +11,4 @@ mod printf;
 #[cfg(not(target_family = "wasm"))]
 pub mod probe;
 pub mod submit;
+pub mod timestamp;

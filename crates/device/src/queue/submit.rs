@@ -47,6 +47,12 @@ impl Queue {
         Ok(record(&mut batches[last]))
     }
 
+    /// Lets `encode` record wgpu's own commands, such as a copy to a texture, in order with all others. If wgpu refuses
+    /// one, the device fails.
+    pub fn encode(&self, encode: impl FnOnce(&mut wgpu::CommandEncoder)) -> Result<()> {
+        self.record(0, |batch| encode(batch.encoder()))
+    }
+
     /// An event for the commands so far. Later commands up to the next flush may complete with it.
     pub fn event(&self) -> Result<Event> {
         self.record(0, |batch| batch.event.clone())
@@ -65,6 +71,9 @@ impl Queue {
 
     /// Completes the events whose commands have run. A renderer's own submissions do that too.
     pub fn poll(&self) -> Result<()> {
+        if self.submitted.lock().is_empty() {
+            return self.gpu.check();
+        }
         self.poll_device(wgpu::PollType::Poll)
     }
 

@@ -1,6 +1,8 @@
 //! The ways in which bytes pass between OpenCL and the renderer.
 
 mod copy;
+#[cfg(feature = "builtin")]
+mod direct;
 #[cfg(windows)]
 mod dx12;
 #[cfg(not(target_vendor = "apple"))]
@@ -51,6 +53,9 @@ pub(super) fn suits(route: ClRoute, renderer: &Renderer, device: &Device) -> boo
     let is_gpu = device.device_type() == DeviceType::Gpu;
     let likeness = identity(renderer).likeness(device.identity()).filter(|_| is_gpu);
     match (route, renderer.backend()) {
+        (ClRoute::Direct, _) => renderer.hosts(device),
+        (ClRoute::Copy, _) => true,
+        _ if device.is_builtin() => false,
         (ClRoute::External, Backend::Vulkan | Backend::Dx12) => {
             likeness == Some(Likeness::Same) && !device.import_handle_types().is_empty()
         }
@@ -60,14 +65,14 @@ pub(super) fn suits(route: ClRoute, renderer: &Renderer, device: &Device) -> boo
             let stalls = cfg!(target_os = "linux") && device.platform().name().starts_with("Intel");
             likeness >= Some(Likeness::Name) && device.shares_with_gl() && !stalls
         }
-        (ClRoute::Gl, Backend::Gl) | (ClRoute::Copy, _) => true,
+        (ClRoute::Gl, Backend::Gl) => true,
         _ => false,
     }
 }
 
 fn unsuitable(renderer: &Renderer, device: &Device) -> ClError {
     let info = renderer.adapter_info();
-    if info.backend == Backend::Gl && !cfg!(feature = "gl") {
+    if info.backend == Backend::Gl && !device.is_builtin() && !cfg!(feature = "gl") {
         return fail!(Unsupported, "turn on the `gl` feature of bevy_opencl");
     }
     fail!(Unsupported, "it does not join {} to {} on {}", device.name(), info.name, info.backend)
@@ -79,6 +84,8 @@ pub(super) fn open(route: ClRoute, renderer: &Renderer, context: &Context) -> Re
         _ if !suits(route, renderer, device) => return Err(unsuitable(renderer, device)),
         #[cfg(not(target_vendor = "apple"))]
         (ClRoute::External, _) => Arc::new(external::External::new(renderer, context)?),
+        #[cfg(feature = "builtin")]
+        (ClRoute::Direct, _) => Arc::new(direct::Direct(context.clone())),
         (ClRoute::Mapped, _) => Arc::new(mapped::Mapped::new(renderer, context)?),
         #[cfg(not(target_vendor = "apple"))]
         (ClRoute::Gl, Backend::Vulkan) => Arc::new(gl_hidden::HiddenGl::new(renderer, context)?),

@@ -4,11 +4,13 @@ use std::{fmt, str::FromStr};
 
 use crate::driver::{Buffer, ClError, Event, Queue, Result, fail};
 
-/// How results reach the renderer, and captures OpenCL. It prints and parses as `gl`, `external`, `mapped` or
-/// `copy`.
+/// How results reach the renderer, and captures OpenCL. It prints and parses as `direct`, `gl`, `external`,
+/// `mapped` or `copy`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ClRoute {
+    /// The built-in device works on the renderer's own wgpu device, and neither waits for the other on the host.
+    Direct,
     /// `cl_khr_gl_sharing`. On Vulkan a hidden GL context imports the renderer's memory. On Bevy's GL back end,
     /// which needs the `gl` feature, OpenCL shares the renderer's own context.
     Gl,
@@ -22,12 +24,13 @@ pub enum ClRoute {
 
 impl ClRoute {
     /// The best first.
-    pub(crate) const ALL: [Self; 4] = [Self::External, Self::Mapped, Self::Gl, Self::Copy];
+    pub(crate) const ALL: [Self; 5] = [Self::Direct, Self::External, Self::Mapped, Self::Gl, Self::Copy];
 }
 
 impl fmt::Display for ClRoute {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
+            Self::Direct => "direct",
             Self::Gl => "gl",
             Self::External => "external",
             Self::Mapped => "mapped",
@@ -43,7 +46,7 @@ impl FromStr for ClRoute {
         Self::ALL
             .into_iter()
             .find(|route| route.to_string().eq_ignore_ascii_case(name.trim()))
-            .ok_or_else(|| fail!(Invalid, "`{name}` is no route; the routes are gl, external, mapped and copy"))
+            .ok_or_else(|| fail!(Invalid, "`{name}` is no route; the routes are direct, gl, external, mapped and copy"))
     }
 }
 
@@ -69,6 +72,11 @@ pub(crate) trait RouteMemory: Send + Sync {
     /// The renderer's view of it.
     fn buffer(&self) -> &wgpu::Buffer;
 
+    /// How many bytes it can carry.
+    fn room(&self) -> usize {
+        self.buffer().size() as usize
+    }
+
     /// Takes it from the renderer, lets `work` use the first `bytes`, and gives it back. The renderer may use it
     /// once the event is complete.
     fn lend(&mut self, queue: &Queue, bytes: usize, work: Work) -> Result<Event>;
@@ -81,6 +89,11 @@ pub(crate) trait RouteMemory: Send + Sync {
     /// Whether `lend` touches the renderer's buffer, so that the renderer has to be done with that.
     fn waits_for_renderer(&self) -> bool {
         true
+    }
+
+    /// Whether both sides' commands go to one wgpu queue, so that neither waits for the other to finish.
+    fn is_in_queue_order(&self) -> bool {
+        false
     }
 
     /// Readies it for the renderer's copies, once both sides' earlier uses are over. The encoders run before
