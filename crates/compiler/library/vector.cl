@@ -38,10 +38,13 @@ float$N vload_half$N(size_t offset, const __generic half *p) {
 }
 
 // The aligned forms move whole vectors, and so whole words. A scalar is always aligned.
-//@ for F,N in vload,- vloada,- vloada,2 vloada,3 vloada,4 vloada,8 vloada,16
+//@ for F,N in vload,- vloada,- vloada,2 vloada,4 vloada,8 vloada,16
 float$N $F_half$N(size_t offset, const __generic half *p) {
     return __from_half(((const __generic ushort$N *)p)[offset]);
 }
+
+// Three halves take the room of four, and the fourth need not be in the buffer.
+float3 vloada_half3(size_t offset, const __generic half *p) { return vload_half3(0, p + 4 * offset); }
 
 //@ for T in float double
 //@ for N in 2 3 4 8 16

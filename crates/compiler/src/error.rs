@@ -1,10 +1,10 @@
 //! Errors, and how they are shown.
 
-use std::fmt;
+use std::{fmt, ops::Range};
 
 use codespan_reporting::{
     diagnostic::{Diagnostic, Label},
-    files::{Files, SimpleFile},
+    files::{self, Files},
     term,
 };
 
@@ -26,7 +26,7 @@ struct Details {
     log: Option<String>,
 }
 
-/// A place in a source file.
+/// A place in a source file, as any `#line` before it names it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Location {
     /// The name of the file.
@@ -73,15 +73,11 @@ impl Error {
     /// Looks up the place of the error, so that it can be shown without the sources.
     pub(crate) fn locate(mut self, sources: &Sources) -> Self {
         let Some(span) = self.0.span else { return self };
-        let source = sources.get(span.file);
-        let file = SimpleFile::new(&source.name, &source.text);
-        let Ok(place) = file.location((), span.start as usize) else { return self };
-        let Ok(line) = file.line_range((), place.line_number - 1) else { return self };
-        self.0.location =
-            Some(Location { file: source.name.clone(), line: place.line_number, column: place.column_number });
+        let (location, (_, line)) = (sources.locate(span), sources.line(span));
         if line.len() <= MAX_QUOTED_BYTES {
-            let line_end = line.start + source.text[line].trim_end().len();
-            let range = span.start as usize..(span.end as usize).min(line_end).max(span.start as usize);
+            let file = QuotedLine { location: &location, text: &sources.get(span.file).text[line.clone()] };
+            let (start, end) = (span.start as usize - line.start, span.end as usize - line.start);
+            let range = start..end.min(file.text.trim_end().len()).max(start);
             let diagnostic = Diagnostic::error()
                 .with_message(&self.0.message)
                 .with_label(Label::primary((), range))
@@ -89,7 +85,42 @@ impl Error {
             let config = term::Config { chars: term::Chars::ascii(), ..term::Config::default() };
             self.0.log = term::emit_into_string(&config, &file, &diagnostic).ok();
         }
+        self.0.location = Some(location);
         self
+    }
+}
+
+/// One line, as a file in which it has the number of its place.
+struct QuotedLine<'a> {
+    location: &'a Location,
+    text: &'a str,
+}
+
+type Lookup<T> = std::result::Result<T, files::Error>;
+
+impl<'a> Files<'a> for QuotedLine<'a> {
+    type FileId = ();
+    type Name = &'a str;
+    type Source = &'a str;
+
+    fn name(&self, (): ()) -> Lookup<&'a str> {
+        Ok(&self.location.file)
+    }
+
+    fn source(&self, (): ()) -> Lookup<&'a str> {
+        Ok(self.text)
+    }
+
+    fn line_index(&self, (): (), _byte: usize) -> Lookup<usize> {
+        Ok(0)
+    }
+
+    fn line_number(&self, (): (), _index: usize) -> Lookup<usize> {
+        Ok(self.location.line)
+    }
+
+    fn line_range(&self, (): (), index: usize) -> Lookup<Range<usize>> {
+        if index == 0 { Ok(0..self.text.len()) } else { Err(files::Error::LineTooLarge { given: index, max: 0 }) }
     }
 }
 

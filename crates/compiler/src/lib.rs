@@ -23,6 +23,7 @@
 mod barrier;
 mod check;
 mod error;
+mod fault;
 mod ir;
 mod library;
 pub mod limits;
@@ -46,6 +47,7 @@ use self::{
 };
 pub use self::{
     error::{Error, Location, Result},
+    fault::{Fault, FaultKind, Memory, REPORT_WORDS},
     options::{Features, Options},
     scalar::Scalar,
     shader::{Argument, Binding, Launch, Print, PrintArgument, Shader, Specialization, Value},
@@ -94,32 +96,46 @@ impl Program {
         &self.kernels
     }
 
+    /// What it was compiled with.
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
     /// Turns a kernel into WGSL.
     pub fn lower(&self, kernel: &str, specialization: &Specialization) -> Result<Shader> {
+        self.lower_with(kernel, specialization, &self.options)
+    }
+
+    /// Leaves out what [`Options::checks`] adds, for a kernel that has no binding to spare for reports.
+    pub fn lower_unchecked(&self, kernel: &str, specialization: &Specialization) -> Result<Shader> {
+        self.lower_with(kernel, specialization, &Options { checks: false, ..self.options.clone() })
+    }
+
+    fn lower_with(&self, kernel: &str, specialization: &Specialization, options: &Options) -> Result<Shader> {
         let is_wanted =
             |function: &&Function| function.is_kernel && function.body.is_some() && *function.name == *kernel;
         let Some(function) = self.module.functions.iter().find(is_wanted) else {
             return Err(Error::new(format!("there is no kernel `{kernel}`")));
         };
-        self.shader(function, specialization).map_err(|error| error.or_at(function.span).locate(&self.sources))
+        self.shader(function, specialization, options).map_err(|error| error.or_at(function.span).locate(&self.sources))
     }
 
-    fn shader(&self, function: &Function, specialization: &Specialization) -> Result<Shader> {
-        let (features, group_size) = (self.options.features, specialization.group_size);
+    fn shader(&self, function: &Function, specialization: &Specialization, options: &Options) -> Result<Shader> {
+        let (features, group_size) = (options.features, specialization.group_size);
         if group_size.contains(&0) {
             return Err(Error::new("a group needs at least one work-item along each axis"));
         }
-        let mut kernel = lower::lower(&self.module, function, &self.options, specialization)?;
+        let mut kernel = lower::lower(&self.module, function, options, specialization)?;
         kernel.function = optimize::optimize(kernel.function, &kernel.objects);
-        let layout = memory::resolve(&mut kernel)?;
+        let layout = memory::resolve(&mut kernel, options.checks)?;
         optimize::remove_dead_code(&mut kernel.function);
         optimize::remove_tail_exits(&mut kernel.function);
-        if !self.options.fast_math {
+        if !options.fast_math {
             optimize::keep_rounding(&mut kernel.function);
         }
         let escaping = barrier::make_uniform(&mut kernel.function, &layout);
-        let (name, rows) = (&function.name, wgsl::row_lengths(&kernel, &layout));
-        wgsl::Module { name, kernel: &kernel, layout: &layout, features, group_size, escaping: &escaping, rows }
-            .shader()
+        let rows = wgsl::row_lengths(&kernel, &layout);
+        wgsl::Module { kernel: &kernel, layout: &layout, features, group_size, escaping: &escaping, rows }
+            .shader(function.span, &self.sources)
     }
 }

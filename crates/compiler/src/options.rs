@@ -64,6 +64,8 @@ pub struct Options {
     pub warnings_are_errors: bool,
     /// `-cl-std=CL1.1` gives 110. Without one, the language is OpenCL C 1.2.
     pub language_version: Option<u32>,
+    /// `-bcl-checks`: report an access out of bounds and a false `bcl_assert`, as a [`crate::Fault`].
+    pub checks: bool,
 }
 
 /// Options that allow or ask for something which makes no difference here.
@@ -96,6 +98,7 @@ impl Options {
                 "-cl-fast-relaxed-math" => options.fast_math = true,
                 "-cl-denorms-are-zero" => options.flush_denormals = true,
                 "-cl-single-precision-constant" => options.single_precision_constants = true,
+                "-bcl-checks" => options.checks = true,
                 "-Werror" => options.warnings_are_errors = true,
                 "-cl-std=CL1.0" => options.language_version = Some(100),
                 "-cl-std=CL1.1" => options.language_version = Some(110),

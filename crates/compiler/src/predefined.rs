@@ -20,6 +20,10 @@ pub fn standard(options: &Options, sources: &mut Sources) -> Result<Macros> {
     for flag in flags {
         text.extend(["#define ", flag, " 1\n"]);
     }
+    text += match options.checks {
+        true => "#define bcl_assert(condition) __bcl_assert(condition, #condition)\n",
+        false => "#define bcl_assert(condition) ((void)0)\n",
+    };
     text += library::PRELUDE;
     define(Source { name: "<prelude>".into(), text }, Macros::default(), options, sources)
 }

@@ -1,7 +1,8 @@
 //! A kernel as WGSL: what it is specialised for, what it binds, and the parameters of a dispatch.
 
 use crate::{
-    error::{Error, Result},
+    error::{Error, Location, Result},
+    fault::Check,
     scalar::Scalar,
 };
 
@@ -60,6 +61,7 @@ pub struct Shader {
     pub local_bytes: u32,
     /// Its calls of `printf`.
     pub prints: Vec<Print>,
+    pub(crate) checks: Vec<Check<Location>>,
     pub(crate) layout: ParameterLayout,
 }
 
@@ -77,20 +79,17 @@ pub enum Binding {
         /// Whether it is bound as `read_write`.
         writable: bool,
     },
-    /// A writable storage buffer for `printf`, which starts as zeros.
+    /// A writable storage buffer for `printf` and for reports, which starts as zeros.
     ///
-    /// Its first word counts the words that were asked for. Records follow, up to the end or a zero. Each is one more
-    /// than an index into [`Shader::prints`], and then the numbers to print.
+    /// Its first [`Binding::PRINT_BYTES`] are for `printf`. The first word counts the words that were asked for.
+    /// Records follow, up to the end or a zero. Each is one more than an index into [`Shader::prints`], and then the
+    /// numbers to print. A report lies further on, where [`Shader::place_report`] puts it.
     Messages,
-    /// A writable storage buffer of [`Binding::OVERRUN_BYTES`], for a device with limited loops.
-    ///
-    /// If the driver has ended a loop early, the shader writes the kernel's name there, padded with zeros.
-    Overrun,
 }
 
 impl Binding {
-    /// The size of [`Self::Overrun`].
-    pub const OVERRUN_BYTES: usize = 64;
+    /// The room for what one dispatch prints, which is the least that OpenCL allows.
+    pub const PRINT_BYTES: u32 = 1 << 20;
 }
 
 /// A call of `printf`.
@@ -122,8 +121,6 @@ pub struct Launch {
     pub global_offset: [u32; 3],
     /// The id of this dispatch's first group, for a launch that takes several dispatches.
     pub first_group: [u32; 3],
-    /// The size of the buffer for [`Binding::Messages`].
-    pub message_bytes: u32,
 }
 
 /// An argument of a launch.
@@ -158,7 +155,8 @@ pub(crate) mod word {
     pub const GLOBAL_SIZE: u32 = 0;
     pub const DIMENSIONS: u32 = 3;
     pub const GLOBAL_OFFSET: u32 = 4;
-    pub const MESSAGE_BYTES: u32 = 7;
+    /// The word of the messages at which the report starts.
+    pub const REPORT: u32 = 7;
     pub const FIRST_GROUP: u32 = 8;
     pub const GROUP_COUNT: u32 = 11;
     /// Always zero, which a driver cannot know.
@@ -211,7 +209,6 @@ impl Shader {
         write_words(&mut block, word::GLOBAL_SIZE, &launch.global_size);
         write_words(&mut block, word::DIMENSIONS, &[launch.dimensions]);
         write_words(&mut block, word::GLOBAL_OFFSET, &launch.global_offset);
-        write_words(&mut block, word::MESSAGE_BYTES, &[launch.message_bytes]);
         write_words(&mut block, word::FIRST_GROUP, &launch.first_group);
         write_words(&mut block, word::GROUP_COUNT, &group_count);
 
@@ -238,7 +235,12 @@ impl Shader {
         Ok(block)
     }
 
-    /// Lays the allocations out one after another.
+    /// Changes the parameters of a dispatch, so that its report starts at this word of [`Binding::Messages`].
+    pub fn place_report(parameters: &mut [u8], first_word: u32) {
+        write_words(parameters, word::REPORT, &[first_word]);
+    }
+
+    /// Lays the allocations out as far apart as they can be, so that a pointer that strays from one meets no other.
     fn base_addresses(&self, values: &[Value]) -> Result<Vec<Base>> {
         let mut bases: Vec<Base> = Vec::new();
         for (slot, value) in self.layout.slots.iter().zip(values) {
@@ -253,7 +255,10 @@ impl Shader {
             }
         }
         let mut next = u64::from(self.layout.first_free_address);
+        let taken = next + bases.iter().map(|base| base.size + u64::from(BASE_ALIGNMENT)).sum::<u64>();
+        let gap = (u64::from(u32::MAX).saturating_sub(taken) / (bases.len() as u64 + 1)) as u32;
         for base in &mut bases {
+            next += u64::from(gap - gap % BASE_ALIGNMENT);
             if next + base.size > u64::from(u32::MAX) {
                 if self.layout.compares_addresses {
                     return Err(Error::new("the buffers of a kernel that chooses between them must fit in 4 GiB"));

@@ -43,9 +43,6 @@ pub enum Error {
     /// The device has stopped working.
     #[error("the device is lost")]
     Lost,
-    /// The driver ended a loop of this kernel early, so its results are wrong and the device has stopped.
-    #[error("kernel `{0}` loops for longer than this adapter allows; split its work, or update the graphics driver")]
-    LoopLimit(String),
     /// wgpu refused something.
     #[error("wgpu: {0}")]
     Wgpu(String),

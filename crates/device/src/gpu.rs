@@ -7,13 +7,13 @@ use std::{
     task::{Context, Poll, Waker},
 };
 
-use bevy_opencl_compiler::Binding;
 use parking_lot::Mutex;
 use wgpu::{BufferUsages, ErrorFilter};
 
 use crate::{
     error::{Error, Result},
     info::Info,
+    queue::messages::MESSAGE_BYTES,
 };
 
 /// The size of [`Gpu::uploads`]: room for 4,096 small launches in one submission.
@@ -27,8 +27,8 @@ pub(crate) struct Gpu {
     pub info: Info,
     /// The parameters of launches and the data of small writes. Each submission fills it anew, so bind groups last.
     pub uploads: wgpu::Buffer,
-    /// See [`Binding::Overrun`]. It is never cleared, so every later submission reports it too.
-    pub overrun: wgpu::Buffer,
+    /// What kernels print and report. It is zeros between submissions.
+    pub messages: wgpu::Buffer,
     /// Set once commands have been lost. Whatever follows them would be wrong, so it is never cleared.
     failure: OnceLock<Error>,
     /// A browser answers an error scope later.
@@ -40,9 +40,9 @@ impl Gpu {
         let unanswered = Mutex::default();
         let usage = BufferUsages::UNIFORM | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
         let uploads = catch(&device, &unanswered, || device.create_buffer(&describe_buffer(UPLOAD_BYTES, usage)))?;
-        let overrun = describe_buffer(Binding::OVERRUN_BYTES as u64, BufferUsages::STORAGE | BufferUsages::COPY_SRC);
-        let overrun = catch(&device, &unanswered, || device.create_buffer(&overrun))?;
-        Ok(Self { device, queue, info, uploads, overrun, failure: OnceLock::new(), unanswered })
+        let usage = BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
+        let messages = catch(&device, &unanswered, || device.create_buffer(&describe_buffer(MESSAGE_BYTES, usage)))?;
+        Ok(Self { device, queue, info, uploads, messages, failure: OnceLock::new(), unanswered })
     }
 
     /// Calls wgpu, and returns its error, which would otherwise panic or reach the device's owner.
@@ -101,6 +101,9 @@ fn describe_buffer(size: u64, usage: BufferUsages) -> wgpu::BufferDescriptor<'st
 }
 
 fn catch<T>(device: &wgpu::Device, unanswered: &Mutex<Vec<ErrorScope>>, call: impl FnOnce() -> T) -> Result<T> {
+    // Without its feature `std`, wgpu keeps one stack of scopes for all threads, and aborts if they interleave.
+    static SCOPES: Mutex<()> = Mutex::new(());
+    let _turn = SCOPES.lock();
     // Running out of memory causes validation errors too, so it comes first, to be popped last and be reported.
     let filters = [ErrorFilter::OutOfMemory, ErrorFilter::Internal, ErrorFilter::Validation];
     let [memory, internal, validation] = filters.map(|filter| device.push_error_scope(filter));

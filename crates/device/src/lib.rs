@@ -28,7 +28,7 @@ mod memory;
 mod program;
 mod queue;
 
-pub use bevy_opencl_compiler as compiler;
+pub use bevy_opencl_compiler::{self as compiler, FaultKind};
 
 pub use self::{
     device::{Capabilities, Device},
@@ -42,6 +42,7 @@ pub use self::{
     },
     program::{
         argument::Arg,
+        fault::Fault,
         kernel::{Kernel, Program},
         launch::Launch,
         work_size::WorkSize,

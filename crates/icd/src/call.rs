@@ -18,7 +18,7 @@ pub fn or_code<T>(result: bevy_opencl_device::Result<T>, mistake: cl_int) -> Res
         eprintln!("bevy_opencl: {error}");
         match error {
             Error::OutOfMemory => CL_MEM_OBJECT_ALLOCATION_FAILURE,
-            Error::Lost | Error::LoopLimit(_) | Error::Wgpu(_) => CL_OUT_OF_RESOURCES,
+            Error::Lost | Error::Wgpu(_) => CL_OUT_OF_RESOURCES,
             Error::WorkSize(_) => CL_INVALID_WORK_GROUP_SIZE,
             _ => mistake,
         }

@@ -66,6 +66,10 @@ impl Command {
         record(&queue.context)?;
         or_code(device()?.queue().finish(), CL_OUT_OF_RESOURCES)?;
         print!("{}", or_code(device()?.queue().take_printed(), CL_OUT_OF_RESOURCES)?);
+        if let Some(fault) = or_code(device()?.queue().take_faults(), CL_OUT_OF_RESOURCES)?.first() {
+            eprintln!("{fault}");
+            return Err(CL_OUT_OF_RESOURCES);
+        }
         if !event.is_null() {
             event.write(new(queue.context.clone(), Some(queue), command, start));
         }

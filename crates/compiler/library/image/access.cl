@@ -43,7 +43,11 @@ $T4 __fetch_addressed_$T(image$I_t image, uint sampler, int3 at) {
 
 //@ for I,N,P in 1d,-,xyz 1d_buffer,-,xyz 1d_array,2,xzy 2d,2,xyz 2d_array,4,xyz 3d,4,xyz
 //@ for F,T in f,float i,int ui,uint
-$T4 read_image$F(image$I_t image, int$N at) { return __fetch_$T(image, __position(at).$P); }
+$T4 read_image$F(image$I_t image, int$N at) {
+    int3 position = __position(at).$P;
+    __check_read(image, __contains(image, position), position);
+    return __fetch_$T(image, position);
+}
 
 //@ for I,N,P in 1d,-,xyz 1d_array,2,xzy 2d,2,xyz 2d_array,4,xyz 3d,4,xyz
 //@ for F,T in f,float i,int ui,uint
@@ -86,6 +90,7 @@ float4 read_imagef(image$I_t image, sampler_t sampler, float$N at) {
 //@ for F,T in f,float i,int ui,uint
 void write_image$F(image$I_t image, int$N at, $T4 colour) {
     int3 position = __position(at).$P;
+    __check_write(image, __contains(image, position), position);
     if (__contains(image, position)) {
         uint4 fields = __encode_fields(__reorder(colour, __image_order(image)), __image_type(image));
         __store_texel(__texel(image, position), __image_order(image), __image_type(image), fields);

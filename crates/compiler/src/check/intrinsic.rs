@@ -64,7 +64,8 @@ const NATIVES: [&str; 17] = [
 
 /// The names that users can call, apart from those of `as_type`.
 pub fn names() -> impl Iterator<Item = &'static str> {
-    let others = ["barrier", "mem_fence", "read_mem_fence", "write_mem_fence", "printf", "__builtin_expect"];
+    let others =
+        ["barrier", "mem_fence", "read_mem_fence", "write_mem_fence", "printf", "__builtin_expect", "__bcl_assert"];
     WORK_ITEM_FUNCTIONS.into_iter().map(|(name, _)| name).chain(others)
 }
 
@@ -79,7 +80,7 @@ fn reinterpreted_type(name: &str) -> Option<Type> {
 impl Checker<'_> {
     pub(super) fn is_intrinsic(&self, name: &str) -> bool {
         let is_private = name.starts_with("__wgsl_")
-            || matches!(name, "__divide" | "__opaque")
+            || matches!(name, "__divide" | "__opaque" | "__check_read" | "__check_write")
             || find(&ATOMICS, name).is_some()
             || find(&IMAGE_QUERIES, name).is_some();
         is_private && self.is_in_library || names().any(|known| known == name) || reinterpreted_type(name).is_some()
@@ -94,6 +95,14 @@ impl Checker<'_> {
         let (intrinsic, parameters, result) = match text {
             "printf" => return self.print(arguments, span),
             "__builtin_expect" if arguments.len() == 2 => return Ok(arguments.remove(0)),
+            "__bcl_assert" if let Some(text) = arguments.get(1).and_then(|text| self.text_of(text)) => {
+                arguments = vec![self.truth(arguments.remove(0))?];
+                (Intrinsic::Assert(text), vec![Type::BOOL], Type::Void)
+            }
+            "__check_read" | "__check_write" => {
+                let parameters = vec![first, Type::BOOL, Type::Vector(Scalar::Int, 3)];
+                (Intrinsic::CheckPixel { is_write: text == "__check_write" }, parameters, Type::Void)
+            }
             "mem_fence" | "read_mem_fence" | "write_mem_fence" => (Intrinsic::Fence, vec![Type::UINT], Type::Void),
             "barrier" => (Intrinsic::Barrier, vec![Type::UINT], Type::Void),
             "__divide" => (Intrinsic::Divide, vec![first.clone(); 2], first),

@@ -178,6 +178,12 @@ pub enum Intrinsic {
     Atomic(AtomicOp),
     Image(ImageQuery),
     Print(Print),
+    /// `bcl_assert`, with the text of its condition.
+    Assert(String),
+    /// Reports a pixel that is outside its image.
+    CheckPixel {
+        is_write: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

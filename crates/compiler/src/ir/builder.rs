@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::*;
-use crate::shader::word;
+use crate::{fault::Check, shader::word};
 
 /// A choice whose arms compute at most this many values computes them all, and needs no branch.
 const MOST_SPECULATED: usize = 12;
@@ -97,6 +97,14 @@ impl Builder {
         let results = Vec::from_iter(types.iter().map(|&ty| self.function.add_node(Node::new(Op::Result, ty, &[]))));
         self.push(Statement::Do(Instruction { action, operands: operands.to_vec(), results: results.clone() }));
         results
+    }
+
+    /// Adds a check to the list and to the function, unless it is known to hold.
+    pub fn check(&mut self, checks: &mut Vec<Check<Span>>, check: Check<Span>, holds: Value, details: [Value; 6]) {
+        if self.as_constant(holds) != Some(1) {
+            self.instruction(Action::Check(checks.len()), &[&[holds], &details[..]].concat(), &[]);
+            checks.push(check);
+        }
     }
 
     pub fn register(&mut self, name: &Arc<str>, ty: Scalar) -> Register {

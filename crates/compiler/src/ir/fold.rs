@@ -90,9 +90,9 @@ impl Builder {
         simpler.unwrap_or_else(|| self.intern(Node::new(op, ty, operands)))
     }
 
-    /// A constant offset is kept in bytes, and joins the one before it.
+    /// A constant offset is kept in bytes, and joins the one before it. One past 32 bits is left for a check to see.
     fn fold_offset(&mut self, address: Value, index: Value, stride: u32) -> Option<Value> {
-        let bytes = (self.as_constant(index)? as u32).wrapping_mul(stride);
+        let bytes = (self.as_constant(index)? as i32).checked_mul(stride as i32)? as u32;
         let base = self.node(address);
         match (base.op, base.operands()) {
             _ if bytes == 0 => Some(address),

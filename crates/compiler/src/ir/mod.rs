@@ -133,6 +133,8 @@ pub enum Action {
     },
     /// Waits for the group, and tells whether the operand holds for any of its work-items.
     Vote,
+    /// Takes what must hold for the check with this index, and three words each for the position and the extent.
+    Check(usize),
 }
 
 /// An access through a pointer. The `memory` stage turns each into reads and writes of arrays.
@@ -164,6 +166,8 @@ pub struct Object {
     /// Zero for a buffer, whose size is among the parameters.
     pub bytes: u32,
     pub alignment: u32,
+    /// What a report counts its elements in.
+    pub element_bytes: u32,
 }
 
 #[derive(Clone, Debug)]
@@ -183,7 +187,9 @@ pub enum ObjectKind {
         offset: u32,
         pointees: Vec<ObjectId>,
     },
-    Local,
+    Local {
+        is_argument: bool,
+    },
     Private,
 }
 

@@ -54,23 +54,30 @@ impl Lowerer<'_> {
         let space = variable.ty.ty.pointee().map(|pointee| pointee.qualifiers.space());
         let is_buffer = matches!(space, Some(AddressSpace::Global | AddressSpace::Constant));
         let is_image = matches!(variable.ty.ty, Type::Image(..));
+        let elements =
+            variable.ty.ty.pointee().map_or(Type::Void, |pointee| Type::Array(pointee.ty.clone().into(), None));
         let (value, slot) = match *argument {
             Argument::Value if space.is_none() && !is_image => return self.value_argument(parameter),
-            Argument::Null if is_buffer => (self.builder.uint(0), Slot::None),
+            Argument::Null if is_buffer => {
+                self.out.null_arguments.push(variable.name.to_string());
+                (self.builder.uint(0), Slot::None)
+            }
             Argument::Buffer { allocation, guarded } if is_buffer => {
                 let word = self.reserve_parameters(BUFFER_WORDS, 1);
-                let object = self.add_object(&variable.name, ObjectKind::Buffer { allocation, word, guarded }, 0);
+                let object =
+                    self.add_object(&variable.name, ObjectKind::Buffer { allocation, word, guarded }, &elements);
                 (self.builder.address(object), Slot::Buffer { word, allocation })
             }
             Argument::Local { bytes } if space == Some(AddressSpace::Local) => {
-                let object = self.add_object(&variable.name, ObjectKind::Local, bytes);
+                let object = self.add_object(&variable.name, ObjectKind::Local { is_argument: true }, &elements);
+                self.out.objects[object].bytes = bytes;
                 (self.builder.address(object), Slot::None)
             }
             // An image is held as the address of its texels. Its functions check each position themselves.
             Argument::Image { allocation, .. } if is_image => {
                 let word = self.reserve_parameters(IMAGE_WORDS, 1);
                 let object =
-                    self.add_object(&variable.name, ObjectKind::Buffer { allocation, word, guarded: false }, 0);
+                    self.add_object(&variable.name, ObjectKind::Buffer { allocation, word, guarded: false }, &elements);
                 (self.builder.address(object), Slot::Image { word, allocation })
             }
             _ => refuse!(variable.span, "`{}` cannot take the argument {argument:?}", variable.name),
@@ -88,7 +95,7 @@ impl Lowerer<'_> {
         }
         if ty.is_aggregate() {
             let word = self.reserve_parameters(size.div_ceil(4), 4);
-            let object = self.add_object(&variable.name, ObjectKind::Argument { word }, size);
+            let object = self.add_object(&variable.name, ObjectKind::Argument { word }, ty);
             self.frame.variables.insert(parameter, Storage::Object(object));
             return Ok(Slot::Bytes { word, size });
         }

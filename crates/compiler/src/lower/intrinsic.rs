@@ -4,9 +4,10 @@ use super::{Lanes, Lowerer, words};
 use crate::{
     check::tree::{AtomicOp, Expr, ImageQuery, Intrinsic, WorkItem},
     error::{Result, refuse},
+    fault::{Check, FaultKind},
     ir::{Action, Array, Id, ObjectKind, Op, Value, value_type},
     scalar::{BinaryOp, Scalar},
-    shader::{Argument, Print, Slot, word},
+    shader::{Argument, Binding, Print, Slot, word},
     source::Span,
 };
 
@@ -16,6 +17,9 @@ const GLOBAL_FENCE: u64 = 2;
 
 impl Lowerer<'_> {
     pub(super) fn intrinsic(&mut self, intrinsic: &Intrinsic, arguments: &[Expr], span: Span) -> Result<Lanes> {
+        if matches!(intrinsic, Intrinsic::Assert(_) | Intrinsic::CheckPixel { .. }) && !self.options.checks {
+            return Ok(Vec::new());
+        }
         let values = self.expressions(arguments)?;
         self.apply_intrinsic(intrinsic, arguments, &values, self.user_span(span))
     }
@@ -49,7 +53,25 @@ impl Lowerer<'_> {
             Intrinsic::Atomic(op) => self.atomic(*op, &arguments[0], &operands, span)?,
             Intrinsic::Image(query) => self.image(*query, operands[0], span)?,
             Intrinsic::Print(print) => vec![self.print(print, arguments, values)],
+            Intrinsic::Assert(text) => {
+                let (kind, zero) = (FaultKind::Assertion(text.clone()), builder.uint(0));
+                builder.check(&mut self.out.checks, Check { place: span, kind, stride: 0 }, operands[0], [zero; 6]);
+                Vec::new()
+            }
+            Intrinsic::CheckPixel { is_write } => self.check_pixel(*is_write, &operands, span)?,
         })
+    }
+
+    /// Takes an image, whether the pixel is inside, and its position.
+    fn check_pixel(&mut self, is_write: bool, operands: &[Value], span: Span) -> Result<Lanes> {
+        let size = self.image(ImageQuery::Size, operands[0], span)?;
+        if let Some((object, _)) = self.builder.function.as_fixed_address(operands[0]) {
+            let name = self.out.objects[object].name.to_string();
+            let kind = FaultKind::OutsideImage { is_write, name, position: [0; 3], size: [0; 3] };
+            let details = [operands[2], operands[3], operands[4], size[0], size[1], size[2]];
+            self.builder.check(&mut self.out.checks, Check { place: span, kind, stride: 0 }, operands[1], details);
+        }
+        Ok(Vec::new())
     }
 
     fn work_item(&mut self, query: WorkItem, dimension: Value) -> Value {
@@ -151,9 +173,7 @@ impl Lowerer<'_> {
         let used =
             builder.instruction(Action::Update(Array::Messages, AtomicOp::Add), &[counter, length], &[Scalar::UInt])[0];
         let last = builder.binary(BinaryOp::Add, used, length);
-        let bytes = builder.parameter(word::MESSAGE_BYTES);
-        let capacity = builder.with_uint(BinaryOp::ShiftRight, bytes, 2);
-        let fits = builder.binary(BinaryOp::Less, last, capacity);
+        let fits = builder.with_uint(BinaryOp::Less, last, Binding::PRINT_BYTES / 4);
         builder.when(fits, |builder| {
             for (position, &value) in (1..).zip(&record) {
                 let index = builder.with_uint(BinaryOp::Add, used, position);

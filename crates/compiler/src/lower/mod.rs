@@ -15,6 +15,7 @@ use self::variable::Storage;
 use crate::{
     check::tree::{self, Module, Target, VariableId},
     error::{Error, Result},
+    fault::Check,
     ir::{Builder, Function, Label, Object, ObjectId, Register, Value},
     limits,
     options::Options,
@@ -30,6 +31,8 @@ pub struct Lowered {
     /// The bytes of the `constant` variables.
     pub constants: Vec<u8>,
     pub prints: Vec<Print>,
+    pub checks: Vec<Check<Span>>,
+    pub null_arguments: Vec<String>,
     pub slots: Vec<Slot>,
     pub parameter_words: u32,
     /// Whether it calls `mem_fence` on buffers.

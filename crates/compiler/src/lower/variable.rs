@@ -28,8 +28,14 @@ impl Lowerer<'_> {
         self.module.records.size(ty).unwrap_or(0)
     }
 
-    pub(super) fn add_object(&mut self, name: &Arc<str>, kind: ObjectKind, bytes: u32) -> ObjectId {
-        self.out.objects.push(Object { name: name.clone(), kind, bytes, alignment: BASE_ALIGNMENT });
+    /// `ty` is that of the variable, or for an argument that of an array of what it points to.
+    pub(super) fn add_object(&mut self, name: &Arc<str>, kind: ObjectKind, ty: &Type) -> ObjectId {
+        let (mut element, mut element_bytes) = (ty, 1);
+        while let Type::Array(inner, _) = element {
+            (element, element_bytes) = (inner, self.size_of(inner).max(1));
+        }
+        let bytes = self.size_of(ty);
+        self.out.objects.push(Object { name: name.clone(), kind, bytes, alignment: BASE_ALIGNMENT, element_bytes });
         self.out.objects.len() - 1
     }
 
@@ -38,7 +44,7 @@ impl Lowerer<'_> {
             let message = format!("a private variable can have at most {} KiB", limits::PRIVATE_BYTES >> 10);
             return Err(Error::at(span, message).with_hint("keep it in a buffer"));
         }
-        Ok(self.add_object(name, ObjectKind::Private, self.size_of(ty)))
+        Ok(self.add_object(name, ObjectKind::Private, ty))
     }
 
     /// A variable's storage is made when it is first used.
@@ -53,7 +59,7 @@ impl Lowerer<'_> {
         let (ty, space) = (&variable.ty.ty, variable.ty.qualifiers.space());
         let object = match space {
             AddressSpace::Constant => return self.constant_object(id).map(Storage::Object),
-            AddressSpace::Local => self.add_object(&variable.name, ObjectKind::Local, self.size_of(ty)),
+            AddressSpace::Local => self.add_object(&variable.name, ObjectKind::Local { is_argument: false }, ty),
             _ if variable.is_addressed || ty.is_aggregate() => {
                 self.private_object(&variable.name, ty, variable.span)?
             }
@@ -95,7 +101,8 @@ impl Lowerer<'_> {
             return Err(Error::at(variable.span, message).with_hint("pass the large ones in buffers"));
         }
         self.out.constants.resize((offset + size.max(1)) as usize, 0);
-        let object = self.add_object(&variable.name, ObjectKind::Constant { offset, pointees: Vec::new() }, size);
+        let object =
+            self.add_object(&variable.name, ObjectKind::Constant { offset, pointees: Vec::new() }, &variable.ty.ty);
         self.shared_objects.insert(id, object);
 
         let mut pointees = Vec::new();

@@ -1,4 +1,4 @@
-//! Finds the object that an access reaches, and checks its bounds.
+//! Finds the object that an access reaches, and keeps it inside.
 
 use super::{
     array::Words,
@@ -7,9 +7,11 @@ use super::{
     pointers::{OBJECT_ZEROS, Pointers},
 };
 use crate::{
+    fault::Check,
     ir::{Access, Action, Array, Builder, Instruction, ObjectId, ObjectKind, Value},
     lower::Lowered,
     scalar::BinaryOp,
+    source::Span,
 };
 
 /// One access of the function that is being rewritten.
@@ -24,10 +26,15 @@ pub struct Accessor<'a> {
 }
 
 impl Accessor<'_> {
-    /// Returns its results.
-    pub fn build(&self, builder: &mut Builder) -> Vec<Value> {
+    /// Returns its results. A store that is checked changes nothing if it is outside.
+    pub fn build(&self, builder: &mut Builder, checks: Option<&mut Vec<Check<Span>>>) -> Vec<Value> {
         let targets = self.pointers.targets(self.instruction.operands[0], self.access);
+        let is_checked_store = checks.is_some() && !matches!(self.instruction.action, Action::Load(_));
+        if let Some(checks) = checks {
+            self.check(builder, &targets, checks);
+        }
         if let [object] = targets[..]
+            && !is_checked_store
             && !matches!(self.kernel.objects[object].kind, ObjectKind::Buffer { guarded: true, .. })
         {
             let offset = self.offset_in(builder, object);
@@ -47,7 +54,7 @@ impl Accessor<'_> {
         }
         let end = builder.begin_block();
         for &object in targets {
-            let offset = self.offset_in(builder, object);
+            let offset = self.offset_in(builder, object).wrapped(builder);
             let is_inside = self.is_inside(builder, object, &offset);
             builder.when(is_inside, |builder| {
                 for (&register, value) in registers.iter().zip(self.in_object(builder, object, offset)) {
@@ -60,17 +67,20 @@ impl Accessor<'_> {
         registers.into_iter().map(|register| builder.get(register)).collect()
     }
 
-    fn offset_in(&self, builder: &mut Builder, object: ObjectId) -> Offset {
+    pub fn offset_in(&self, builder: &mut Builder, object: ObjectId) -> Offset {
         let old = (&self.kernel.function, self.pointers, self.values);
         Offset::in_object(builder, old, self.instruction.operands[0], object)
     }
 
-    fn is_inside(&self, builder: &mut Builder, object: ObjectId, offset: &Offset) -> Value {
-        let size = match self.kernel.objects[object].kind {
+    pub fn size_of(&self, builder: &mut Builder, object: ObjectId) -> Value {
+        match self.kernel.objects[object].kind {
             ObjectKind::Buffer { word, .. } => builder.parameter(word + 2),
             _ => builder.uint(self.kernel.objects[object].bytes),
-        };
-        let start = offset.bytes(builder);
+        }
+    }
+
+    pub fn is_inside(&self, builder: &mut Builder, object: ObjectId, offset: &Offset) -> Value {
+        let (size, start) = (self.size_of(builder, object), offset.bytes(builder));
         let starts_inside = builder.binary(BinaryOp::Less, start, size);
         let room = builder.binary(BinaryOp::Subtract, size, start);
         let ends_inside = builder.with_uint(BinaryOp::GreaterEqual, room, self.access.bytes);

@@ -11,6 +11,9 @@ use crate::{
     shader::BASE_ALIGNMENT,
 };
 
+/// The addresses that are left free after each variable, so that a check can tell which one a pointer strayed from.
+const CHECKED_GAP: u32 = 16 << 10;
+
 pub struct Layout {
     /// The array of each object.
     pub homes: Vec<Array>,
@@ -51,12 +54,12 @@ struct Usage {
 }
 
 impl Layout {
-    pub fn new(kernel: &Lowered, pointers: &Pointers) -> Result<Self> {
+    pub fn new(kernel: &Lowered, pointers: &Pointers, is_checked: bool) -> Result<Self> {
         let mut homes = Vec::from_iter(kernel.objects.iter().enumerate().map(|(id, object)| match object.kind {
             ObjectKind::Buffer { allocation, .. } => Array::Buffer { allocation },
             ObjectKind::Argument { .. } => Array::Parameters,
             ObjectKind::Constant { .. } => Array::Constants,
-            ObjectKind::Local => Array::Local(id),
+            ObjectKind::Local { .. } => Array::Local(id),
             ObjectKind::Private => Array::Private(id),
         }));
         let mut usages: BTreeMap<Array, Usage> = BTreeMap::new();
@@ -90,7 +93,7 @@ impl Layout {
         if !kernel.prints.is_empty() {
             arrays.insert(Array::Messages, Shape { words: 1, is_atomic: true, is_written: true });
         }
-        let (addresses, first_free_address) = assign_addresses(kernel)?;
+        let (addresses, first_free_address) = assign_addresses(kernel, if is_checked { CHECKED_GAP } else { 1 })?;
         Ok(Self { homes, addresses, arrays, first_free_address, compares_addresses })
     }
 
@@ -145,7 +148,7 @@ impl Usage {
 }
 
 /// Gives each variable whose address is used a range of its own. Returns the addresses, and the first that is free.
-fn assign_addresses(kernel: &Lowered) -> Result<(Vec<Address>, u32)> {
+fn assign_addresses(kernel: &Lowered, gap: u32) -> Result<(Vec<Address>, u32)> {
     let mut is_used = vec![false; kernel.objects.len()];
     kernel.function.each_operand(|value| {
         if let Op::Address(object) = kernel.function.nodes[value].op {
@@ -161,7 +164,7 @@ fn assign_addresses(kernel: &Lowered) -> Result<(Vec<Address>, u32)> {
             _ if !is_used => Address::Fixed(0),
             _ => {
                 let address = next.next_multiple_of(object.alignment);
-                next = address.saturating_add(object.bytes).saturating_add(1);
+                next = address.saturating_add(object.bytes).saturating_add(gap);
                 if next > limits::VARIABLE_BYTES {
                     let most = limits::VARIABLE_BYTES >> 20;
                     return Err(Error::new(format!("its private and local memory take more than {most} MiB")));

@@ -5,6 +5,7 @@
 
 mod access;
 mod array;
+mod bounds;
 mod layout;
 mod offset;
 mod pointers;
@@ -17,16 +18,18 @@ use crate::{
     lower::Lowered,
 };
 
-pub fn resolve(kernel: &mut Lowered) -> Result<Layout> {
+pub fn resolve(kernel: &mut Lowered, is_checked: bool) -> Result<Layout> {
+    let mut checks = std::mem::take(&mut kernel.checks);
     let pointers = Pointers::analyze(&kernel.function, &kernel.objects);
-    let layout = Layout::new(kernel, &pointers)?;
+    let layout = Layout::new(kernel, &pointers, is_checked)?;
     let mut builder = Builder::with_registers_of(&kernel.function);
     copy_written_arguments(&mut builder, kernel, &layout);
     let function = rewrite(&kernel.function, builder, &mut |builder, instruction, values| {
         let access = instruction.action.access()?;
-        Some(Accessor { kernel, pointers: &pointers, layout: &layout, instruction, access, values }.build(builder))
+        let accessor = Accessor { kernel, pointers: &pointers, layout: &layout, instruction, access, values };
+        Some(accessor.build(builder, is_checked.then_some(&mut checks)))
     });
-    kernel.function = function;
+    (kernel.function, kernel.checks) = (function, checks);
     Ok(layout)
 }
 

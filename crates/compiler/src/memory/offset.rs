@@ -31,8 +31,8 @@ impl Offset {
     ) -> Self {
         let mut offset = Self::default();
         while let (Op::Offset(stride), &[base, index]) = (old.nodes[address].op, old.nodes[address].operands()) {
-            match old.as_constant(index) {
-                Some(count) => offset = offset.plus((count as u32).wrapping_mul(stride)),
+            match old.as_constant(index).and_then(|count| (count as i32).checked_mul(stride as i32)) {
+                Some(bytes) => offset = offset.plus(bytes as u32),
                 None => offset.add_term(values[index], stride, pointers.values[index].zeros + stride.trailing_zeros()),
             }
             address = base;
@@ -51,6 +51,18 @@ impl Offset {
 
     pub fn plus(&self, bytes: u32) -> Self {
         Self { terms: self.terms.clone(), constant: self.constant.wrapping_add(bytes) }
+    }
+
+    /// The same bytes as one term, so that an index which wraps round does so in every later use too.
+    pub fn wrapped(&self, builder: &mut Builder) -> Self {
+        Self { terms: vec![Term { index: self.bytes(builder), stride: 1, zeros: self.zeros() }], constant: 0 }
+    }
+
+    /// The index and the stride of the term whose stride is above 1 and above all others. Equal ones may cancel.
+    pub fn widest_term(&self) -> Option<(Value, u32)> {
+        let widest = self.terms.iter().max_by_key(|term| term.stride)?;
+        let equals = self.terms.iter().filter(|term| term.stride == widest.stride).count();
+        (widest.stride > 1 && equals == 1).then_some((widest.index, widest.stride))
     }
 
     /// How many of its low bits are zero.

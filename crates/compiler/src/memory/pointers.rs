@@ -91,7 +91,7 @@ impl<'a> Pointers<'a> {
         let is_in_space = |object: &ObjectId| match self.objects[*object].kind {
             ObjectKind::Buffer { .. } => matches!(access.space, AddressSpace::Global | AddressSpace::Constant),
             ObjectKind::Constant { .. } => access.space == AddressSpace::Constant,
-            ObjectKind::Local => access.space == AddressSpace::Local,
+            ObjectKind::Local { .. } => access.space == AddressSpace::Local,
             ObjectKind::Argument { .. } | ObjectKind::Private => access.space == AddressSpace::Private,
         };
         let in_space = Vec::from_iter(objects.iter().copied().filter(is_in_space));

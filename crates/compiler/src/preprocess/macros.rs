@@ -106,7 +106,7 @@ impl<'a> Expander<'a> {
             } else if token.is("__LINE__") {
                 output.push(token.replaced(TokenKind::Number, &token.line.to_string()));
             } else if token.is("__FILE__") {
-                let name = escape(&self.sources.get(token.span.file).name);
+                let name = escape(self.sources.name(token.span));
                 output.push(token.replaced(TokenKind::String, &format!("\"{name}\"")));
             } else {
                 output.push(token);

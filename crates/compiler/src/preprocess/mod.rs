@@ -106,7 +106,7 @@ impl Preprocessor<'_> {
                     if matches!(&*name.text, "if" | "ifdef" | "ifndef" | "elif" | "else" | "endif") {
                         self.conditional(name, operands, &mut open)?;
                     } else if is_taken && name.is("line") {
-                        line_shift = self.line_number(name, operands)?.wrapping_sub(name.line + 1);
+                        line_shift = self.renumber(&line[line.len() - 1], operands)?;
                     } else if is_taken {
                         self.directive(name, operands)?;
                     }
@@ -158,9 +158,22 @@ impl Preprocessor<'_> {
         Ok(())
     }
 
-    fn line_number(&mut self, name: &Token, operands: Vec<Token>) -> Result<u32> {
-        let number = self.expand(operands, false)?.first().and_then(|number| number.text.parse().ok());
-        number.ok_or_else(|| Error::at(name.span, "`#line` takes the number of a line"))
+    /// Obeys a `#line` that ends with the token `last`, and returns what it adds to the numbers of lines.
+    fn renumber(&mut self, last: &Token, operands: Vec<Token>) -> Result<u32> {
+        let operands = self.expand(operands, false)?;
+        let Some(Ok(number)) = operands.first().map(|number| number.text.parse::<u32>()) else {
+            refuse!(last.span, "`#line` takes the number of a line")
+        };
+        let name = match operands.get(1) {
+            Some(name) if name.kind == TokenKind::String => {
+                Some(String::from_utf8_lossy(&literal::string(name)?).into())
+            }
+            Some(other) => refuse!(other.span, "`#line` takes the name of a file in quotes"),
+            None => None,
+        };
+        let shift = number.wrapping_sub(last.line + 1);
+        self.sources.renumber(last.span, shift, name);
+        Ok(shift)
     }
 
     fn directive(&mut self, name: &Token, operands: Vec<Token>) -> Result<()> {

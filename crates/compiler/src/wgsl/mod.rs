@@ -1,7 +1,7 @@
 //! The last stage: writes a function as WGSL, with the arrays that it uses.
 
 mod expression;
-mod overrun;
+mod report;
 mod rows;
 mod statement;
 
@@ -13,12 +13,14 @@ pub use self::rows::row_lengths;
 use self::statement::Writer;
 use crate::{
     error::Result,
+    fault::{Check, FaultKind},
     ir::{Action, Array, Value, instructions},
     lower::Lowered,
     memory::{Layout, Shape},
     options::Features,
     scalar::Scalar,
     shader::{Binding, ParameterLayout, Shader},
+    source::{Sources, Span},
 };
 
 /// Functions that a shader may call, with an empty line after each. One calls only those above it.
@@ -34,7 +36,6 @@ const ENTRY_POINT: &str = "fn main(
 
 /// All that the WGSL is made from.
 pub struct Module<'a> {
-    pub name: &'a str,
     pub kernel: &'a Lowered,
     pub layout: &'a Layout,
     pub features: Features,
@@ -46,7 +47,8 @@ pub struct Module<'a> {
 }
 
 impl Module<'_> {
-    pub fn shader(&self) -> Result<Shader> {
+    /// `span` is the place of the kernel.
+    pub fn shader(&self, span: Span, sources: &Sources) -> Result<Shader> {
         let (mut wgsl, mut bindings, mut local_bytes) = (String::new(), Vec::new(), 0);
         for (&array, shape) in &self.layout.arrays {
             let (name, ty) = (self.array_name(array), self.array_type(array));
@@ -55,13 +57,12 @@ impl Module<'_> {
                 Array::Parameters => (Binding::Parameters, "uniform"),
                 Array::Constants => (Binding::Constants(self.padded_constants()), "uniform"),
                 Array::Buffer { allocation } => (Binding::Buffer { allocation, writable: shape.is_written }, access),
-                Array::Messages => (Binding::Messages, access),
                 Array::Local(object) => {
                     local_bytes += self.kernel.objects[object].bytes.next_multiple_of(16);
                     _ = writeln!(wgsl, "var<workgroup> {name}: {ty};");
                     continue;
                 }
-                Array::Private(_) => continue,
+                Array::Messages | Array::Private(_) => continue,
             };
             _ = writeln!(wgsl, "@group(0) @binding({}) var<{space}> {name}: {ty};", bindings.len());
             bindings.push(binding);
@@ -74,10 +75,19 @@ impl Module<'_> {
 
         let mut body = self.variables() + &Writer::body(self)?;
         let mut helpers = helpers_for(&body);
-        if self.features.limited_loops && (overrun::has_loop(&body) || overrun::has_loop(&helpers)) {
-            helpers += &self.with_overrun_check(&body, bindings.len());
-            body = overrun::CALLS.into();
-            bindings.push(Binding::Overrun);
+        let (mut checks, mut loop_check) = (self.kernel.checks.clone(), None);
+        if self.features.limited_loops && (report::has_loop(&body) || report::has_loop(&helpers)) {
+            checks.push(Check { place: span, kind: FaultKind::LoopLimit, stride: 0 });
+            loop_check = Some(checks.len());
+        }
+        if !checks.is_empty() {
+            helpers += &self.with_report(&body, loop_check);
+            body = report::CALLS.into();
+        }
+        if !checks.is_empty() || !self.kernel.prints.is_empty() {
+            let binding = bindings.len();
+            _ = writeln!(wgsl, "@group(0) @binding({binding}) var<storage, read_write> messages: array<atomic<u32>>;");
+            bindings.push(Binding::Messages);
         }
         let [x, y, z] = self.group_size;
         _ = write!(wgsl, "\n@compute @workgroup_size({x}, {y}, {z})\n{ENTRY_POINT}{body}}}\n{helpers}");
@@ -88,7 +98,12 @@ impl Module<'_> {
             compares_addresses: self.layout.compares_addresses,
         };
         let (parameter_bytes, prints) = (16 * self.kernel.parameter_words.div_ceil(4), self.kernel.prints.clone());
-        Ok(Shader { wgsl, bindings, parameter_bytes, local_bytes, prints, layout })
+        let checks = checks.into_iter().map(|Check { place, kind, stride }| Check {
+            place: sources.locate(place),
+            kind,
+            stride,
+        });
+        Ok(Shader { wgsl, bindings, parameter_bytes, local_bytes, prints, checks: checks.collect(), layout })
     }
 
     fn padded_constants(&self) -> Vec<u8> {

@@ -155,6 +155,10 @@ impl<'a> Writer<'a> {
                 }
             }
             Action::Vote => self.define(results[0], &format!("any_in_group({})", texts[0])),
+            Action::Check(index) => {
+                let (holds, position, extent) = (&texts[0], texts[1..4].join(", "), texts[4..].join(", "));
+                self.line(format_args!("check({holds}, {}u, vec3u({position}), vec3u({extent}));", index + 1));
+            }
             Action::Load(_) | Action::Store(_) | Action::Atomic(..) => unreachable!("accesses have been resolved"),
         }
     }

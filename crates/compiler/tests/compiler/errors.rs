@@ -27,6 +27,12 @@ error: `sped` is not declared
 }
 
 #[test]
+fn line_directives_place_an_error() {
+    let error = refusal("#line 9 \"a\\\\b.h\"\n\n#line 120\n\nconstant int x = lost;\n#line 1 \"later.h\"\n");
+    assert!(error.to_string().contains("--> a\\b.h:121:18\n    |\n121 | constant int x = lost;"), "{error}");
+}
+
+#[test]
 fn a_byte_order_mark_and_windows_line_ends_change_nothing() {
     let clean =
         "#define TWICE(x) \\\n  (2 * (x))\nkernel void test(global int *out) {\n  *out = TWICE(__LINE__); // é\n}\n";

@@ -82,7 +82,8 @@ fn changed_programs_are_refused_or_become_valid_wgsl() {
         let mut rng = Rng::with_seed(seed);
         let text = mutate(rng.choice(&programs).unwrap(), &mut rng);
         let features = if rng.bool() { BROWSER } else { DESKTOP };
-        let outcome = panic::catch_unwind(|| match shaders(&text, "", features) {
+        let flags = if rng.bool() { "-bcl-checks" } else { "" };
+        let outcome = panic::catch_unwind(|| match shaders(&text, flags, features) {
             Ok(shaders) => {
                 for shader in &shaders {
                     validate(shader, features);

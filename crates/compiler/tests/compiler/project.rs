@@ -122,6 +122,7 @@ fn the_renderers_kernels_compile() {
 fn the_language_tests_compile() {
     for file in files(&path("crates/device/tests/device/language"), ".cl") {
         check(&file.to_string_lossy(), &fs::read_to_string(&file).unwrap(), "");
+        check(&file.to_string_lossy(), &fs::read_to_string(&file).unwrap(), "-bcl-checks");
     }
 }
 

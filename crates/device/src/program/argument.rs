@@ -130,7 +130,7 @@ impl Arguments {
     }
 
     /// What a shader fixes about them.
-    pub fn specialization(&self) -> Vec<Argument> {
+    pub fn specialization(&self, is_checked: bool) -> Vec<Argument> {
         Vec::from_iter(self.bound.iter().map(|bound| match bound {
             Bound::Bytes(_) => Argument::Value,
             Bound::Buffer(part) => {
@@ -144,6 +144,7 @@ impl Arguments {
                 channel_type: image.format().channel as u32,
             },
             Bound::Null => Argument::Null,
+            &Bound::Local(bytes) if is_checked => Argument::Local { bytes },
             // WebGPU hands out local memory in steps of 16 bytes, so the sizes within a step can share a pipeline.
             Bound::Local(bytes) => Argument::Local { bytes: bytes.div_ceil(16).saturating_mul(16) },
         }))

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use super::{
     argument::{Arg, Arguments},
     launch::Launch,
-    pipeline::Pipeline,
+    pipeline::{Pipeline, storage_buffers},
     work_size::WorkSize,
 };
 use crate::{
@@ -78,12 +78,12 @@ impl Kernel {
         let specialization = Specialization {
             group_size: groups.size,
             partial_groups: groups.are_partial,
-            arguments: arguments.specialization(),
+            arguments: arguments.specialization(self.program.options().checks),
         };
         let pipeline = self.pipeline(specialization)?;
         let bind_group = pipeline.bind(&self.gpu, &arguments)?;
         let (gpu, signature) = (self.gpu.clone(), self.signature.clone());
-        Ok(Launch { gpu, signature, pipeline, bind_group, arguments, size, groups })
+        Ok(Launch { gpu, signature, pipeline, bind_group, arguments, size, groups, tag: 0 })
     }
 
     /// The lock is not held while compiling, so that a slow build holds up no other thread.
@@ -92,8 +92,13 @@ impl Kernel {
             return Ok(pipeline.clone());
         }
         let name = &self.signature.name;
-        let shader = self.program.lower(name, &specialization)?;
-        let pipeline = Arc::new(Pipeline::new(&self.gpu, name, shader)?);
+        let mut shader = self.program.lower(name, &specialization)?;
+        let lacks_checks = self.program.options().checks
+            && storage_buffers(&shader) > self.gpu.info.limits.max_storage_buffers_per_shader_stage;
+        if lacks_checks {
+            shader = self.program.lower_unchecked(name, &specialization)?;
+        }
+        let pipeline = Arc::new(Pipeline::new(&self.gpu, name, shader, lacks_checks)?);
         Ok(self.pipelines.lock().entry(specialization).or_insert(pipeline).clone())
     }
 }

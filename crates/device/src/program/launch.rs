@@ -6,7 +6,7 @@ use bevy_opencl_compiler as compiler;
 
 use super::{
     argument::{Arg, Arguments, Bound, refuse},
-    pipeline::{MESSAGE_BYTES, Pipeline},
+    pipeline::Pipeline,
     work_size::{Groups, WorkSize},
 };
 use crate::{
@@ -24,6 +24,7 @@ pub struct Launch {
     pub(crate) arguments: Arguments,
     pub(crate) size: WorkSize,
     pub(crate) groups: Groups,
+    pub(crate) tag: u64,
 }
 
 impl Launch {
@@ -47,15 +48,24 @@ impl Launch {
         Ok(())
     }
 
+    /// Sets the number that its [`Fault`](crate::Fault) carries, which starts as zero. What is queued keeps the old one.
+    pub fn set_tag(&mut self, tag: u64) {
+        self.tag = tag;
+    }
+
+    /// Whether it runs without the checks that its program was built with, because its buffers take every binding.
+    pub fn lacks_checks(&self) -> bool {
+        self.pipeline.lacks_checks
+    }
+
     /// The shader that it runs.
     pub fn wgsl(&self) -> &str {
         &self.pipeline.shader.wgsl
     }
 
     /// Calls `dispatch` with the groups and the parameters of each dispatch. wgpu limits the groups of one.
-    pub(crate) fn split(&self, mut dispatch: impl FnMut([u32; 3], Option<&[u8]>) -> Result<()>) -> Result<()> {
+    pub(crate) fn split(&self, mut dispatch: impl FnMut([u32; 3], &mut [u8]) -> Result<()>) -> Result<()> {
         let (shader, values) = (&self.pipeline.shader, self.arguments.values());
-        let has_parameters = shader.bindings.contains(&compiler::Binding::Parameters);
         let most = self.gpu.info.limits.max_compute_workgroups_per_dimension;
         let total = [0, 1, 2].map(|axis| self.size.global[axis].div_ceil(self.groups.size[axis]));
         let starts = |axis: usize| (0..total[axis]).step_by(most as usize);
@@ -67,11 +77,9 @@ impl Launch {
                         global_size: self.size.global,
                         global_offset: self.size.offset,
                         first_group: [x, y, z],
-                        message_bytes: MESSAGE_BYTES,
                     };
                     let groups = [0, 1, 2].map(|axis| most.min(total[axis] - launch.first_group[axis]));
-                    let parameters = shader.parameters(&launch, &values)?;
-                    dispatch(groups, has_parameters.then_some(&parameters))?;
+                    dispatch(groups, &mut shader.parameters(&launch, &values)?)?;
                 }
             }
         }

@@ -11,44 +11,36 @@ use crate::{
     gpu::{Gpu, UPLOAD_BYTES},
 };
 
-/// The room for what one launch prints, which is the least that OpenCL allows.
-pub(crate) const MESSAGE_BYTES: u32 = 1 << 20;
-
 #[derive(Debug)]
 pub(crate) struct Pipeline {
     pub shader: Shader,
     pub raw: wgpu::ComputePipeline,
-    /// Where `printf` writes, if the kernel calls it.
-    pub messages: Option<wgpu::Buffer>,
+    pub lacks_checks: bool,
     layout: wgpu::BindGroupLayout,
     constants: Option<wgpu::Buffer>,
 }
 
 impl Pipeline {
-    pub fn new(gpu: &Gpu, kernel: &str, shader: Shader) -> Result<Self> {
+    pub fn new(gpu: &Gpu, kernel: &str, shader: Shader, lacks_checks: bool) -> Result<Self> {
         let types = Vec::from_iter(shader.bindings.iter().map(binding_type));
         check_limits(gpu, kernel, &shader)?;
-        let (mut constants, mut messages) = (None, None);
+        let mut constants = None;
         for binding in &shader.bindings {
             if let Binding::Constants(bytes) = binding {
                 let buffer = gpu.create_buffer(bytes.len() as u64, BufferUsages::UNIFORM | BufferUsages::COPY_DST)?;
                 gpu.catch(|| gpu.queue.write_buffer(&buffer, 0, bytes))?;
                 constants = Some(buffer);
-            } else if *binding == Binding::Messages {
-                let usage = BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
-                messages = Some(gpu.create_buffer(MESSAGE_BYTES.into(), usage)?);
             }
         }
         let (raw, layout) = create_pipeline(gpu, kernel, &shader.wgsl, &types)?;
-        Ok(Self { shader, raw, messages, layout, constants })
+        Ok(Self { shader, raw, lacks_checks, layout, constants })
     }
 
     pub fn bind(&self, gpu: &Gpu, arguments: &Arguments) -> Result<wgpu::BindGroup> {
         let resources = self.shader.bindings.iter().filter_map(|binding| match *binding {
             Binding::Parameters => Some(bind_range(&gpu.uploads, 0, self.shader.parameter_bytes.into())),
             Binding::Constants(_) => self.constants.as_ref().map(wgpu::Buffer::as_entire_binding),
-            Binding::Messages => self.messages.as_ref().map(wgpu::Buffer::as_entire_binding),
-            Binding::Overrun => Some(gpu.overrun.as_entire_binding()),
+            Binding::Messages => Some(gpu.messages.as_entire_binding()),
             Binding::Buffer { allocation, .. } => {
                 let allocation = &arguments.allocations[allocation as usize];
                 let bytes = &allocation.bytes;
@@ -128,20 +120,23 @@ fn binding_type(binding: &Binding) -> BindingType {
             BindingType::Buffer { ty: BufferBindingType::Uniform, has_dynamic_offset: false, min_binding_size: None }
         }
         Binding::Buffer { writable, .. } => storage(!writable),
-        Binding::Messages | Binding::Overrun => storage(false),
+        Binding::Messages => storage(false),
     }
+}
+
+pub(crate) fn storage_buffers(shader: &Shader) -> u32 {
+    shader.bindings.iter().filter(|binding| matches!(binding, Binding::Buffer { .. } | Binding::Messages)).count()
+        as u32
 }
 
 /// wgpu checks most of these too, but does not speak of kernels.
 fn check_limits(gpu: &Gpu, kernel: &str, shader: &Shader) -> Result<()> {
     let limits = &gpu.info.limits;
-    let is_storage = |binding: &&Binding| !matches!(binding, Binding::Parameters | Binding::Constants(_));
-    let buffers = shader.bindings.iter().filter(is_storage).count() as u64;
     let largest_parameters = limits.max_uniform_buffer_binding_size.min(UPLOAD_BYTES) as u32;
     for (what, wanted, limit) in [
         ("bytes of local memory", shader.local_bytes.into(), limits.max_compute_workgroup_storage_size),
         ("bytes of arguments", shader.parameter_bytes.into(), largest_parameters),
-        ("buffers and images", buffers, limits.max_storage_buffers_per_shader_stage),
+        ("buffers and images", storage_buffers(shader).into(), limits.max_storage_buffers_per_shader_stage),
     ] {
         check_limit(format_args!("kernel `{kernel}`: the number of {what}"), wanted, limit)?;
     }

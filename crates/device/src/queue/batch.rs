@@ -4,7 +4,10 @@ use std::{ops::Range, sync::Arc};
 
 use wgpu::{BufferUsages, COPY_BUFFER_ALIGNMENT};
 
-use super::event::{Event, Readback};
+use super::{
+    event::{Event, Readback},
+    messages::{MOST_REPORTS, Origin},
+};
 use crate::{
     error::Result,
     gpu::{Gpu, UPLOAD_BYTES},
@@ -18,6 +21,8 @@ pub(super) struct Batch {
     /// What [`Gpu::uploads`] holds while this batch runs.
     uploads: Vec<u8>,
     mapped: Vec<wgpu::Buffer>,
+    /// The launch of each dispatch that may leave a report.
+    pub reporting: Vec<Arc<Origin>>,
 }
 
 /// A batch on the GPU.
@@ -31,7 +36,8 @@ impl Batch {
     pub fn new(gpu: &Arc<Gpu>) -> Result<Self> {
         let descriptor = wgpu::CommandEncoderDescriptor { label: Some("OpenCL") };
         let encoder = gpu.catch(|| gpu.device.create_command_encoder(&descriptor))?;
-        Ok(Self { event: Event::new(gpu), pass: None, encoder, uploads: Vec::new(), mapped: Vec::new() })
+        let (uploads, mapped, reporting) = Default::default();
+        Ok(Self { event: Event::new(gpu), pass: None, encoder, uploads, mapped, reporting })
     }
 
     pub fn encoder(&mut self) -> &mut wgpu::CommandEncoder {
@@ -40,7 +46,7 @@ impl Batch {
     }
 
     pub fn has_room(&self, upload_bytes: usize) -> bool {
-        (self.next_upload() + upload_bytes) as u64 <= UPLOAD_BYTES
+        (self.next_upload() + upload_bytes) as u64 <= UPLOAD_BYTES && self.reporting.len() < MOST_REPORTS
     }
 
     /// Returns where the bytes will lie in [`Gpu::uploads`].
@@ -91,8 +97,8 @@ impl Batch {
 
     pub fn submit(mut self) -> Result<Submitted> {
         // A lost device drops commands with no error, and still says that they are done. It does refuse to map.
-        let overrun = self.event.gpu().overrun.clone();
-        let fence = self.read(&overrun, 0..overrun.size())?.staging;
+        let messages = self.event.gpu().messages.clone();
+        self.read(&messages, 0..COPY_BUFFER_ALIGNMENT)?;
         let gpu = self.event.gpu();
         let commands = gpu.catch(|| self.encoder.finish())?;
         let submission = gpu.catch(|| {
@@ -100,7 +106,7 @@ impl Batch {
             gpu.queue.write_buffer(&gpu.uploads, 0, &self.uploads);
             gpu.queue.submit([commands])
         });
-        self.event.set_submitted(submission?, fence);
+        self.event.set_submitted(submission?);
         Ok(Submitted { event: self.event, _mapped: self.mapped })
     }
 }

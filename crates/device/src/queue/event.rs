@@ -20,17 +20,10 @@ pub struct Event(Arc<EventState>);
 #[derive(Debug)]
 struct EventState {
     gpu: Arc<Gpu>,
-    submission: OnceLock<Submission>,
+    submission: OnceLock<wgpu::SubmissionIndex>,
     /// The buffers that have yet to be mapped.
     unmapped: AtomicUsize,
     has_failed_to_map: AtomicBool,
-}
-
-#[derive(Debug)]
-struct Submission {
-    index: wgpu::SubmissionIndex,
-    /// A copy of [`Gpu::overrun`], made after the commands.
-    overrun: wgpu::Buffer,
 }
 
 impl Event {
@@ -43,16 +36,11 @@ impl Event {
     pub fn is_complete(&self) -> Result<bool> {
         let gpu = &self.0.gpu;
         gpu.check()?;
-        let Some(submission) = self.0.submission.get() else { return Ok(false) };
-        if self.0.unmapped.load(Ordering::Acquire) > 0 {
+        if self.submission().is_none() || self.0.unmapped.load(Ordering::Acquire) > 0 {
             return Ok(false);
         }
         if self.0.has_failed_to_map.load(Ordering::Relaxed) {
             return Err(gpu.fail(Error::Lost));
-        }
-        let kernel = gpu.catch_loss(|| submission.overrun.get_mapped_range(..))?;
-        if kernel[0] != 0 {
-            return Err(gpu.fail(Error::LoopLimit(String::from_utf8_lossy(&kernel).replace('\0', ""))));
         }
         Ok(true)
     }
@@ -70,12 +58,12 @@ impl Event {
         });
     }
 
-    pub(super) fn set_submitted(&self, index: wgpu::SubmissionIndex, overrun: wgpu::Buffer) {
-        self.0.submission.get_or_init(|| Submission { index, overrun });
+    pub(super) fn set_submitted(&self, index: wgpu::SubmissionIndex) {
+        self.0.submission.get_or_init(|| index);
     }
 
     pub(super) fn submission(&self) -> Option<&wgpu::SubmissionIndex> {
-        self.0.submission.get().map(|submission| &submission.index)
+        self.0.submission.get()
     }
 
     pub(super) fn gpu(&self) -> &Arc<Gpu> {

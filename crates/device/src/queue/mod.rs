@@ -6,7 +6,7 @@ mod buffers;
 pub mod event;
 mod images;
 mod launches;
-mod messages;
+pub mod messages;
 mod printf;
 #[cfg(not(target_family = "wasm"))]
 pub mod probe;

@@ -56,7 +56,8 @@ impl Queue {
     pub fn flush(&self) -> Result<()> {
         let _order = self.submitting.lock();
         let batches = mem::take(&mut *self.batches.lock());
-        for batch in batches {
+        for mut batch in batches {
+            self.messages.lock().expect_reports(&mut batch).map_err(|error| self.gpu.fail(error))?;
             let submitted = batch.submit().map_err(|error| self.gpu.fail(error))?;
             self.submitted.lock().push(submitted);
         }
@@ -86,11 +87,6 @@ impl Queue {
     #[cfg(not(target_family = "wasm"))]
     pub fn finish(&self) -> Result<()> {
         self.wait(&self.event()?)
-    }
-
-    /// What completed launches have printed since the last call.
-    pub fn take_printed(&self) -> Result<String> {
-        self.messages.lock().take()
     }
 
     fn poll_device(&self, how: wgpu::PollType) -> Result<()> {

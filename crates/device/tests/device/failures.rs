@@ -107,12 +107,14 @@ fn long_loops_run_whole_or_fail_by_name() {
     }";
     let device = Device::open().unwrap();
     let (kernel, out, queue) = (kernel(&device, source, ""), buffer(&device, &[0u32]), device.queue());
-    for rounds in [20_000u32, 30_000] {
+    for rounds in [20_000u32, 30_000, 10] {
         launch(&device, &kernel, &[Arg::Buffer(&out), Arg::value(&rounds)], WorkSize::new([4]));
         let result = queue.read(&out, 0, 4).and_then(|read| queue.finish().and(read.to_vec::<u32>()));
+        let faults = Vec::from_iter(queue.take_faults().unwrap().iter().map(ToString::to_string));
         if rounds == 30_000 && device.info().features.limited_loops {
-            assert_refused(result, "kernel `test` loops for longer");
+            assert!(matches!(&faults[..], [fault] if fault.contains("kernel `test` (test.cl:1): it loops for longer")));
         } else {
+            assert_eq!(faults, [""; 0]);
             let expected = (0..3 * rounds).fold(1u32, |x, step| x.wrapping_mul(x).wrapping_add(step % rounds));
             assert_eq!(result.unwrap(), [expected]);
         }

@@ -2,6 +2,7 @@
 
 mod buffers;
 mod failures;
+mod faults;
 mod generated;
 mod images;
 mod language;

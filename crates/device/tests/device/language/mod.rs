@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path};
 
-use bevy_opencl_device::{Arg, WorkSize};
+use bevy_opencl_device::{Arg, Device, WorkSize};
 
 use crate::support::{buffer, device, launch, read, web_device};
 
@@ -13,8 +13,8 @@ fn run_checks(name: &str) {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/device/language").join(name);
     let text = fs::read_to_string(&path).unwrap();
     let lines = Vec::from_iter(text.lines());
-    for device in [device(), web_device()] {
-        let program = device.build(&path.to_string_lossy(), &text, "").unwrap_or_else(|error| panic!("{error}"));
+    for (device, options) in [(device(), ""), (web_device(), ""), (&Device::open().unwrap(), "-bcl-checks")] {
+        let program = device.build(&path.to_string_lossy(), &text, options).unwrap_or_else(|error| panic!("{error}"));
         let outcomes = buffer(device, &vec![0u32; lines.len() + 1]);
         for kernel in program.kernels() {
             let [first, second] = [(); 2].map(|()| buffer(device, &Vec::from_iter(0..SCRATCH_WORDS as u32)));
@@ -22,7 +22,9 @@ fn run_checks(name: &str) {
             let items = if kernel.signature().uses_groups { GROUP } else { 1 };
             launch(device, kernel, &args, WorkSize::new([items]).with_group([items]));
         }
-        let mut failures = Vec::new();
+        device.queue().finish().unwrap();
+        let faults = if options.is_empty() { Vec::new() } else { device.queue().take_faults().unwrap() };
+        let mut failures = Vec::from_iter(faults.iter().map(ToString::to_string));
         for ((number, line), outcome) in (1..).zip(&lines).zip(&read::<u32>(device, &outcomes)[1..]) {
             if line.contains("CHECK(") && *outcome != 1 {
                 failures.push(format!(
