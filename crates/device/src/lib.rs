@@ -29,7 +29,7 @@ mod memory;
 mod program;
 mod queue;
 
-pub use bevy_opencl_compiler as compiler;
+pub use bevy_opencl_compiler::{self as compiler, FaultKind};
 
 pub use self::{
     adapter::{Adapter, Capabilities},
@@ -44,6 +44,7 @@ pub use self::{
     },
     program::{
         argument::Arg,
+        fault::Fault,
         kernel::{Kernel, Program},
         launch::Launch,
         work_size::WorkSize,

@@ -191,6 +191,10 @@ impl Context {
     pub(crate) fn retire(&self, budget: u64) {
         let finished = lock(&self.0.in_flight).take_finished();
         drop(finished);
+        #[cfg(feature = "builtin")]
+        if let Backend::BuiltIn(builtin) = self.backend() {
+            builtin.device.queue().end_frame();
+        }
         if self.0.store.retire(budget) {
             self.empty_pool();
         }

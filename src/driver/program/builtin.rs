@@ -1,6 +1,9 @@
 //! Programs and kernels on the built-in device.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{
+    Arc, Mutex,
+    atomic::{AtomicBool, Ordering::Relaxed},
+};
 
 use bevy_opencl_device::{
     self as device,
@@ -110,12 +113,13 @@ pub(in crate::driver) struct BuiltInKernel {
     /// The last launch, which serves again until an argument other than a value changes. A command that is held back
     /// shares it, and so keeps its values.
     launch: Mutex<Option<Arc<device::Launch>>>,
+    has_warned: AtomicBool,
 }
 
 impl BuiltInKernel {
     pub fn new(kernel: device::Kernel) -> Self {
         let arguments = kernel.signature().parameters.iter().map(|_| None).collect();
-        Self { kernel, arguments, launch: Mutex::default() }
+        Self { kernel, arguments, launch: Mutex::default(), has_warned: AtomicBool::new(false) }
     }
 
     pub fn set(&mut self, index: usize, passed: Passed<'_>) -> Result<()> {
@@ -151,7 +155,12 @@ impl BuiltInKernel {
             Some(launch) => launch,
             None => {
                 let args: SmallVec<[_; 8]> = self.arguments.iter().flatten().map(Argument::as_arg).collect();
-                Arc::new(self.kernel.prepare(&args, size)?)
+                let launch = self.kernel.prepare(&args, size)?;
+                if launch.lacks_checks() && !self.has_warned.swap(true, Relaxed) {
+                    let name = &self.kernel.signature().name;
+                    tracing::warn!("kernel `{name}` is not checked, because its buffers take all of the device's bindings");
+                }
+                Arc::new(launch)
             }
         };
         Arc::make_mut(&mut launch).set_tag(owner);

@@ -103,17 +103,22 @@ impl Arguments {
         let mut arguments = Self::default();
         for (index, arg) in args.iter().enumerate() {
             arg.check(kernel, index)?;
-            let bound = match *arg {
-                Arg::Bytes(bytes) => Bound::Bytes(bytes.to_vec()),
-                Arg::Sampler(sampler) => Bound::Bytes(sampler.bits().to_le_bytes().to_vec()),
-                Arg::Null => Bound::Null,
-                Arg::Local(bytes) => Bound::Local(bytes),
-                Arg::Buffer(buffer) => Bound::Buffer(arguments.add_buffer(gpu, buffer)?),
-                Arg::Image(image) => Bound::Image(arguments.add_buffer(gpu, image.buffer())?, image.clone()),
-            };
-            arguments.bound.push(bound);
+            arguments.add(gpu, *arg)?;
         }
         Ok(arguments)
+    }
+
+    fn add(&mut self, gpu: &Arc<Gpu>, arg: Arg) -> Result<()> {
+        let bound = match arg {
+            Arg::Bytes(bytes) => Bound::Bytes(bytes.to_vec()),
+            Arg::Sampler(sampler) => Bound::Bytes(sampler.bits().to_le_bytes().to_vec()),
+            Arg::Null => Bound::Null,
+            Arg::Local(bytes) => Bound::Local(bytes),
+            Arg::Buffer(buffer) => Bound::Buffer(self.add_buffer(gpu, buffer)?),
+            Arg::Image(image) => Bound::Image(self.add_buffer(gpu, image.buffer())?, image.clone()),
+        };
+        self.bound.push(bound);
+        Ok(())
     }
 
     fn add_buffer(&mut self, gpu: &Arc<Gpu>, buffer: &Buffer) -> Result<Part> {
@@ -130,7 +135,7 @@ impl Arguments {
     }
 
     /// What a shader fixes about them.
-    pub fn specialization(&self) -> Vec<Argument> {
+    pub fn specialization(&self, is_checked: bool) -> Vec<Argument> {
         Vec::from_iter(self.bound.iter().map(|bound| match bound {
             Bound::Bytes(_) => Argument::Value,
             Bound::Buffer(part) => {
@@ -144,6 +149,7 @@ impl Arguments {
                 channel_type: image.format().channel as u32,
             },
             Bound::Null => Argument::Null,
+            &Bound::Local(bytes) if is_checked => Argument::Local { bytes },
             // WebGPU hands out local memory in steps of 16 bytes, so the sizes within a step can share a pipeline.
             Bound::Local(bytes) => Argument::Local { bytes: bytes.div_ceil(16).saturating_mul(16) },
         }))
@@ -163,6 +169,46 @@ impl Arguments {
             Bound::Null | Bound::Local(_) => Value::None,
         }))
     }
+}
+
+/// What a shader will fix about `args`, if those that are not known turn out to be values or buffers that lie apart.
+pub(crate) fn expected_specialization(
+    gpu: &Arc<Gpu>,
+    kernel: &Kernel,
+    args: &[Option<Arg>],
+    is_checked: bool,
+) -> Result<Vec<Argument>> {
+    let mut known = Arguments::default();
+    for (index, arg) in args.iter().enumerate() {
+        if let Some(arg) = arg {
+            arg.check(kernel, index)?;
+            known.add(gpu, *arg)?;
+        }
+    }
+    let mut known = known.specialization(is_checked).into_iter();
+    // Allocations are numbered in the order of their first arguments. This has the number that each had among the known.
+    let mut allocations: Vec<Option<u32>> = Vec::new();
+    let mut all = Vec::new();
+    for (index, parameter) in kernel.parameters.iter().enumerate() {
+        let is_known = args.get(index).is_some_and(Option::is_some);
+        let mut argument = match (is_known.then(|| known.next()).flatten(), &parameter.kind) {
+            (Some(argument), _) => argument,
+            (None, ParameterKind::Value(_) | ParameterKind::Sampler) => Argument::Value,
+            (None, ParameterKind::Image(..) | ParameterKind::Pointer { space: AddressSpace::Local, .. }) => {
+                return Err(refuse(kernel, format!("argument `{}` is not set", parameter.name)));
+            }
+            (None, ParameterKind::Pointer { .. }) => Argument::Buffer { allocation: 0, guarded: false },
+        };
+        if let Argument::Buffer { allocation, .. } | Argument::Image { allocation, .. } = &mut argument {
+            let earlier = allocations.iter().position(|number| *number == Some(*allocation)).filter(|_| is_known);
+            if earlier.is_none() {
+                allocations.push(is_known.then_some(*allocation));
+            }
+            *allocation = earlier.unwrap_or(allocations.len() - 1) as u32;
+        }
+        all.push(argument);
+    }
+    Ok(all)
 }
 
 pub(crate) fn refuse(kernel: &Kernel, problem: String) -> Error {

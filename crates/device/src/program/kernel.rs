@@ -5,13 +5,13 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use bevy_opencl_compiler::{self as compiler, AddressSpace, Argument, ParameterKind, Specialization};
+use bevy_opencl_compiler::{self as compiler, Argument, Specialization};
 use parking_lot::Mutex;
 
 use super::{
-    argument::{Arg, Arguments},
+    argument::{Arg, Arguments, expected_specialization},
     launch::Launch,
-    pipeline::Pipeline,
+    pipeline::{Pipeline, storage_buffers},
     work_size::{Groups, WorkSize},
 };
 use crate::{
@@ -81,16 +81,18 @@ impl Kernel {
     pub fn prepare(&self, args: &[Arg], size: WorkSize) -> Result<Launch> {
         let arguments = Arguments::new(&self.gpu, &self.signature, args)?;
         let groups = size.groups(&self.signature, &self.gpu.info)?;
-        let pipeline = self.pipeline(&specialize(groups, arguments.specialization()))?;
+        let pipeline = self.pipeline(&specialize(groups, arguments.specialization(self.program.options().checks)))?;
         let bind_group = pipeline.bind(&self.gpu, &arguments)?;
         let (gpu, signature) = (self.gpu.clone(), self.signature.clone());
-        Ok(Launch { gpu, signature, pipeline, bind_group, arguments, size, groups })
+        Ok(Launch { gpu, signature, pipeline, bind_group, arguments, size, groups, tag: 0 })
     }
 
     /// The slow part of [`Self::prepare`], to run on another thread. It is `None` once that has been done.
-    pub fn missing_pipeline(&self, args: &[Arg], size: WorkSize) -> Result<Option<impl FnOnce() + Send + use<>>> {
-        let arguments = Arguments::new(&self.gpu, &self.signature, args)?;
-        let specialization = specialize(size.groups(&self.signature, &self.gpu.info)?, arguments.specialization());
+    ///
+    /// An argument that is not known yet is taken to be a value, or a buffer that lies apart from the rest.
+    pub fn missing_pipeline(&self, args: &[Option<Arg>], size: WorkSize) -> Result<Option<impl FnOnce() + Send + use<>>> {
+        let arguments = expected_specialization(&self.gpu, &self.signature, args, self.program.options().checks)?;
+        let specialization = specialize(size.groups(&self.signature, &self.gpu.info)?, arguments);
         if let Some(made) = self.cell(&specialization).get() {
             return made.clone().map(|_| None);
         }
@@ -101,22 +103,11 @@ impl Kernel {
     /// Makes the pipeline that a simple kernel nearly always needs: one dimension, and buffers that lie apart. It does
     /// nothing for a kernel with groups, local memory or images, and leaves any error to [`Self::prepare`].
     pub fn warm_up(&self) {
-        let mut arguments = Vec::new();
-        let mut allocation = 0;
-        for parameter in &self.signature.parameters {
-            match parameter.kind {
-                ParameterKind::Value(_) | ParameterKind::Sampler => arguments.push(Argument::Value),
-                ParameterKind::Pointer { space: AddressSpace::Local, .. } | ParameterKind::Image(..) => return,
-                ParameterKind::Pointer { .. } => {
-                    arguments.push(Argument::Buffer { allocation, guarded: false });
-                    allocation += 1;
-                }
-            }
-        }
+        let unknown = vec![None; self.signature.parameters.len()];
         if !self.signature.uses_groups
-            && let Ok(groups) = WorkSize::new([1]).groups(&self.signature, &self.gpu.info)
+            && let Ok(Some(make)) = self.missing_pipeline(&unknown, WorkSize::new([1]))
         {
-            let _ = self.pipeline(&specialize(groups, arguments));
+            make();
         }
     }
 
@@ -124,7 +115,13 @@ impl Kernel {
     fn pipeline(&self, specialization: &Specialization) -> Result<Arc<Pipeline>> {
         let make = || {
             let name = &self.signature.name;
-            Ok(Arc::new(Pipeline::new(&self.gpu, name, self.program.lower(name, specialization)?)?))
+            let mut shader = self.program.lower(name, specialization)?;
+            let lacks_checks = self.program.options().checks
+                && storage_buffers(&shader) > self.gpu.info.limits.max_storage_buffers_per_shader_stage;
+            if lacks_checks {
+                shader = self.program.lower_unchecked(name, specialization)?;
+            }
+            Ok(Arc::new(Pipeline::new(&self.gpu, name, shader, lacks_checks)?))
         };
         self.cell(specialization).get_or_init(make).clone()
     }

@@ -2,9 +2,13 @@
 
 use std::{ops::Range, sync::Arc};
 
-use wgpu::{BufferUsages, COPY_BUFFER_ALIGNMENT};
+use wgpu::COPY_BUFFER_ALIGNMENT;
 
-use super::event::{Event, Readback};
+use super::{
+    event::{Event, Readback},
+    messages::{MOST_REPORTS, Origin},
+    staging::Staging,
+};
 use crate::{
     error::Result,
     gpu::{Gpu, UPLOAD_BYTES},
@@ -17,21 +21,24 @@ pub(super) struct Batch {
     encoder: wgpu::CommandEncoder,
     /// What [`Gpu::uploads`] holds while this batch runs.
     uploads: Vec<u8>,
-    mapped: Vec<wgpu::Buffer>,
+    mapped: Vec<Arc<Staging>>,
+    /// The launch of each dispatch that may leave a report.
+    pub reporting: Vec<Arc<Origin>>,
 }
 
 /// A batch on the GPU.
 pub(super) struct Submitted {
     pub event: Event,
     /// Dropping one of these before the event completes would cancel its mapping, which looks like a lost device.
-    _mapped: Vec<wgpu::Buffer>,
+    _mapped: Vec<Arc<Staging>>,
 }
 
 impl Batch {
     pub fn new(gpu: &Arc<Gpu>) -> Result<Self> {
         let descriptor = wgpu::CommandEncoderDescriptor { label: Some("OpenCL") };
         let encoder = gpu.catch(|| gpu.device.create_command_encoder(&descriptor))?;
-        Ok(Self { event: Event::new(gpu), pass: None, encoder, uploads: Vec::new(), mapped: Vec::new() })
+        let (uploads, mapped, reporting) = Default::default();
+        Ok(Self { event: Event::new(gpu), pass: None, encoder, uploads, mapped, reporting })
     }
 
     pub fn encoder(&mut self) -> &mut wgpu::CommandEncoder {
@@ -40,7 +47,7 @@ impl Batch {
     }
 
     pub fn has_room(&self, upload_bytes: usize) -> bool {
-        (self.next_upload() + upload_bytes) as u64 <= UPLOAD_BYTES
+        (self.next_upload() + upload_bytes) as u64 <= UPLOAD_BYTES && self.reporting.len() < MOST_REPORTS
     }
 
     /// Returns where the bytes will lie in [`Gpu::uploads`].
@@ -82,8 +89,8 @@ impl Batch {
     }
 
     /// A buffer that is mapped once this batch has run.
-    fn mapped_buffer(&mut self, size: u64) -> Result<wgpu::Buffer> {
-        let buffer = self.event.gpu().create_buffer(size, BufferUsages::MAP_READ | BufferUsages::COPY_DST)?;
+    fn mapped_buffer(&mut self, size: u64) -> Result<Arc<Staging>> {
+        let buffer = Staging::new(self.event.gpu(), size)?;
         self.event.map_on_submit(&self.encoder, &buffer);
         self.mapped.push(buffer.clone());
         Ok(buffer)
@@ -91,8 +98,8 @@ impl Batch {
 
     pub fn submit(mut self) -> Result<Submitted> {
         // A lost device drops commands with no error, and still says that they are done. It does refuse to map.
-        let overrun = self.event.gpu().overrun.clone();
-        let fence = self.read(&overrun, 0..overrun.size())?.staging;
+        let messages = self.event.gpu().messages.clone();
+        self.read(&messages, 0..COPY_BUFFER_ALIGNMENT)?;
         let gpu = self.event.gpu();
         let commands = gpu.catch(|| self.encoder.finish())?;
         let submission = gpu.catch(|| {
@@ -100,7 +107,7 @@ impl Batch {
             gpu.queue.write_buffer(&gpu.uploads, 0, &self.uploads);
             gpu.queue.submit([commands])
         });
-        self.event.set_submitted(submission?, fence);
+        self.event.set_submitted(submission?);
         Ok(Submitted { event: self.event, _mapped: self.mapped })
     }
 }

@@ -6,9 +6,10 @@ mod buffers;
 pub mod event;
 mod images;
 mod launches;
-mod messages;
+pub mod messages;
 mod printf;
 #[cfg(not(target_family = "wasm"))]
 pub mod probe;
+pub mod staging;
 pub mod submit;
 pub mod timestamp;
