@@ -123,11 +123,11 @@ pub mod prelude {
         ClCompact, ClFft, ClFilter, ClGrid, ClMap, ClMatMul, ClReduce, ClScan, ClSort, ClTranspose,
     };
     pub use crate::{
-        ClArg, ClBackend, ClBuffer, ClBuildOptions, ClCache, ClClosure, ClContext, ClCopy, ClDiagnosticsPlugin, ClDispatch,
-        ClError, ClErrorKind, ClEvents, ClEventsReceived, ClFailed, ClFill, ClImage, ClInspectorPlugin, ClKernel,
-        ClKernelState, ClMatchLen, ClMirror, ClMirrorPlugin, ClOrder, ClPass, ClPassOf, ClPassPlugin, ClPasses,
-        ClPipeline, ClProgram, ClQueue, ClReadback, ClReadbackComplete, ClRestart, ClSlice, ClSnapshots, ClStatus,
-        ClSystems, ClTick, ClType, OpenClPlugin, opencl_available, opencl_ready,
+        ClArg, ClBackend, ClBuffer, ClBuildOptions, ClCache, ClClosure, ClContext, ClCopy, ClDiagnosticsPlugin,
+        ClDispatch, ClError, ClErrorKind, ClEvents, ClEventsReceived, ClFailed, ClFill, ClImage, ClInspectorPlugin,
+        ClKernel, ClKernelState, ClMatchLen, ClMirror, ClMirrorPlugin, ClOrder, ClPass, ClPassOf, ClPassPlugin,
+        ClPasses, ClPipeline, ClProgram, ClQueue, ClReadback, ClReadbackComplete, ClRestart, ClSlice, ClSnapshots,
+        ClStatus, ClSystems, ClTick, ClType, OpenClPlugin, opencl_available, opencl_ready,
     };
     #[cfg(feature = "render")]
     pub use crate::{ClBlend, ClCapture, ClField, ClParticles, ClRoute, ClShared, ClSharing};

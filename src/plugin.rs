@@ -195,7 +195,9 @@ impl Plugin for OpenClPlugin {
 
 /// The devices of the last context, which may have been lost since.
 #[derive(Resource)]
-struct LastDevices(#[cfg_attr(not(feature = "render"), expect(dead_code, reason = "only a renderer is followed"))] Vec<Device>);
+struct LastDevices(
+    #[cfg_attr(not(feature = "render"), expect(dead_code, reason = "only a renderer is followed"))] Vec<Device>,
+);
 
 /// Follows a renderer that has recreated its device, and a context that was lost. A context on the renderer's wgpu
 /// device, or one that shares with its GL context, cannot move to the new one, so it is restarted.

@@ -33,7 +33,7 @@ const CPU_ROUNDS: usize = 20;
 const CPU_RUNS: usize = 5;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Task {
+pub enum Task {
     Sum,
     Scan,
     Sort,
@@ -60,7 +60,7 @@ impl Task {
 }
 
 /// A task with random keys, on the host and on a device.
-struct Bench {
+pub struct Bench {
     task: Task,
     queue: Queue,
     algorithms: Algorithms,
@@ -70,7 +70,7 @@ struct Bench {
 
 impl Bench {
     /// Returns the keys too. It fails unless the device gets the right answer.
-    fn new(context: &Context, task: Task, len: usize) -> Outcome<(Self, Vec<u32>)> {
+    pub fn new(context: &Context, task: Task, len: usize) -> Outcome<(Self, Vec<u32>)> {
         let mut random = fastrand::Rng::with_seed(1);
         let keys: Vec<_> = (0..len).map(|_| random.u32(..)).collect();
         let mut expected = vec![0; if task == Task::Sum { 1 } else { len }];
@@ -96,7 +96,7 @@ impl Bench {
     }
 
     /// The milliseconds that a run takes, over `runs` of them back to back.
-    fn time(&mut self, runs: usize) -> Outcome<f64> {
+    pub fn time(&mut self, runs: usize) -> Outcome<f64> {
         let all = || Ok((0..runs).try_for_each(|_| self.enqueue()).and_then(|()| self.queue.finish())?);
         Ok(time_ms(all)? / runs as f64)
     }

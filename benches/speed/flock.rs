@@ -7,6 +7,7 @@ use bytemuck::{Pod, Zeroable};
 
 use crate::{
     Outcome, Row, Timing,
+    builtin::On,
     compute_game::{Game, bare_app},
     render::screen::{Engine, Screen},
 };
@@ -132,6 +133,15 @@ fn exact_versus_lagging() -> Outcome {
     let frames = if device.device_type() == DeviceType::Cpu { 5 } else { 40 };
     let (ours, baseline) = (|| exact.overlapping_frame_ms(frames), || lagging.overlapping_frame_ms(frames));
     Ok(vec![Timing::interleaved(&device, 5, ours, baseline)?])
+}
+
+/// The flock with no renderer, ready to be timed.
+pub fn game(on: On) -> Outcome<Game> {
+    let mut game = Game::with_plugins(ClCache::off(), ClMirrorPlugin::<Boid>::default())?;
+    on.apply(game.world_mut())?;
+    spawn_step(game.world_mut());
+    game.world_mut().spawn_batch(first_boids());
+    game.settle().map(|()| game)
 }
 
 fn flock_versus_par_iter() -> Outcome {

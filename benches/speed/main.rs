@@ -4,6 +4,7 @@
 //! To add rows, write a module with a table of [`Row`]s, and list that in [`TABLES`].
 
 mod algorithms;
+mod builtin;
 mod compute;
 mod compute_game;
 mod compute_stalls;
@@ -31,6 +32,7 @@ const TABLES: &[&[Row]] = &[
     maths::ROWS,
     gameplay::ROWS,
     flock::ROWS,
+    builtin::ROWS,
     render::ROWS,
 ];
 

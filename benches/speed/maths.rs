@@ -61,7 +61,7 @@ fn check(found: f32, expected: f64, tolerance: f64) -> Outcome<()> {
 }
 
 /// Times `runs` transforms in place. They go forward and back in turn, which keeps the numbers finite.
-fn fft_timer(context: &Context, shape: UVec3, batch: usize) -> Outcome<impl FnMut(usize) -> Outcome<f64> + use<>> {
+pub fn fft_timer(context: &Context, shape: UVec3, batch: usize) -> Outcome<impl FnMut(usize) -> Outcome<f64> + use<>> {
     let (queue, mut algorithms) = start(context);
     let (width, len) = (shape.x as usize, shape.element_product() as usize);
     let numbers: &[Vec2] = cast_slice(&NUMBERS[..2 * len * batch]);
@@ -152,13 +152,19 @@ impl Matrices {
     }
 }
 
+/// Times `runs` products of two squares.
+pub fn matmul_timer(context: &Context, side: usize) -> Outcome<impl FnMut(usize) -> Outcome<f64> + use<>> {
+    let ((queue, mut algorithms), matrices) = (start(context), Matrices::new(context, side)?);
+    matrices.multiply(&mut algorithms, &queue)?;
+    matrices.check(&queue)?;
+    Ok(move |runs| time(&queue, runs, |_| matrices.multiply(&mut algorithms, &queue)))
+}
+
 fn matmul_versus_cublas() -> Outcome {
     let context = nvidia_context()?;
     let baseline = CUDA.median_ms(context.device(), "MatMul")?;
-    let ((queue, mut algorithms), matrices) = (start(&context), Matrices::new(&context, 4096)?);
-    matrices.multiply(&mut algorithms, &queue)?;
-    matrices.check(&queue)?;
-    let round = |_| time(&queue, GPU_MATMUL_RUNS, |_| matrices.multiply(&mut algorithms, &queue));
+    let mut timer = matmul_timer(&context, 4096)?;
+    let round = |_| timer(GPU_MATMUL_RUNS);
     Ok(vec![Timing::new(context.device(), median((0..ROUNDS).map(round).collect::<Outcome<_>>()?), baseline)])
 }
 

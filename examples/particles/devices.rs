@@ -28,7 +28,8 @@ fn spawn_menu(mut commands: Commands) {
         ..default()
     };
     commands.spawn(column).with_children(|menu| {
-        for (number, (device, key)) in (1..).zip(Device::all().unwrap_or_default().into_iter().zip(NUMBER_KEYS)) {
+        let devices = Device::all().unwrap_or_default().into_iter().chain(Device::builtin());
+        for (number, (device, key)) in (1..).zip(devices.zip(NUMBER_KEYS)) {
             let label = Text::new(format!("{number}  {:.36}", device.name()));
             let row = Node { padding: UiRect::axes(px(8), px(3)), ..default() };
             menu.spawn((Button, Choice { device, key }, row, children![(label, TextFont::from_font_size(13.0))]));

@@ -102,8 +102,15 @@ impl Tuning {
     };
 
     /// Slow, but runs anywhere: the CPU's loops with little private memory.
-    pub const PORTABLE: Self =
-        Self { sort_block: 600, fft_points: 256, serial_tile: 16, max_tiled_radius: 0, map_group: 1, local_bytes: 16 << 10, ..Self::CPU };
+    pub const PORTABLE: Self = Self {
+        sort_block: 600,
+        fft_points: 256,
+        serial_tile: 16,
+        max_tiled_radius: 0,
+        map_group: 1,
+        local_bytes: 16 << 10,
+        ..Self::CPU
+    };
 
     /// The tunings to try, best first. A program is built for all of a context's devices, so one has to
     /// serve them all.

@@ -83,10 +83,10 @@ pub use queue::{
 };
 pub use sys::error::{ClError, ClErrorKind};
 
-#[cfg(all(feature = "render", not(target_vendor = "apple")))]
-pub(crate) use interop::external::{ExternalHandle, HandleType};
 pub(crate) use context::reports::{KernelFault, launching_for};
 pub(crate) use device::choose::driver_or_builtin;
+#[cfg(all(feature = "render", not(target_vendor = "apple")))]
+pub(crate) use interop::external::{ExternalHandle, HandleType};
 pub(crate) use memory::{
     buffer::within,
     view::{Sealed, View},

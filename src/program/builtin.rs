@@ -33,7 +33,8 @@ pub(super) fn build(
             compiled.splittable.insert(signature.name.clone());
         }
         for (parameter, param) in kernel.signature().parameters.iter().zip(signature.params.iter().flatten()) {
-            if let ParameterKind::Value(layout) | ParameterKind::Pointer { pointee: Some(layout), .. } = &parameter.kind {
+            if let ParameterKind::Value(layout) | ParameterKind::Pointer { pointee: Some(layout), .. } = &parameter.kind
+            {
                 let numeric = match layout.contents {
                     Contents::Numbers(scalar, 1) => Numeric::from_c_name(scalar.name()),
                     Contents::Numbers(scalar, lanes) => Numeric::from_c_name(&format!("{}{lanes}", scalar.name())),

@@ -75,6 +75,17 @@ pub const APPLE_SILICON: (&str, &str) = (MODE, "apple-silicon");
 /// A device of OpenCLOn12 that has the renderer's name and UUID, before a native one that has only its name.
 pub const ON12: (&str, &str) = (MODE, "on12");
 
+/// The child uses the built-in device, and leaves the double alone. Other children have no built-in device.
+pub const BUILT_IN: (&str, &str) = ("BEVY_OPENCL_DEVICE", "built-in");
+pub const NO_BUILT_IN: (&str, &str) = ("BEVY_OPENCL_BUILTIN", "off");
+/// The child may choose the built-in device.
+pub const WITH_BUILT_IN: [(&str, &str); 2] = [("BEVY_OPENCL_BUILTIN", ""), ("BEVY_OPENCL_DEVICE", "")];
+
+/// Whether the whole suite has been put on the built-in device.
+pub fn is_on_built_in() -> bool {
+    env::var(BUILT_IN.0).is_ok_and(|name| name == BUILT_IN.1)
+}
+
 pub const CL_MEM_OBJECT_ALLOCATION_FAILURE: i32 = -4;
 pub const CL_OUT_OF_RESOURCES: i32 = -5;
 pub const CL_OUT_OF_HOST_MEMORY: i32 = -6;
@@ -99,14 +110,17 @@ const SOURCES: &[(&str, &str)] = sources!(
 /// call this several times, each with another `env`.
 pub fn run_with_double(test_name: &str, env: &[(&str, &str)], body: impl FnOnce(&Double)) {
     let key = format!("{test_name} {env:?}");
+    let has_built_in = env.contains(&BUILT_IN) || env.contains(&WITH_BUILT_IN[0]);
     match env::var(CHILD) {
         Ok(wanted) if wanted == key => run_as_child(body),
         Ok(_) => {}
+        Err(_) if is_on_built_in() && !has_built_in => crate::skips::skip("OpenCL library"),
         Err(_) => {
             let child = child(env::current_exe().unwrap())
                 .args(["--exact", test_name, "--nocapture", "--include-ignored"])
                 .env(CHILD, &key)
                 .env("BEVY_OPENCL_LIBRARY", library_path())
+                .envs((!has_built_in).then_some(NO_BUILT_IN))
                 .envs(env.iter().copied())
                 .output()
                 .expect("the test binary starts");

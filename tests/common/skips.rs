@@ -29,12 +29,24 @@ fn expected(device: &Device) -> Vec<&'static str> {
             "loops of over 65,535 turns",
         ],
         "Oclgrind" => vec![],
+        "Built-in" => vec![
+            "OpenCL library",
+            GL_SHARING,
+            SUB_DEVICES,
+            "out-of-order queues",
+            "buffers beyond 4 GiB",
+            "warnings in the log of a good build",
+            "binaries",
+        ],
         "Intel(R) OpenCL" => vec![GL_SHARING, NEIGHBOUR, DEBIANS_POCL],
         "NVIDIA CUDA" => vec![SUB_DEVICES, CLBLAST, "driver that finds hangs by waiting", "GL that wgpu can draw with"],
         _ => vec![],
     };
     if device.platform().name() != POCL {
         missing.extend(POCL_FAULTS);
+    }
+    if device.is_builtin() && device.name().contains("llvmpipe") {
+        missing.push("loops of over 65,535 turns");
     }
     if cfg!(windows) {
         missing.extend([CLBLAST, DEBIANS_POCL]);

@@ -159,7 +159,10 @@ fn the_text_has_the_same_facts() {
 fn a_report_without_devices_is_no_error_and_names_the_cure() {
     let in_mode = |(name, mode)| {
         let mut tool = tool();
-        tool.env("BEVY_OPENCL_LIBRARY", double::library_path()).env(name, mode);
+        tool.env("BEVY_OPENCL_LIBRARY", double::library_path())
+            .env(name, mode)
+            .envs([double::NO_BUILT_IN])
+            .env_remove("BEVY_OPENCL_DEVICE");
         tool
     };
     says(&run(in_mode(double::NO_DEVICE).arg("devices"), 0).0, "No devices");
@@ -167,7 +170,23 @@ fn a_report_without_devices_is_no_error_and_names_the_cure() {
     assert_eq!(report(&mut in_mode(double::NO_PLATFORM))["platforms"], json!([]));
     says(report(&mut in_mode(double::NO_PLATFORM))["error"].as_str().unwrap(), "install");
     says(report(&mut in_mode(double::OLD_DEVICE))["error"].as_str().unwrap(), "older than 1.2");
-    says(&run(tool().env("BEVY_OPENCL_LIBRARY", "no-such-library").arg("devices"), 1).1, "install");
+    says(&run(without_library().envs([double::NO_BUILT_IN]).arg("devices"), 1).1, "install");
+}
+
+fn without_library() -> Command {
+    let mut tool = tool();
+    tool.env("BEVY_OPENCL_LIBRARY", "no-such-library").env_remove("BEVY_OPENCL_DEVICE");
+    tool
+}
+
+#[test]
+fn with_no_library_the_built_in_device_is_reported_and_passes_its_selftest() {
+    let (report, name) = (report(&mut without_library()), Device::builtin().unwrap().name().to_owned());
+    assert_eq!([&report["default_device"], &report["builtin"]["name"]], [&name; 2]);
+    says(report["no_driver"].as_str().unwrap(), "install");
+    let tested = run(without_library().args(["selftest", "--time-limit", "600"]), 0).0;
+    says(&tested, &name);
+    says(&tested, "Devices that passed: 1 of 1");
 }
 
 const STEP: &str = "#include \"../lib/gravity.h\"\n#import \"lib/gravity.h\"\n#include <bevy_opencl/random.h>

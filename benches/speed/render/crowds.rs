@@ -44,8 +44,11 @@ struct Scene {
 
 impl Scene {
     fn new() -> Outcome<Self> {
-        let moving = |app: &mut App| _ = app.init_resource::<Clock>().add_systems(Update, bob);
-        let mut screen = Screen::new(Engine::Stock, (OpenClPlugin::default(), moving));
+        Self::on(Screen::new(Engine::Stock, OpenClPlugin::default()))
+    }
+
+    fn on(mut screen: Screen) -> Outcome<Self> {
+        screen.app.init_resource::<Clock>().add_systems(Update, bob);
         let facing = |x, y, z| Transform::from_xyz(x, y, z).looking_at(Vec3::ZERO, Vec3::Y);
         screen.add_camera((Camera3d::default(), facing(0.0, 50.0, 35.0)));
         let sun = DirectionalLight { illuminance: 3000.0, shadow_maps_enabled: true, ..default() };
@@ -75,6 +78,14 @@ impl Scene {
         self.screen.world().insert_resource(Clock::default());
         Ok((ms, self.screen.picture()?))
     }
+}
+
+/// Puts so many moving instances on `screen`, and waits until they are drawn.
+pub fn moving_crowd(screen: Screen, count: usize) -> Outcome<Screen> {
+    let mut scene = Scene::on(screen)?;
+    scene.spawn_instances(&homes(count));
+    scene.screen.world().insert_resource(Clock { now: 0.0, step: 1.0 / 60.0 });
+    scene.screen.warm_up().map(|()| scene.screen)
 }
 
 /// `count` places in rows that fill the field.

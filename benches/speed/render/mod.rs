@@ -1,5 +1,6 @@
 //! Whole frames at 1920×1080: the step, sharing, drawing, and waiting for the GPU.
 
+mod builtin;
 mod canvas;
 mod capture;
 mod crowds;
@@ -14,12 +15,17 @@ mod wgsl;
 
 use screen::Engine;
 
-use crate::Row;
+use crate::{Row, builtin::On};
 
 pub const ROWS: &[Row] = &[
-    Row::new("step_vs_wgsl", wgsl::step_versus_wgsl),
-    Row::new("dispatch_vs_wgsl", wgsl::dispatch_versus_wgsl),
-    Row::new("readback_vs_wgsl", wgsl::readback_versus_wgsl),
+    Row::new("step_vs_wgsl", || wgsl::step_versus_wgsl(On::Driver)),
+    Row::new("dispatch_vs_wgsl", || wgsl::dispatch_versus_wgsl(On::Driver)),
+    Row::new("readback_vs_wgsl", || wgsl::readback_versus_wgsl(On::Driver)),
+    Row::new("builtin_step_vs_wgsl", || wgsl::step_versus_wgsl(On::BuiltIn)),
+    Row::new("builtin_dispatch_vs_wgsl", || wgsl::dispatch_versus_wgsl(On::BuiltIn)),
+    Row::new("builtin_readback_vs_wgsl", || wgsl::readback_versus_wgsl(On::BuiltIn)),
+    Row::new("builtin_frame_vs_driver", builtin::frames_versus_driver),
+    Row::new("builtin_building_vs_steady", builtin::building_versus_steady),
     Row::new("share_vs_copy", sharing::share_versus_copy),
     Row::new("gl_vs_external", sharing::gl_versus_external),
     Row::new("copy_vs_read", sharing::copy_versus_read),

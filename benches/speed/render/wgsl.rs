@@ -3,6 +3,7 @@
 
 use bevy::{
     asset::RenderAssetUsages,
+    diagnostic::FrameCount,
     prelude::*,
     render::{
         RenderApp,
@@ -17,6 +18,7 @@ use wgpu::{BufferUsages, util::DeviceExt};
 use super::screen::{Engine, Screen};
 use crate::{
     Outcome, Timing,
+    builtin::On,
     compute::{ADD, BOUNDS, MOUSE, advance, particle_data},
 };
 
@@ -27,9 +29,11 @@ struct Arrived {
 }
 
 /// Our side, and Bevy's.
-fn screens() -> [Screen; 2] {
+fn screens(on: On) -> Outcome<[Screen; 2]> {
     let plugin = OpenClPlugin::default().with_cache(ClCache::off()).with_frames_in_flight(0);
-    [Screen::new(Engine::Lean, plugin), Screen::new(Engine::Lean, ())]
+    let mut ours = Screen::new(Engine::Lean, plugin);
+    on.apply(ours.world())?;
+    Ok([ours, Screen::new(Engine::Lean, ())])
 }
 
 fn compare(ours: &mut Screen, theirs: &mut Screen) -> Outcome<Timing> {
@@ -112,9 +116,9 @@ fn agreeing(timing: Timing, agree: bool) -> Outcome {
     if agree { Ok(vec![timing]) } else { Err("the two sides' results differ".into()) }
 }
 
-pub fn step_versus_wgsl() -> Outcome {
+pub fn step_versus_wgsl(on: On) -> Outcome {
     const GROUP: usize = 256;
-    let [mut ours, mut theirs] = screens();
+    let [mut ours, mut theirs] = screens(on)?;
     let count = if ours.device()?.device_type() == DeviceType::Cpu { 1000 * GROUP } else { 4_000_000 };
     let data = particle_data(count);
     let [motion, look] = data.each_ref().map(|data| ours.world().spawn(ClBuffer::from_slice(data)).id());
@@ -139,10 +143,10 @@ pub fn step_versus_wgsl() -> Outcome {
 }
 
 /// 1,000 kernels of 64 items, each with a new argument. Bevy's side uploads all arguments at once.
-pub fn dispatch_versus_wgsl() -> Outcome {
+pub fn dispatch_versus_wgsl(on: On) -> Outcome {
     const KERNELS: usize = 1000;
     const DATA: [u32; 64] = [0; 64];
-    let [mut ours, mut theirs] = screens();
+    let [mut ours, mut theirs] = screens(on)?;
     let buffers = [(); KERNELS].map(|()| ours.world().spawn(ClBuffer::from_slice(&DATA)).id());
     let program = ours.world().add_asset(ClProgram::from_source("add.cl", ADD));
     for data in buffers {
@@ -182,11 +186,11 @@ pub fn dispatch_versus_wgsl() -> Outcome {
 }
 
 /// 16 MiB reach an observer in every frame.
-pub fn readback_versus_wgsl() -> Outcome {
+pub fn readback_versus_wgsl(on: On) -> Outcome {
     fn note(arrived: &mut Arrived, bytes: &[u8]) {
         (arrived.count, arrived.last) = (arrived.count + 1, bytes[bytes.len() - 64..].to_vec());
     }
-    let [mut ours, mut theirs] = screens();
+    let [mut ours, mut theirs] = screens(on)?;
     let data = Vec::from_iter(0..4u32 << 20);
     let buffer = ours.world().spawn(ClBuffer::from_slice(&data)).id();
     ours.app.init_resource::<Arrived>().world_mut().spawn(ClReadback::of(buffer)).observe(
@@ -202,6 +206,9 @@ pub fn readback_versus_wgsl() -> Outcome {
         .spawn(Readback::buffer(buffer))
         .observe(|done: On<ReadbackComplete>, mut arrived: ResMut<Arrived>| note(&mut arrived, &done.data));
     let timing = compare(&mut ours, &mut theirs)?;
+    // Each side has had as many frames as the other, and one result for each that is over.
+    let frames = ours.world().resource::<FrameCount>().0 as usize;
     let [a, b] = [&ours, &theirs].map(|screen| screen.app.world().resource::<Arrived>());
+    println!("  a result arrives after {} frames, and Bevy's after {}", frames - a.count, frames - b.count);
     agreeing(timing, a.last == b.last && a.count.abs_diff(b.count) <= 4)
 }

@@ -43,7 +43,16 @@ impl Gpu {
         let uploads = catch(&device, &unanswered, || device.create_buffer(&describe_buffer(UPLOAD_BYTES, usage)))?;
         let usage = BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
         let messages = catch(&device, &unanswered, || device.create_buffer(&describe_buffer(MESSAGE_BYTES, usage)))?;
-        Ok(Self { device, queue, info, uploads, messages, spare_staging: Mutex::default(), failure: OnceLock::new(), unanswered })
+        Ok(Self {
+            device,
+            queue,
+            info,
+            uploads,
+            messages,
+            spare_staging: Mutex::default(),
+            failure: OnceLock::new(),
+            unanswered,
+        })
     }
 
     /// Calls wgpu, and returns its error, which would otherwise panic or reach the device's owner.

@@ -18,8 +18,14 @@ pub struct Options {
 type Facts = Vec<(&'static str, Value)>;
 
 pub fn run(options: &Options) -> Result<()> {
+    let (builtin, installed) = (Device::builtin(), Platform::all());
+    if let (Err(_), Err(error)) = (&builtin, &installed) {
+        return Err(error.clone().into());
+    }
+    let builtin =
+        builtin.map_or_else(|error| vec![("error", json!(error.to_string()))], |device| device_facts(&device));
     let mut platforms = Vec::new();
-    for platform in Platform::all()? {
+    for platform in installed.clone().unwrap_or_default() {
         let mut facts = platform_facts(&platform);
         // One broken driver must not hide the others from a bug report.
         let devices = platform.devices().unwrap_or_else(|error| {
@@ -34,6 +40,10 @@ pub fn run(options: &Options) -> Result<()> {
         Err(error) => ("error", json!(error.to_string())),
     });
 
+    if let Err(error) = installed {
+        summary.push(("no_driver", json!(error.to_string())));
+    }
+
     let out = &mut io::stdout().lock();
     if options.json {
         let platforms = platforms.into_iter().map(|(facts, devices)| {
@@ -41,7 +51,7 @@ pub fn run(options: &Options) -> Result<()> {
                 facts.into_iter().chain([("devices", devices.into_iter().map(Value::from_iter).collect())]),
             )
         });
-        summary.push(("platforms", platforms.collect()));
+        summary.extend([("platforms", platforms.collect()), ("builtin", Value::from_iter(builtin))]);
         return Ok(writeln!(out, "{:#}", Value::from_iter(summary))?);
     }
     print(out, 0, &summary)?;
@@ -56,7 +66,8 @@ pub fn run(options: &Options) -> Result<()> {
             print(out, 4, facts)?;
         }
     }
-    Ok(())
+    writeln!(out, "\nBuilt-in device")?;
+    Ok(print(out, 4, &builtin)?)
 }
 
 fn platform_facts(platform: &Platform) -> Facts {

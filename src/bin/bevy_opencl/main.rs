@@ -16,7 +16,7 @@ type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 #[derive(Parser)]
 #[command(name = "bevy_opencl", version)]
 enum Tool {
-    /// Lists the OpenCL platforms and devices, and what each can do
+    /// Lists the OpenCL platforms and devices and the built-in device, and what each can do
     Devices(devices::Options),
     /// Builds .cl files as the plugin would, and prints their kernels or their errors
     Check(check::Options),

@@ -218,7 +218,9 @@ impl Progress {
 fn receive(download: Option<&Download>, timestamps: Option<&[device::Timestamp; 2]>) -> Result<Option<[Duration; 2]>> {
     if let Some(Download(readback, host)) = download {
         // SAFETY: a download's memory has room for its bytes, and is kept for it until the caller has ended it.
-        readback.with_bytes(|bytes| unsafe { host.get().cast::<u8>().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) })?;
+        readback.with_bytes(|bytes| unsafe {
+            host.get().cast::<u8>().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len())
+        })?;
     }
     let Some([start, end]) = timestamps else { return Ok(None) };
     Ok(Some([start.get()?, end.get()?]))

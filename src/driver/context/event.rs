@@ -202,7 +202,9 @@ impl Event {
         match (self.status()?, self.object()) {
             // It has the reason in words.
             #[cfg(feature = "builtin")]
-            (EventStatus::Failed(code), EventObject::BuiltIn(progress)) => progress.poll().and(outcome(code)).map(|()| true),
+            (EventStatus::Failed(code), EventObject::BuiltIn(progress)) => {
+                progress.poll().and(outcome(code)).map(|()| true)
+            }
             (EventStatus::Failed(code), _) => outcome(code).map(|()| true),
             (status, _) => Ok(status == EventStatus::Complete),
         }

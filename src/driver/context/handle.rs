@@ -240,8 +240,9 @@ fn create_native(api: &'static Api, devices: &[Device], gl: Option<&GlContext>) 
     use_library(api)?;
     let _discovery = lock(&DISCOVERY);
     // SAFETY: the devices are alive and of this platform, and the properties end in zero.
-    let raw =
-        unsafe { create!(clCreateContext(properties.as_ptr(), ids.len() as u32, ids.as_ptr(), null_mut(), null_mut())) }?;
+    let raw = unsafe {
+        create!(clCreateContext(properties.as_ptr(), ids.len() as u32, ids.as_ptr(), null_mut(), null_mut()))
+    }?;
     Ok(Native::new(raw, Kind::Context))
 }
 

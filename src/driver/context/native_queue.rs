@@ -7,7 +7,12 @@ use std::sync::{
 
 use opencl_sys as cl;
 
-use super::{event::EventSource, hazards::QueueId, resource::{Object, Resource}, store::{Backend, Store}};
+use super::{
+    event::EventSource,
+    hazards::QueueId,
+    resource::{Object, Resource},
+    store::{Backend, Store},
+};
 use crate::driver::{
     device::info::Device,
     sys::{

@@ -4,11 +4,7 @@ use std::sync::Arc;
 
 use opencl_sys as cl;
 
-use super::{
-    event::Event,
-    handle::Context,
-    user_state::UserEventState,
-};
+use super::{event::Event, handle::Context, user_state::UserEventState};
 use crate::driver::sys::{error::Result, lock};
 
 /// An event that the host settles, to hold commands back. Dropping it unsettled fails it, and so

@@ -34,9 +34,7 @@ impl UserEventState {
             // SAFETY: the context is alive.
             Backend::Native(context) => unsafe { create!(clCreateUserEvent(context.raw())) }?.into(),
             #[cfg(feature = "builtin")]
-            Backend::BuiltIn(context) => {
-                super::event::EventObject::BuiltIn(context.new_progress(false))
-            }
+            Backend::BuiltIn(context) => super::event::EventObject::BuiltIn(context.new_progress(false)),
         };
         let status = UserStatus::default();
         let event = Event::new(object, store.id, EventSource::new(&store.devices[0], false), vec![status.clone()]);

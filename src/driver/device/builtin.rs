@@ -8,12 +8,13 @@ use super::{
     info::{Device, Limits, RendererId},
     platform::Platform,
 };
-use crate::driver::sys::error::Result;
+use crate::driver::sys::error::{Result, fail};
 
 impl Device {
     /// The built-in device on a wgpu device of its own. Its adapter is looked for once.
     pub(super) fn find_builtin() -> Result<Self> {
         static FOUND: OnceLock<Result<Device>> = OnceLock::new();
+        check_allowed()?;
         let find = || {
             let is_like_a_browser = std::env::var_os("BEVY_OPENCL_WEBGPU").is_some_and(|value| !value.is_empty());
             let capabilities = if is_like_a_browser { Capabilities::WebGpu } else { Capabilities::Adapter };
@@ -25,6 +26,7 @@ impl Device {
     /// The built-in device on a renderer's wgpu device.
     #[cfg(feature = "render")]
     pub(crate) fn builtin_on(device: wgpu::Device, queue: wgpu::Queue, renderer: RendererId) -> Result<Self> {
+        check_allowed()?;
         Ok(Self::on_adapter(Adapter::of(device, queue)?, Some(renderer)))
     }
 
@@ -32,6 +34,13 @@ impl Device {
         let info = adapter.info().clone();
         Self::describe_builtin(Platform::builtin(adapter), &info, renderer)
     }
+}
+
+fn check_allowed() -> Result<()> {
+    if std::env::var_os("BEVY_OPENCL_BUILTIN").is_some_and(|value| value == "off") {
+        return Err(fail!(Unavailable, "BEVY_OPENCL_BUILTIN is `off`"));
+    }
+    Ok(())
 }
 
 pub(super) fn limits(info: &Info) -> Limits {
@@ -55,5 +64,35 @@ pub(super) fn limits(info: &Info) -> Limits {
         image_3d: [side; 3],
         image_layers: side,
         image_buffer: info.max_buffer_size as usize,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::driver::{ClErrorKind, DeviceType, driver_or_builtin};
+
+    fn builtin_on(device_type: wgpu::DeviceType) -> Result<Device> {
+        let adapter = Adapter::find(Capabilities::Adapter)?;
+        let mut info = adapter.info().clone();
+        info.adapter.device_type = device_type;
+        Ok(Device::describe_builtin(Platform::builtin(adapter), &info, None))
+    }
+
+    #[test]
+    fn the_built_in_device_comes_after_the_gpu_s_driver_and_in_software_after_any() {
+        let driver = || Device::all().map(|devices| devices[0].clone());
+        let (gpu, software) = (builtin_on(wgpu::DeviceType::IntegratedGpu), builtin_on(wgpu::DeviceType::Cpu));
+        let none = || Err(fail!(Unavailable, "there is none"));
+        let choose = |driver, is_right, builtin: &Result<Device>| {
+            let device = driver_or_builtin(driver, |_| is_right, || builtin.clone());
+            device.map(|device| device.is_builtin().then(|| device.device_type())).map_err(|error| error.kind())
+        };
+        assert_eq!(choose(driver(), true, &gpu), Ok(None));
+        assert_eq!(choose(driver(), false, &gpu), Ok(Some(DeviceType::Gpu)));
+        assert_eq!(choose(driver(), false, &software), Ok(None));
+        assert_eq!(choose(driver(), false, &none()), Ok(None));
+        assert_eq!(choose(none(), false, &software), Ok(Some(DeviceType::Cpu)));
+        assert_eq!(choose(none(), false, &none()), Err(ClErrorKind::Unavailable));
     }
 }

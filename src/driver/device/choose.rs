@@ -71,7 +71,9 @@ pub(crate) fn driver_or_builtin(
     match (driver, builtin()) {
         (_, Ok(builtin)) if builtin.device_type() == DeviceType::Gpu => Ok(builtin),
         (Ok(device), _) | (_, Ok(device)) => Ok(device),
-        (Err(driver), Err(builtin)) => Err(fail!(Unavailable, "{driver}. There is no built-in device either: {builtin}")),
+        (Err(driver), Err(builtin)) => {
+            Err(fail!(Unavailable, "{driver}. There is no built-in device either: {builtin}"))
+        }
     }
 }
 

@@ -22,7 +22,9 @@ impl Platform {
         let api = match &self.1 {
             Provider::Library(api) => api,
             #[cfg(feature = "builtin")]
-            Provider::BuiltIn(adapter) => return Ok(vec![Device::describe_builtin(self.clone(), adapter.info(), None)]),
+            Provider::BuiltIn(adapter) => {
+                return Ok(vec![Device::describe_builtin(self.clone(), adapter.info(), None)]);
+            }
         };
         let _discovery = lock(&DISCOVERY);
         // SAFETY: platforms are never released, and `list` passes room for as many handles as it names.

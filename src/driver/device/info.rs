@@ -4,7 +4,12 @@ use std::{ffi::c_void, fmt, sync::Arc};
 
 use opencl_sys as cl;
 
-use super::{identity::Identity, partition::Partition, platform::{Platform, Provider}, version::Version};
+use super::{
+    identity::Identity,
+    partition::Partition,
+    platform::{Platform, Provider},
+    version::Version,
+};
 use crate::driver::sys::{
     api::Raw,
     call::{Info, constants, query},

@@ -19,7 +19,12 @@ use crate::driver::{
         buffer::{Buffer, over_host_memory},
         object::{Access, MemObject},
     },
-    queue::{command::Command, handle::Queue, native::EnqueueArgs, operation::{Call, Operation}},
+    queue::{
+        command::Command,
+        handle::Queue,
+        native::EnqueueArgs,
+        operation::{Call, Operation},
+    },
     sys::{
         api::{HandOver, Ptr},
         call::{check, created, query},

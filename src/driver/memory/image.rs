@@ -43,7 +43,8 @@ impl Image {
         bytes: usize,
     ) -> Result<Self> {
         context.check_fits(bytes)?;
-        let resource = Resource { bytes: bytes as u64, ..create_image(context, image_type, format, size, access, None)? };
+        let resource =
+            Resource { bytes: bytes as u64, ..create_image(context, image_type, format, size, access, None)? };
         Ok(Self::over(MemObject::new(&context.0.store, resource, access), image_type, format, size))
     }
 

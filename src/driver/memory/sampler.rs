@@ -3,7 +3,11 @@
 use std::{ffi::c_void, fmt, sync::Arc};
 
 use crate::driver::{
-    context::{handle::Context, resource::Resource, store::{Backend, Handle}},
+    context::{
+        handle::Context,
+        resource::Resource,
+        store::{Backend, Handle},
+    },
     sys::{
         call::{constants, create},
         error::{Result, fail},
@@ -56,19 +60,15 @@ impl Sampler {
         let resource = match context.backend() {
             Backend::Native(native) => {
                 // SAFETY: the context is alive.
-                let raw =
-                    unsafe { create!(clCreateSampler(native.raw(), normalized.into(), addressing.raw(), filter.raw())) }?;
+                let raw = unsafe {
+                    create!(clCreateSampler(native.raw(), normalized.into(), addressing.raw(), filter.raw()))
+                }?;
                 Resource::new(raw, Kind::Sampler)
             }
             #[cfg(feature = "builtin")]
             Backend::BuiltIn(_) => Resource::of(crate::driver::context::resource::Object::Plain),
         };
-        Ok(Self {
-            handle: Arc::new(context.0.store.adopt(resource)),
-            normalized,
-            addressing,
-            filter,
-        })
+        Ok(Self { handle: Arc::new(context.0.store.adopt(resource)), normalized, addressing, filter })
     }
 
     /// Whether coordinates run from 0 to 1.

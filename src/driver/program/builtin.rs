@@ -30,8 +30,14 @@ use crate::driver::{
 };
 
 impl Program {
-    pub(super) fn build_builtin(context: &Context, builtin: &BuiltInContext, source: &str, options: &str) -> Result<Self> {
-        let checked = format!("{options}{}", if builtin.reports.checks.get() == Some(&true) { " -bcl-checks" } else { "" });
+    pub(super) fn build_builtin(
+        context: &Context,
+        builtin: &BuiltInContext,
+        source: &str,
+        options: &str,
+    ) -> Result<Self> {
+        let checked =
+            format!("{options}{}", if builtin.reports.checks.get() == Some(&true) { " -bcl-checks" } else { "" });
         let program = with_large_stack(|| Ok(builtin.device.build("<source>", source, &checked)?))?;
         let signatures = program.kernels().iter().map(|kernel| describe(kernel.signature())).collect();
         // Checking a program takes milliseconds, so its source serves as its binary.
@@ -150,7 +156,8 @@ impl BuiltInKernel {
     /// A launch with the present arguments, all of which are set. `owner` comes back with its faults.
     pub fn launch(&self, size: device::WorkSize, owner: u64) -> Result<Arc<device::Launch>> {
         let mut last = lock(&self.launch);
-        let reusable = last.take().and_then(|mut launch| Arc::make_mut(&mut launch).set_size(size).ok().map(|()| launch));
+        let reusable =
+            last.take().and_then(|mut launch| Arc::make_mut(&mut launch).set_size(size).ok().map(|()| launch));
         let mut launch = match reusable {
             Some(launch) => launch,
             None => {
@@ -158,7 +165,9 @@ impl BuiltInKernel {
                 let launch = self.kernel.prepare(&args, size)?;
                 if launch.lacks_checks() && !self.has_warned.swap(true, Relaxed) {
                     let name = &self.kernel.signature().name;
-                    tracing::warn!("kernel `{name}` is not checked, because its buffers take all of the device's bindings");
+                    tracing::warn!(
+                        "kernel `{name}` is not checked, because its buffers take all of the device's bindings"
+                    );
                 }
                 Arc::new(launch)
             }

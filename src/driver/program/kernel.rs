@@ -1,11 +1,6 @@
 //! A kernel and its arguments.
 
-use std::{
-    ffi::c_void,
-    fmt,
-    ptr::null,
-    sync::Arc,
-};
+use std::{ffi::c_void, fmt, ptr::null, sync::Arc};
 
 use opencl_sys as cl;
 use smallvec::SmallVec;
@@ -67,7 +62,10 @@ enum Binding {
 pub(super) enum Passed<'a> {
     Bytes(&'a [u8]),
     /// With the length of a buffer.
-    Memory(&'a MemObject, #[cfg_attr(not(feature = "builtin"), expect(dead_code, reason = "drivers take it whole"))] usize),
+    Memory(
+        &'a MemObject,
+        #[cfg_attr(not(feature = "builtin"), expect(dead_code, reason = "drivers take it whole"))] usize,
+    ),
     Sampler(&'a Sampler),
     Local(usize),
     Null,
@@ -264,7 +262,9 @@ impl Kernel {
         let is_const = self.params().get(index).is_some_and(|param| param.read_only);
         let kind = if is_const || object.access == Access::ReadOnly { UseKind::Read } else { UseKind::Write };
         // SAFETY: the caller vouches for the parameter.
-        unsafe { self.bind(index, Passed::Memory(object, bytes), Binding::Memory { object: object.clone(), bytes, kind }) }
+        unsafe {
+            self.bind(index, Passed::Memory(object, bytes), Binding::Memory { object: object.clone(), bytes, kind })
+        }
     }
 
     /// # Safety

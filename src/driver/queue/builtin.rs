@@ -68,13 +68,23 @@ fn action(call: &Call<'_>) -> Result<Action> {
             let (bytes, source, target) = (source.bytes as u64, Part::of(source)?, Part::of(target)?);
             command(move |queue| match (&source, &target) {
                 (Part::Range(source, from), Part::Range(target, to)) => queue.copy(source, *from, target, *to, bytes),
-                (Part::Range(source, from), Part::Region(target, to)) => queue.copy_to_image(source, *from, target, *to),
-                (Part::Region(source, from), Part::Range(target, to)) => queue.copy_from_image(source, *from, target, *to),
-                (Part::Region(source, from), Part::Region(target, to)) => queue.copy_image(source, *from, target, to.origin),
+                (Part::Range(source, from), Part::Region(target, to)) => {
+                    queue.copy_to_image(source, *from, target, *to)
+                }
+                (Part::Region(source, from), Part::Range(target, to)) => {
+                    queue.copy_from_image(source, *from, target, *to)
+                }
+                (Part::Region(source, from), Part::Region(target, to)) => {
+                    queue.copy_image(source, *from, target, to.origin)
+                }
             })
         }
         Call::CopyRows { source, target, size: [row, rows] } => {
-            let [from, to] = [source, target].map(|it| Rows { offset: it.offset as u64, row_pitch: it.pitch as u64, slice_pitch: 0 });
+            let [from, to] = [source, target].map(|it| Rows {
+                offset: it.offset as u64,
+                row_pitch: it.pitch as u64,
+                slice_pitch: 0,
+            });
             let (source, target) = (source.object.builtin_buffer()?.clone(), target.object.builtin_buffer()?.clone());
             command(move |queue| queue.copy_rows(&source, from, &target, to, [row as u64, rows as u64, 1]))
         }
@@ -137,7 +147,10 @@ fn region(origin: [usize; 3], size: [usize; 3]) -> device::Region {
 pub(super) fn work_size(size: WorkSize) -> Result<device::WorkSize> {
     let narrow = |numbers: [usize; 3]| match numbers.map(u32::try_from) {
         [Ok(x), Ok(y), Ok(z)] => Ok([x, y, z]),
-        _ => Err(fail!(Unsupported, "the built-in device has global ids below 2^32 only; give each work-item more to do")),
+        _ => Err(fail!(
+            Unsupported,
+            "the built-in device has global ids below 2^32 only; give each work-item more to do"
+        )),
     };
     let (global, offset, group) = (narrow(size.items)?, narrow(size.offset)?, size.group.map(narrow).transpose()?);
     Ok(device::WorkSize { dimensions: size.dimensions, global, offset, group })

@@ -130,7 +130,8 @@ impl Queue {
             // The part of the command that is in the queue still has to be ordered and waited for.
             (Err(_), Some(_)) => _ = self.flush(),
         }
-        let event = event.map(|event| Event::new(event, context.id(), self.native.events, Event::user_statuses_of(after)));
+        let event =
+            event.map(|event| Event::new(event, context.id(), self.native.events, Event::user_statuses_of(after)));
 
         for (object, kind) in uses {
             object.history.record(*kind, id, event.as_ref());

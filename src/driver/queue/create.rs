@@ -38,7 +38,11 @@ impl<T: Pod + Send + Sync> Buffer<T> {
     /// A copy of `data` in host memory that the device uses in place where it can, which makes
     /// [mapping](crate::driver::Queue::map) free with the drivers of CPUs and integrated GPUs.
     pub fn host_backed(context: &Context, data: &[T]) -> Result<Self> {
-        if context.device().is_builtin() { Self::from_slice(context, data) } else { Self::in_host_memory(context, data) }
+        if context.device().is_builtin() {
+            Self::from_slice(context, data)
+        } else {
+            Self::in_host_memory(context, data)
+        }
     }
 }
 

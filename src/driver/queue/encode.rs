@@ -9,11 +9,7 @@ use super::{
 };
 use crate::driver::{
     context::hazards::UseKind,
-    memory::{
-        buffer::Buffer,
-        image::Image,
-        view::Sealed,
-    },
+    memory::{buffer::Buffer, image::Image, view::Sealed},
     sys::error::Result,
 };
 

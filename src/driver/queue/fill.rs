@@ -110,7 +110,11 @@ fn fill_operation<'a>(target: View<'a>, pattern: &[u8]) -> Result<Operation<'a, 
     if seed.len() == bytes {
         return write_operation(target, seed.into());
     }
-    let call =
-        Call::Repeat { target: range, seed: Raw(seed.as_mut_ptr().cast()), seed_bytes: seed.len(), period: pattern.len() };
+    let call = Call::Repeat {
+        target: range,
+        seed: Raw(seed.as_mut_ptr().cast()),
+        seed_bytes: seed.len(),
+        period: pattern.len(),
+    };
     Ok(Operation::new(uses, call).keep_alive(seed))
 }

@@ -127,7 +127,11 @@ impl Queue {
                 .map_err(|()| fail!(OutOfMemory, "the host has no room for {bytes} bytes"))?;
             let start = Raw(room.as_mut_ptr().map_addr(|start| start.next_multiple_of(align)).cast());
             let (room, write_back) = (Arc::new(room), (flags != cl::CL_MAP_READ).then_some((bytes, place)));
-            let call = if flags & cl::CL_MAP_READ == 0 { Call::Marker } else { Call::Read(View { object, bytes, place }, start) };
+            let call = if flags & cl::CL_MAP_READ == 0 {
+                Call::Marker
+            } else {
+                Call::Read(View { object, bytes, place }, start)
+            };
             return Ok(Operation::new(uses, call).keep_alive(room.clone()).with_output(move || {
                 let guard = mapping(lend(Loan::Copy { room, write_back: None }), start);
                 move || finish(guard.writing_back(write_back))
@@ -238,7 +242,8 @@ impl<T> Drop for Mapping<T> {
                     Operation::new(uses, Call::Native(Box::new(unmap)))
                 }
                 Loan::Copy { ref room, write_back: Some((bytes, place)) } => {
-                    Operation::new(uses, Call::Write(View { object, bytes, place }, self.address)).keep_alive(room.clone())
+                    Operation::new(uses, Call::Write(View { object, bytes, place }, self.address))
+                        .keep_alive(room.clone())
                 }
                 Loan::Copy { write_back: None, .. } => Operation::new(uses, Call::Marker),
             };

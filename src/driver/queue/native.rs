@@ -117,13 +117,17 @@ unsafe fn enqueue_call(at: &EnqueueArgs, call: &mut Call<'_>) -> Result<()> {
             }
             Call::Migrate(object, flags) => enqueue!(at, clEnqueueMigrateMemObjects(1, &object.raw(), flags)),
             Call::Read(View { object, bytes, place }, Raw(host)) => match place {
-                Location::Offset(offset) => enqueue!(at, clEnqueueReadBuffer(object.raw(), CL_FALSE, offset, bytes, host)),
+                Location::Offset(offset) => {
+                    enqueue!(at, clEnqueueReadBuffer(object.raw(), CL_FALSE, offset, bytes, host))
+                }
                 Location::Region { origin, size, .. } => {
                     enqueue!(at, clEnqueueReadImage(object.raw(), CL_FALSE, &origin, &size, 0, 0, host))
                 }
             },
             Call::Write(View { object, bytes, place }, Raw(host)) => match place {
-                Location::Offset(offset) => enqueue!(at, clEnqueueWriteBuffer(object.raw(), CL_FALSE, offset, bytes, host)),
+                Location::Offset(offset) => {
+                    enqueue!(at, clEnqueueWriteBuffer(object.raw(), CL_FALSE, offset, bytes, host))
+                }
                 Location::Region { origin, size, .. } => {
                     enqueue!(at, clEnqueueWriteImage(object.raw(), CL_FALSE, &origin, &size, 0, 0, host))
                 }

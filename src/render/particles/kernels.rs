@@ -12,7 +12,10 @@ use crate::{
     driver::{Arg, Device, DeviceType, Program, Result},
     pass::{Prepare, Readiness},
     program::{ClBuildOptions, ClProgram},
-    render::{bridge::ROW_ALIGNMENT, kernels::{Kernels, embedded}},
+    render::{
+        bridge::ROW_ALIGNMENT,
+        kernels::{Kernels, embedded},
+    },
 };
 
 /// A texel of points: a packed colour and a depth.

@@ -1,6 +1,7 @@
 //! Programs, components and the frame's systems, with no renderer.
 
 mod arguments;
+mod builtin;
 mod cache;
 mod cleanup;
 mod counts;

@@ -62,12 +62,16 @@ pub fn warmed(mut app: App) -> App {
 
 /// An `App` whose assets are `files`, in a folder of their own.
 pub fn app_with_files(files: &[(&str, impl AsRef<[u8]>)], watch: bool) -> (App, TempDir) {
+    app_with_files_and(plugin(), files, watch)
+}
+
+pub fn app_with_files_and(plugin: OpenClPlugin, files: &[(&str, impl AsRef<[u8]>)], watch: bool) -> (App, TempDir) {
     let folder = tempfile::tempdir().unwrap();
     files.iter().for_each(|(name, bytes)| save(folder.path(), name, bytes));
     let file_path = folder.path().canonicalize().unwrap().to_string_lossy().into_owned();
     let mut app = App::new();
     let assets = AssetPlugin { file_path, watch_for_changes_override: Some(watch), ..default() };
-    app.add_plugins((MinimalPlugins, assets, plugin()));
+    app.add_plugins((MinimalPlugins, assets, plugin));
     start(&mut app);
     (app, folder)
 }
@@ -239,6 +243,14 @@ pub fn assert_says(error: &ClError, words: &[&str]) {
     }
 }
 
+/// A driver's device for a game on the built-in one, and the other way round.
+pub fn other_back_end(world: &World) -> Device {
+    match world.resource::<ClContext>().device().is_builtin() {
+        true => rank(&Device::all().unwrap(), Preference::FASTEST).remove(0),
+        false => Device::builtin().unwrap(),
+    }
+}
+
 /// Holds `queue` back until the event is completed.
 pub fn hold(queue: &Queue) -> UserEvent {
     let gate = UserEvent::new(queue.context()).unwrap();
@@ -259,11 +271,11 @@ pub fn doubled(test: impl Fn(), body: impl FnOnce(&Double)) {
     });
 }
 
-struct Warnings(Arc<Mutex<Vec<String>>>);
+struct Lines(Arc<Mutex<Vec<String>>>, tracing::Level);
 
-impl Layer<Registry> for Warnings {
+impl Layer<Registry> for Lines {
     fn on_event(&self, event: &tracing::Event, _: layer::Context<Registry>) {
-        if *event.metadata().level() == tracing::Level::WARN {
+        if *event.metadata().level() == self.1 {
             let mut lines = self.0.lock().unwrap();
             event
                 .record(&mut |_: &tracing::field::Field, value: &dyn std::fmt::Debug| lines.push(format!("{value:?}")));
@@ -273,8 +285,12 @@ impl Layer<Registry> for Warnings {
 
 /// The warnings from now on. The log is the process's own, so this is for a test that is [`doubled`].
 pub fn record_warnings() -> Arc<Mutex<Vec<String>>> {
+    record_log(tracing::Level::WARN)
+}
+
+pub fn record_log(level: tracing::Level) -> Arc<Mutex<Vec<String>>> {
     let lines = Arc::<Mutex<Vec<String>>>::default();
-    Registry::default().with(Warnings(lines.clone())).init();
+    Registry::default().with(Lines(lines.clone(), level)).init();
     lines
 }
 

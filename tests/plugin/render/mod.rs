@@ -18,6 +18,11 @@ macro_rules! on_every_route {
             }
 
             #[test]
+            fn direct() {
+                run(module_path!(), "direct", Way::Direct, super::$test);
+            }
+
+            #[test]
             #[cfg(target_os = "linux")]
             fn gl() {
                 run(module_path!(), "gl", Way::Gl, super::$test);
@@ -32,6 +37,7 @@ macro_rules! on_every_route {
 }
 
 mod billboards;
+mod builtin;
 mod capture_waits;
 mod captures;
 mod counted_meshes;

@@ -33,6 +33,8 @@ pub enum Way {
     /// share with a hidden GL context, run the tests with `BEVY_OPENCL_SHARING=gl` for that route.
     Vulkan,
     VulkanCopy,
+    /// The built-in device on the renderer's.
+    Direct,
     /// The double has the extension.
     Gl,
     /// The driver does not have it, or refuses EGL.
@@ -96,6 +98,7 @@ pub fn run_with(module: &str, name: &str, way: Way, plugin: fn(&mut App), test: 
         Way::Vulkan if is_gl_preferred() => ("BEVY_OPENCL_SHARING", "gl"),
         Way::Vulkan | Way::GlCopy | Way::OldGl => ("BEVY_OPENCL_SHARING", ""),
         Way::VulkanCopy => ("BEVY_OPENCL_SHARING", "copy"),
+        Way::Direct => ("BEVY_OPENCL_SHARING", ""),
         Way::Gl => double::GL,
         Way::NoExtensions => double::NO_EXTENSIONS,
         Way::IntelGpu => double::INTEL_GPU,
@@ -111,6 +114,8 @@ pub fn run_with(module: &str, name: &str, way: Way, plugin: fn(&mut App), test: 
         ("WGPU_DEBUG", validate),
     ];
     match way {
+        Way::Direct => env.push(double::BUILT_IN),
+        Way::Vulkan | Way::VulkanCopy | Way::GlCopy if double::is_on_built_in() => env.push(double::BUILT_IN),
         Way::OldGl => env.extend([
             ("MESA_GL_VERSION_OVERRIDE", "3.3"),
             ("MESA_GLSL_VERSION_OVERRIDE", "330"),
@@ -212,6 +217,7 @@ impl Stage {
         let world = self.app.world();
         let (sharing, device) = (world.resource::<ClSharing>(), world.resource::<ClContext>().device());
         let route = match self.way {
+            Way::Direct | Way::Vulkan if device.is_builtin() => ClRoute::Direct,
             Way::Vulkan if is_gl_preferred() => ClRoute::Gl,
             Way::Vulkan | Way::IntelGpu if device.has_unified_memory() => ClRoute::Mapped,
             Way::Vulkan | Way::IntelGpu => ClRoute::External,

@@ -90,7 +90,11 @@ impl Kernel {
     /// The slow part of [`Self::prepare`], to run on another thread. It is `None` once that has been done.
     ///
     /// An argument that is not known yet is taken to be a value, or a buffer that lies apart from the rest.
-    pub fn missing_pipeline(&self, args: &[Option<Arg>], size: WorkSize) -> Result<Option<impl FnOnce() + Send + use<>>> {
+    pub fn missing_pipeline(
+        &self,
+        args: &[Option<Arg>],
+        size: WorkSize,
+    ) -> Result<Option<impl FnOnce() + Send + use<>>> {
         let arguments = expected_specialization(&self.gpu, &self.signature, args, self.program.options().checks)?;
         let specialization = specialize(size.groups(&self.signature, &self.gpu.info)?, arguments);
         if let Some(made) = self.cell(&specialization).get() {

@@ -49,7 +49,10 @@ pub fn run(options: &Options) -> Result<()> {
     let deadline = Instant::now() + Duration::from_secs(options.time_limit.into());
     let devices = match &options.device {
         Some(name) => vec![Device::named(name)?],
-        None => Device::all()?,
+        None => match (Device::all(), Device::builtin()) {
+            (Err(error), Err(_)) => return Err(error.into()),
+            (drivers, builtin) => drivers.into_iter().flatten().chain(builtin).collect(),
+        },
     };
     if let [device, first] = options.worker[..] {
         return work(devices.get(device).ok_or("the device is gone")?, first);

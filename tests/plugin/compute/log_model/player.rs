@@ -261,7 +261,7 @@ impl Player {
             Call::Once { work, despawns } => self.once(world, work, despawns),
             Call::Save(key) => world.get_mut::<ClSnapshots>(self.ring).unwrap().save(key),
             Call::Restore(key) => world.get_mut::<ClSnapshots>(self.ring).unwrap().restore(key).unwrap(),
-            Call::Restart => bevy::prelude::Command::apply(ClRestart::default(), world),
+            Call::Restart => bevy::prelude::Command::apply(ClRestart::on([other_back_end(world)]), world),
             Call::Tick { .. } => unreachable!(),
         }
         true
