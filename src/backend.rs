@@ -36,8 +36,11 @@ impl DeviceChoice {
     /// The devices for a new context: those that are `given`, or named by the environment, or else the best.
     pub fn devices(&self, world: &World, given: Option<Vec<Device>>) -> Result<Vec<Device>> {
         let libraries = Device::fall_back_on(&self.fallback_libraries);
-        let named = || Ok(Device::from_env(|| builtin_device(world))?.map(|device| vec![device]));
-        let devices = match given.map_or_else(named, |given| Result::Ok(Some(given)))? {
+        let named = match given {
+            Some(given) => Some(given),
+            None => Device::from_env(|| builtin_device(world))?.map(|device| vec![device]),
+        };
+        let devices = match named {
             Some(devices) => devices,
             None if self.backend == ClBackend::BuiltIn => vec![builtin_device(world)?],
             None => self.choose(world, libraries.and_then(|()| Device::all()))?,

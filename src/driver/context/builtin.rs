@@ -15,6 +15,7 @@ use crate::driver::sys::{
     api::Raw,
     error::{ClError, Result, fail},
     lock,
+    shallow::Shallow,
 };
 
 /// Records a command. It gives the bytes that it reads for the host, if any.
@@ -26,7 +27,7 @@ pub(crate) struct Download(pub device::Readback, pub Raw);
 pub(crate) struct BuiltInContext {
     /// Makes pipelines. It is dropped first, and waits for the one that it has begun.
     pub worker: Worker,
-    pub device: device::Device,
+    pub device: Shallow<device::Device>,
     pub reports: Arc<Reports>,
     /// In the order of their calls.
     held: Mutex<Vec<Held>>,
@@ -42,7 +43,7 @@ struct Held {
 
 impl BuiltInContext {
     pub fn new(adapter: &device::Adapter) -> Result<Self> {
-        let device = adapter.open()?;
+        let device = Shallow::from(adapter.open()?);
         device.queue().prepare_transfers()?;
         Ok(Self { worker: Worker::default(), device, reports: Arc::default(), held: Mutex::default() })
     }
@@ -51,7 +52,7 @@ impl BuiltInContext {
     pub fn new_progress(&self, is_timed: bool) -> Arc<Progress> {
         let (device, reports) = (self.device.clone(), self.reports.clone());
         let is_timed = is_timed && device.info().has_timestamps;
-        Arc::new(Progress { device, reports, is_timed, state: Mutex::new(State::Held) })
+        Arc::new(Progress { device, reports, is_timed, state: Mutex::new(State::Held).into() })
     }
 
     /// Records a command, or holds it back. `progress` follows it, if the caller wants an event.
@@ -136,10 +137,10 @@ pub(crate) fn fault_error(fault: &device::Fault) -> ClError {
 
 /// How far one command has come.
 pub(crate) struct Progress {
-    device: device::Device,
+    device: Shallow<device::Device>,
     reports: Arc<Reports>,
     is_timed: bool,
-    state: Mutex<State>,
+    state: Shallow<Mutex<State>>,
 }
 
 enum State {

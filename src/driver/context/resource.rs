@@ -12,6 +12,8 @@ use std::{
 use opencl_sys as cl;
 
 use super::hazards::History;
+#[cfg(feature = "builtin")]
+use crate::driver::sys::shallow::Shallow;
 use crate::driver::sys::{
     api::{Ptr, Raw},
     call::query,
@@ -30,12 +32,12 @@ pub(crate) enum PoolKey {
 pub(crate) enum Object {
     Native(Native),
     #[cfg(feature = "builtin")]
-    Buffer(bevy_opencl_device::Buffer),
+    Buffer(Shallow<bevy_opencl_device::Buffer>),
     #[cfg(feature = "builtin")]
-    Image(bevy_opencl_device::Image),
+    Image(Shallow<bevy_opencl_device::Image>),
     #[cfg(feature = "builtin")]
     Program {
-        program: bevy_opencl_device::Program,
+        program: Shallow<bevy_opencl_device::Program>,
         binary: String,
     },
     /// Host memory for its reads.

@@ -32,7 +32,7 @@ pub(in crate::driver) enum Provider {
     /// The library that listed it.
     Library(&'static Api),
     #[cfg(feature = "builtin")]
-    BuiltIn(Arc<bevy_opencl_device::Adapter>),
+    BuiltIn(crate::driver::sys::shallow::Shallow<Arc<bevy_opencl_device::Adapter>>),
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -88,7 +88,7 @@ impl Platform {
             version: Version::parse("OpenCL 1.2 wgpu"),
             extensions: adapter.info().features.extensions().into_iter().map(String::from).collect(),
         };
-        Self(Arc::new(properties), Provider::BuiltIn(Arc::new(adapter)))
+        Self(Arc::new(properties), Provider::BuiltIn(Arc::new(adapter).into()))
     }
 
     /// The library that listed it.

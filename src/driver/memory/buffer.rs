@@ -234,9 +234,9 @@ fn create_buffer(context: &Context, bytes: usize, access: Access) -> Result<Reso
             Ok(Resource::new(raw, Kind::Memory))
         }
         #[cfg(feature = "builtin")]
-        Backend::BuiltIn(builtin) => {
-            Ok(Resource::of(crate::driver::context::resource::Object::Buffer(builtin.device.buffer(bytes as u64)?)))
-        }
+        Backend::BuiltIn(builtin) => Ok(Resource::of(crate::driver::context::resource::Object::Buffer(
+            builtin.device.buffer(bytes as u64)?.into(),
+        ))),
     }
 }
 

@@ -50,8 +50,8 @@ pub(super) fn create_image(
     let format = known.ok_or_else(|| fail!(Unsupported, "the built-in device has no images of {format:?}"))?;
     let size = size.map(|side| side as u32);
     Ok(Object::Image(match buffer {
-        Some(buffer) => device::Image::in_buffer(buffer.builtin_buffer()?, kind, format, size)?,
-        None => device.image(kind, format, size)?,
+        Some(buffer) => device::Image::in_buffer(buffer.builtin_buffer()?, kind, format, size)?.into(),
+        None => device.image(kind, format, size)?.into(),
     }))
 }
 

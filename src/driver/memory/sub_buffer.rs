@@ -21,7 +21,9 @@ impl MemObject {
     pub(in crate::driver) fn sub_buffer(self: &Arc<Self>, start: usize, bytes: usize) -> Result<Self> {
         let resource = match &self.handle.resource().object {
             #[cfg(feature = "builtin")]
-            Object::Buffer(buffer) => Resource::of(Object::Buffer(buffer.sub_buffer(start as u64, bytes as u64)?)),
+            Object::Buffer(buffer) => {
+                Resource::of(Object::Buffer(buffer.sub_buffer(start as u64, bytes as u64)?.into()))
+            }
             Object::Native(_) if self.store().devices[0].is_nvidia() => {
                 Resource::new(self.kept_sub_buffer(start, bytes)?, Kind::Borrowed)
             }

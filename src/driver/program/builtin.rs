@@ -41,7 +41,7 @@ impl Program {
         let program = with_large_stack(|| Ok(builtin.device.build("<source>", source, &checked)?))?;
         let signatures = program.kernels().iter().map(|kernel| describe(kernel.signature())).collect();
         // Checking a program takes milliseconds, so its source serves as its binary.
-        let object = Object::Program { program, binary: format!("{options}\0{source}") };
+        let object = Object::Program { program: program.into(), binary: format!("{options}\0{source}") };
         Ok(Self { handle: Arc::new(context.0.store.adopt(Resource::of(object))), signatures })
     }
 
@@ -67,7 +67,7 @@ fn describe(kernel: &compiler::Kernel) -> Signature {
             ParameterKind::Pointer { space: AddressSpace::Local, .. } => (ParamKind::Local, false),
             ParameterKind::Pointer { space: AddressSpace::Constant, .. } => (ParamKind::Constant, true),
             ParameterKind::Pointer { is_const, .. } => (ParamKind::Global, is_const),
-            ParameterKind::Image(_, access) => (ParamKind::Image, access == ImageAccess::ReadOnly),
+            ParameterKind::Image(_, access) => (ParamKind::Image, access == ImageAccess::Read),
             ParameterKind::Sampler => (ParamKind::Sampler, false),
         };
         let declared = &parameter.type_name;

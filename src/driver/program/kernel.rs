@@ -59,7 +59,7 @@ enum Binding {
 
 /// An argument that has passed its checks, on its way to the back end.
 #[derive(Clone, Copy)]
-pub(super) enum Passed<'a> {
+pub(in crate::driver) enum Passed<'a> {
     Bytes(&'a [u8]),
     /// With the length of a buffer.
     Memory(
@@ -82,7 +82,7 @@ pub struct Kernel {
     has_sub_buffers: bool,
     /// It stands in for the driver's kernel.
     #[cfg(feature = "builtin")]
-    pub(in crate::driver) builtin: Option<Box<super::builtin::BuiltInKernel>>,
+    pub(in crate::driver) builtin: Option<crate::driver::sys::shallow::Shallow<Box<super::builtin::BuiltInKernel>>>,
 }
 
 impl Program {
@@ -107,7 +107,7 @@ impl Program {
         #[cfg(feature = "builtin")]
         if let Some(kernels) = self.builtin_kernels() {
             use crate::driver::context::resource::{Object, Resource};
-            let builtin = Some(Box::new(super::builtin::BuiltInKernel::new(kernels[index].clone())));
+            let builtin = Some(Box::new(super::builtin::BuiltInKernel::new(kernels[index].clone())).into());
             let handle = self.handle.store.adopt(Resource::of(Object::Plain));
             return Ok(Kernel { builtin, ..Kernel::new(handle, self.clone(), index) });
         }

@@ -5,6 +5,8 @@ pub(super) mod call;
 pub(super) mod error;
 pub(super) mod library;
 pub(super) mod native;
+#[cfg(feature = "builtin")]
+pub(super) mod shallow;
 
 /// Locks a mutex whose data stays valid if a holder panics, as all of this crate's do.
 pub(crate) fn lock<T: ?Sized>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
