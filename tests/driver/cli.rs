@@ -7,7 +7,10 @@ use std::{
     process::Command,
 };
 
-use bevy_opencl::{ClType, driver::Program};
+use bevy_opencl::{
+    ClType,
+    driver::{Device, Program},
+};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 

@@ -181,7 +181,7 @@ fn what_only_a_driver_has_is_refused() {
         [context.as_raw(), queue.as_raw(), buffer.as_raw(), context.device().as_raw()].iter().all(|raw| raw.is_null())
     );
     // SAFETY: the closure enqueues nothing.
-    let foreign = unsafe { queue.foreign(&[MemoryUse::write(&buffer)], || panic!("it has no queue")) };
+    let foreign = unsafe { queue.foreign::<()>(&[MemoryUse::write(&buffer)], || panic!("it has no queue")) };
     assert_says(&foreign.unwrap_err(), &["built-in device", "ClBackend::Driver"]);
     assert_says(&context.device().split(Partition::Equally(1)).unwrap_err(), &["Built-in", "cannot be split"]);
     #[cfg(feature = "ocl")]
