@@ -36,7 +36,6 @@ fn expected(device: &Device) -> Vec<&'static str> {
             "out-of-order queues",
             "buffers beyond 4 GiB",
             "warnings in the log of a good build",
-            "binaries",
         ],
         "Intel(R) OpenCL" => vec![GL_SHARING, NEIGHBOUR, DEBIANS_POCL],
         "NVIDIA CUDA" => vec![SUB_DEVICES, CLBLAST, "driver that finds hangs by waiting", "GL that wgpu can draw with"],

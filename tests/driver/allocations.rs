@@ -38,6 +38,7 @@ fn allocations(work: impl FnOnce()) -> usize {
 
 #[test]
 fn a_launch_allocates_nothing_and_a_tracked_marker_only_its_event() {
+    require!(!device().is_builtin(), "OpenCL library");
     let context = context();
     let (queue, buffers) = (context.queue(), [(); 2].map(|()| buffer(&context, [0u32; 4])));
     let mut add = adder(&context, &buffers[0], 0);

@@ -289,7 +289,9 @@ fn check_survives_mistakes_that_crash_a_driver() {
     let recursive =
         "int f(int x) { return x < 2 ? x : f(x - 1) + f(x - 2); }\nkernel void k(global int *a) { *a = f(*a); }";
     let folder = game(&[("deep.cl", &deep), ("recursive.cl", recursive)]);
-    says(&check(&folder, &["deep.cl"], 1).1, "deep.cl:1: an expression or statement is nested more than");
+    let refusal = check(&folder, &["deep.cl"], 1).1;
+    says(&refusal, "deep.cl:1:");
+    says(&refusal, "is nested more than");
     says(&check(&folder, &["--flag", "-D", "recursive.cl"], 1).1, "`-D` lacks its value");
     if ["Portable Computing Language", "rusticl"].contains(&device().platform().name()) {
         says(&check(&folder, &["recursive.cl"], 1).1, "recursive.cl:1: `f` is recursive");
@@ -313,6 +315,7 @@ fn selftest_passes_and_names_the_device() {
 
 #[test]
 fn the_algorithms_pass_no_null_buffer() {
+    require!(!device().is_builtin(), "OpenCL library");
     let (library, mode) = (double::library_path(), double::NO_NULL_BUFFERS);
     says(&run(selftest().env("BEVY_OPENCL_LIBRARY", library).envs([mode]), 0).0, "Devices that passed: 1 of 1");
 }
@@ -320,6 +323,7 @@ fn the_algorithms_pass_no_null_buffer() {
 #[test]
 #[cfg(target_os = "linux")]
 fn selftest_goes_on_after_a_crash_and_finds_wrong_answers() {
+    require!(!device().is_builtin(), "OpenCL library");
     // The real library, except that it copies nothing and crashes on any program.
     let faults = "int clEnqueueCopyBuffer(void) { return 0; }
                   void clCreateProgramWithSource(void) { __builtin_trap(); }";

@@ -10,14 +10,16 @@ use crate::{double, double::run_with_double, support::*};
 fn platforms_and_devices_describe_themselves() {
     let device = device();
     let (platform, limits) = (device.platform(), device.limits());
-    assert!(Platform::all().unwrap().contains(platform) && platform.devices().unwrap().contains(&device));
+    assert!(platform.devices().unwrap().contains(&device));
+    // The built-in device is no installed driver.
+    assert_eq!(Platform::all().unwrap().contains(platform), !device.is_builtin());
     for text in [platform.name(), platform.vendor(), device.name(), device.vendor()] {
         assert!(!text.is_empty() && !text.contains('\0'));
     }
     assert!(platform.profile().ends_with("_PROFILE") && device.profile().ends_with("_PROFILE"));
     assert!(platform.version().at_least(1, 2) && device.version().at_least(1, 2) && device.c_version().at_least(1, 2));
     assert!(device.driver_version().major() > 0 && device.version().to_string().starts_with("OpenCL "));
-    assert!(platform.extensions().iter().any(|name| name == "cl_khr_icd"));
+    assert_eq!(platform.extensions().iter().any(|name| name == "cl_khr_icd"), !device.is_builtin());
     assert!(device.extensions().iter().all(|name| device.has_extension(name)) && !device.has_extension("cl_"));
     assert!(
         limits.compute_units > 0 && limits.group_extent.iter().all(|extent| (1..=limits.group_size).contains(extent))

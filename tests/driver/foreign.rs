@@ -53,6 +53,7 @@ fn pairs(context: &Context) -> Vec<[Queue; 2]> {
 
 #[test]
 fn foreign_commands_wait_for_earlier_ones() {
+    require!(!device().is_builtin(), "OpenCL library");
     let context = context();
     for [queue, other] in pairs(&context) {
         let (source, target) = (buffer(&context, [1u32; 4]), buffer(&context, [0u32; 4]));
@@ -68,6 +69,7 @@ fn foreign_commands_wait_for_earlier_ones() {
 
 #[test]
 fn later_commands_wait_for_foreign_ones_even_after_a_panic() {
+    require!(!device().is_builtin(), "OpenCL library");
     let context = context();
     for ([queue, other], panics) in pairs(&context).into_iter().flat_map(|pair| [(pair.clone(), false), (pair, true)]) {
         let (source, target) = (buffer(&context, [1u32; 4]), buffer(&context, [0u32; 4]));
@@ -88,6 +90,7 @@ fn later_commands_wait_for_foreign_ones_even_after_a_panic() {
 
 #[test]
 fn the_closure_may_use_the_crate_and_a_slice_tells_its_offset() {
+    require!(!device().is_builtin(), "OpenCL library");
     let context = context();
     let (queue, data) = (context.queue(), buffer(&context, 0..6u32));
     let (source, target) = (data.slice(4..).unwrap(), data.slice(1..3).unwrap());
@@ -126,6 +129,7 @@ fn foreign_commands_that_cannot_be_recorded_are_waited_for() {
 fn clblast_works_on_a_slice_between_our_commands() {
     type Ptr = *mut c_void;
     type Saxpy = unsafe extern "C" fn(usize, f32, Ptr, usize, usize, Ptr, usize, usize, *mut Ptr, *mut Ptr) -> i32;
+    require!(!device().is_builtin(), "OpenCL library");
     // SAFETY: this is the system's CLBlast.
     let Ok(library) = (unsafe { libloading::Library::new("libclblast.so.1") }) else {
         return skip("CLBlast (libclblast1) beside it");

@@ -96,7 +96,11 @@ fn wrong_and_missing_arguments_are_named() {
     refused(add.set_arg("size", &data), Argument, "size");
     refused(add.set_arg(2, &data), Argument, "no parameter");
     let error = add.set_arg("amount", Arg::bytes(&[0; 8])).unwrap_err();
-    assert_eq!((error.call(), error.code_name()), (Some("clSetKernelArg"), Some("CL_INVALID_ARG_SIZE")));
+    if context.device().is_builtin() {
+        refused(Err::<(), _>(error), Argument, "4 bytes");
+    } else {
+        assert_eq!((error.call(), error.code_name()), (Some("clSetKernelArg"), Some("CL_INVALID_ARG_SIZE")));
+    }
     add.set_arg("data", &data).unwrap();
     refused(launch(&context.queue(), &add, 1).enqueue(), Argument, "`amount` of `add` is not set");
 }

@@ -12,6 +12,7 @@ fn ocl_buffer(context: &Context, flags: MemFlags, data: &[u32]) -> ocl::Buffer<u
 
 #[test]
 fn a_pro_que_kernel_runs_between_two_of_ours() {
+    require!(!device().is_builtin(), "OpenCL library");
     let context = context();
     let (main, queue, data) = (context.queue(), second_queue(&context), buffer(&context, 0..101u32));
     let source = "kernel void twice(global uint *data) { data[get_global_id(0)] *= 2; }";
@@ -31,6 +32,7 @@ fn a_pro_que_kernel_runs_between_two_of_ours() {
 
 #[test]
 fn a_view_keeps_its_range_or_is_refused() {
+    require!(!device().is_builtin(), "OpenCL library");
     let context = context();
     let step = context.device().limits().alignment / 4;
     let (queue, data) = (context.queue().to_ocl().unwrap(), buffer(&context, 0..step as u32 + 3));
@@ -46,6 +48,7 @@ fn a_view_keeps_its_range_or_is_refused() {
 
 #[test]
 fn converting_again_gives_the_same_handles() {
+    require!(!device().is_builtin(), "OpenCL library");
     let context = context();
     let (queue, data) = (context.queue(), buffer(&context, [1u32; 4]));
     for _ in 0..3 {
@@ -59,6 +62,7 @@ fn converting_again_gives_the_same_handles() {
 
 #[test]
 fn each_side_keeps_the_memory_alive() {
+    require!(!device().is_builtin(), "OpenCL library");
     let context = context();
     let ours = Buffer::from_ocl(&context, &ocl_buffer(&context, MemFlags::READ_WRITE, &[1, 2])).unwrap();
     launch(&context.queue(), &adder(&context, &ours, 10), 2).enqueue().unwrap();
@@ -70,6 +74,7 @@ fn each_side_keeps_the_memory_alive() {
 
 #[test]
 fn an_imported_sub_buffer_keeps_its_order_with_its_parent() {
+    require!(!device().is_builtin(), "OpenCL library");
     let context = context();
     let step = context.device().limits().alignment / 4;
     let whole = ocl_buffer(&context, MemFlags::READ_WRITE, &vec![1; 2 * step]);
@@ -88,6 +93,7 @@ fn an_imported_sub_buffer_keeps_its_order_with_its_parent() {
 
 #[test]
 fn what_cannot_be_shared_safely_is_refused() {
+    require!(!device().is_builtin(), "OpenCL library");
     let (context, other) = (context(), context());
     refused(Buffer::from_ocl(&context, &ocl_buffer(&other, MemFlags::READ_WRITE, &[1])), Invalid, "another context");
 
