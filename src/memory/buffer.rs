@@ -85,7 +85,7 @@ impl ClBuffer {
             tracing::error!("`ClBuffer::native`: the buffer holds `{element}`, not `{wanted}`; ask for `{element}`");
             return None;
         }
-        match self.memory.lock().storage.contents() {
+        match self.memory.lock().contents() {
             Contents::Buffer(memory, _) => memory.data.cast().ok(),
             _ => None,
         }
@@ -148,6 +148,12 @@ impl ClBuffer {
         self.memory.push_operation(operation);
     }
 
+    /// Says whether it lacks the picture of its capture, for the calls from now on.
+    #[cfg(feature = "render")]
+    pub(crate) fn set_blank(&mut self, is_blank: bool) {
+        self.memory.lock().call(Edit::Blank(is_blank));
+    }
+
     /// Has later calls wait for new contents. It shows their length at once, if their bytes are known.
     #[cfg(feature = "render")]
     pub(crate) fn promise(&mut self, bytes: Option<usize>, has_stand_in: bool) -> super::Promise {
@@ -160,7 +166,7 @@ impl ClBuffer {
     /// Has `fill` write the contents that were promised, which take so many bytes.
     #[cfg(feature = "render")]
     pub(crate) fn keep(&mut self, promise: super::Promise, bytes: usize, fill: Arc<dyn Operation>) {
-        promise.keep(vec![Edit::Resize([self.len_for(bytes), 1, 1]), Edit::Operation(fill)]);
+        promise.keep(vec![Edit::Resize([self.len_for(bytes), 1, 1]), Edit::Operation(fill), Edit::Blank(false)]);
     }
 
     /// How many whole elements fit in `bytes`.

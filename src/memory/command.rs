@@ -182,7 +182,7 @@ impl Editor<'_> {
     pub(super) fn edit(&mut self, entity: Entity, memory: &Memory, edits: Result<Vec<Edit>>) {
         let mut state = memory.lock();
         state.limit = self.allocator.map_or(u64::MAX, |allocator| allocator.queue.context().allocation_limit());
-        let result = edits.and_then(|edits| state.storage.apply(edits, self.allocator));
+        let result = edits.and_then(|edits| state.apply(edits, self.allocator));
         drop(state);
         // With no device, the jobs have said why nothing works.
         if let (Err(error), Some(_)) = (result, self.allocator) {

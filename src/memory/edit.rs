@@ -27,6 +27,9 @@ pub(super) enum Edit {
     #[cfg_attr(not(feature = "render"), allow(dead_code, reason = "only a capture changes its format"))]
     Format(ImageType, TextureFormat),
     Operation(Arc<dyn Operation>),
+    /// Says whether it is the memory of a capture that has had no picture. Passes cannot use such memory.
+    #[cfg_attr(not(feature = "render"), allow(dead_code, reason = "only a capture is ever blank"))]
+    Blank(bool),
     /// Stands for edits that are not known yet.
     Promised(Promised),
 }

@@ -44,7 +44,7 @@ pub(super) fn image_format(context: &Context, image_type: ImageType, wanted: Tex
 /// unsigned integer for a packed one.
 pub(crate) fn check_pixels(format: TextureFormat, element: ElementType) -> Result<()> {
     let known = FORMATS.iter().find(|(texture, _)| *texture == format);
-    let (Some((_, twin)), Some((given, _))) = (known, element.numbers()) else { return Ok(()) };
+    let (Some((_, twin)), Some(given)) = (known, element.scalar()) else { return Ok(()) };
     let channel = match twin.channel {
         ChannelType::Float32 => Scalar::F32,
         ChannelType::Sint32 => Scalar::I32,

@@ -103,7 +103,7 @@ impl ClImage {
 
     /// The memory behind it, as [`ClBuffer::native`](crate::ClBuffer::native) gives a buffer's.
     pub fn native(&self) -> Option<driver::Image> {
-        match self.memory.lock().storage.contents() {
+        match self.memory.lock().contents() {
             Contents::Image(image, _) => Some(image),
             _ => None,
         }
@@ -155,6 +155,12 @@ impl ClImage {
         self.memory.push_operation(operation);
     }
 
+    /// Says whether it lacks the picture of its capture, for the calls from now on.
+    #[cfg(feature = "render")]
+    pub(crate) fn set_blank(&mut self, is_blank: bool) {
+        self.memory.lock().call(Edit::Blank(is_blank));
+    }
+
     /// Has later calls wait for new pixels. It shows their size at once, if that is known.
     #[cfg(feature = "render")]
     pub(crate) fn promise(&mut self, size: Option<UVec3>, has_stand_in: bool) -> super::Promise {
@@ -173,7 +179,8 @@ impl ClImage {
         fill: Arc<dyn super::Operation>,
     ) {
         (self.image_type, self.format) = (image_type, format);
-        promise.keep(vec![Edit::Format(image_type, format), Edit::Resize(extent(size)), Edit::Operation(fill)]);
+        let (format, resize) = (Edit::Format(image_type, format), Edit::Resize(extent(size)));
+        promise.keep(vec![format, resize, Edit::Operation(fill), Edit::Blank(false)]);
     }
 
     pub(crate) fn size_handle(&self) -> SizeHandle {

@@ -8,12 +8,13 @@ use std::{
 use bevy::{ecs::entity::EntityHashMap, prelude::*};
 
 use super::{
+    allocator::Allocator,
     edit::{Edit, Operation, Size},
     moment::Moment,
     shown::{Follower, SizeHandle},
     storage::{Contents, Storage},
 };
-use crate::driver::{ClError, lock};
+use crate::driver::{ClError, Result, fail, lock};
 
 /// A command holds one, so the memory outlasts its component for as long as it is needed.
 #[derive(Clone)]
@@ -38,6 +39,8 @@ pub(super) struct MemoryState {
     /// The memory that its entity was given next.
     pub replaced_by: Option<SizeHandle>,
     pub storage: Box<dyn Storage>,
+    /// What the last [`Edit::Blank`] that was carried out has said.
+    is_blank: bool,
 }
 
 impl MemoryState {
@@ -51,6 +54,25 @@ impl MemoryState {
             }
         }
         self.calls.push((moment, edit));
+    }
+
+    /// Carries out edits, as [`Storage::apply`] does.
+    pub fn apply(&mut self, mut edits: Vec<Edit>, allocator: Option<&Allocator>) -> Result<()> {
+        for edit in edits.extract_if(.., |edit| matches!(edit, Edit::Blank(_))) {
+            self.is_blank = matches!(edit, Edit::Blank(true));
+        }
+        self.storage.apply(edits, allocator)
+    }
+
+    /// What passes and the game may use of it.
+    pub fn contents(&self) -> Contents {
+        match self.storage.contents() {
+            Contents::Buffer(..) | Contents::Image(..) if self.is_blank => Contents::Failed(fail!(
+                Invalid,
+                "its `ClCapture` has had no picture; the source has to be loaded and drawn, and a camera active"
+            )),
+            contents => contents,
+        }
     }
 
     /// Shows the game what became of its calls, unless it has made more.
@@ -75,6 +97,7 @@ impl Memory {
             followers: default(),
             replaced_by: None,
             storage: Box::new(storage),
+            is_blank: false,
         })))
     }
 

@@ -155,7 +155,7 @@ impl Slots {
     /// Takes over what the entity's memory now has.
     pub(super) fn refresh(&mut self, entity: Entity) {
         let Some(slot) = self.slots.get_mut(&entity) else { return };
-        let contents = slot.memory().map(|memory| memory.lock().storage.contents()).unwrap_or_default();
+        let contents = slot.memory().map(|memory| memory.lock().contents()).unwrap_or_default();
         if !contents.is(&slot.contents) {
             self.epoch += 1;
             (slot.contents, slot.moved) = (contents, self.epoch);

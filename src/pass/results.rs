@@ -29,7 +29,7 @@ impl ClReadbackData {
         self.0.bytes()
     }
 
-    /// The elements, if `T` is their type or that of their numbers. For an image, `T` is a pixel or one channel.
+    /// The elements, if `T` is their type or that of their numbers. For an image, `T` is a pixel, one channel or a byte.
     pub fn try_to_vec<T: Pod>(&self) -> Result<Vec<T>, ClError> {
         match self.1 {
             Elements::Of(element) => element.read(self.bytes()),
@@ -37,7 +37,7 @@ impl ClReadbackData {
                 let (wanted, pixel) = (ElementType::of::<T>(), format.block_copy_size(None).unwrap_or(0) as usize);
                 check_pixels(format, wanted)?;
                 let size = wanted.size();
-                if size != pixel && size * usize::from(format.components()) != pixel {
+                if size != 1 && size != pixel && size * usize::from(format.components()) != pixel {
                     return Err(fail!(
                         Invalid,
                         "a pixel of {format:?} has {pixel} bytes, and a `{wanted}` {size}; read a type of that size"

@@ -125,6 +125,13 @@ impl Field {
             let lanes = numbers.layout.numeric.and_then(|numeric| role.lanes(numeric));
             let lanes = lanes
                 .ok_or_else(|| fail!(Invalid, "`{value}` is not {types}; a `ClField` names a field of a struct"))?;
+            // Bytes may be packed into any number, as a colour into the `w` of a position.
+            if element.scalar().zip(value.scalar()).is_some_and(|(held, named)| held != named && named != Scalar::U8) {
+                return Err(fail!(
+                    Invalid,
+                    "a `{element}` holds no `{value}`; use one type, or `ClSlice::reinterpret`"
+                ));
+            }
             if offset.saturating_add(value.layout.size) > stride || !(offset | stride).is_multiple_of(WORD) {
                 let error = fail!(
                     Invalid,

@@ -70,6 +70,8 @@ pub const AMD_LAPTOP: (&str, &str) = (MODE, "amd-laptop");
 pub const INTEL_ARC: (&str, &str) = (MODE, "intel-arc");
 /// The renderer's GPU under a driver that is not the renderer's, and that imports only opaque handles.
 pub const OTHER_DRIVER: (&str, &str) = (MODE, "other-driver");
+/// The same under the renderer's own driver. It takes a descriptor over, and shares no memory by it.
+pub const SAME_DRIVER: (&str, &str) = (MODE, "same-driver");
 /// One GPU that works in host memory, after a CPU.
 pub const APPLE_SILICON: (&str, &str) = (MODE, "apple-silicon");
 /// A device of OpenCLOn12 that has the renderer's name and UUID, before a native one that has only its name.
@@ -218,12 +220,18 @@ impl Double {
         options.to_string_lossy().into_owned()
     }
 
-    /// Tells the modes that imitate GPUs what the renderer's is called, and its UUID.
-    pub fn set_renderer(&self, name: &str, uuid: [u8; 16]) {
+    /// Tells the modes that imitate GPUs what the renderer's is called, its UUID, and its driver's.
+    pub fn set_renderer(&self, name: &str, [device, driver]: [[u8; 16]; 2]) {
         let name = CString::new(name).unwrap();
-        type Set = unsafe extern "C" fn(*const c_char, &[u8; 16]);
+        type Set = unsafe extern "C" fn(*const c_char, &[u8; 16], &[u8; 16]);
         // SAFETY: the signature is that in vendors.c, and the name ends in a zero.
-        unsafe { self.function::<Set>("double_set_renderer")(name.as_ptr(), &uuid) }
+        unsafe { self.function::<Set>("double_set_renderer")(name.as_ptr(), &device, &driver) }
+    }
+
+    /// Whether those modes have imported a descriptor, and no one else has closed it.
+    pub fn has_imported_descriptor(&self) -> bool {
+        // SAFETY: the signature is that in vendors.c.
+        unsafe { self.function::<extern "C" fn() -> bool>("double_has_imported_descriptor")() }
     }
 
     /// How many calls broke a rule. Each was refused, and printed.

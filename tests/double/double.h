@@ -111,6 +111,8 @@ int imitated_platforms(u32 room, Ptr *platforms, u32 *count);
 int imitated_devices(Ptr platform, u32 room, Ptr *devices, u32 *count);
 // The real platform behind one that was listed.
 Ptr real_platform(Ptr platform);
+// Takes over the descriptor in `properties`, and makes a buffer that shares nothing with it.
+Ptr imitated_import(Ptr context, const u64 *properties, u64 flags, size_t size, int *code);
 // Each gives NOT_IMITATED for a question that the real driver has to answer.
 enum { NOT_IMITATED = 1 };
 int imitated_platform_info(Ptr platform, u32 name, INFO);

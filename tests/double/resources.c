@@ -17,8 +17,6 @@
 
 CREATE(clCreateCommandQueue, QUEUE, CONTEXT, (Ptr owner, Ptr device, u64 flags, int *code), device, flags)
 CREATE(clCreateBuffer, MEMORY, CONTEXT, (Ptr owner, u64 flags, size_t size, Ptr host, int *code), flags, size, host)
-CREATE(clCreateBufferWithProperties, MEMORY, CONTEXT,
-       (Ptr owner, const u64 *properties, u64 flags, size_t size, Ptr host, int *code), properties, flags, size, host)
 CREATE(clCreateSampler, SAMPLER, CONTEXT, (Ptr owner, u32 normalized, u32 addressing, u32 filter, int *code),
        normalized, addressing, filter)
 CREATE(clCreateProgramWithSource, PROGRAM, CONTEXT, (Ptr owner, u32 count, Ptr sources, Ptr lengths, int *code),
@@ -34,6 +32,13 @@ FORWARD(clSetMemObjectDestructorCallback, MEMORY, (Ptr object, Ptr notify, Ptr d
 FORWARD(clGetProgramInfo, PROGRAM, (Ptr object, u32 name, INFO), name, PASS_INFO)
 FORWARD(clGetProgramBuildInfo, PROGRAM, (Ptr object, Ptr device, u32 name, INFO), device, name, PASS_INFO)
 FORWARD(clGetKernelInfo, KERNEL, (Ptr object, u32 name, INFO), name, PASS_INFO)
+
+Ptr clCreateBufferWithProperties(Ptr context, const u64 *properties, u64 flags, size_t size, Ptr host, int *code) {
+    TRY_NEW(ENTER(context, CONTEXT));
+    Ptr buffer = imitates_gpus() ? imitated_import(context, properties, flags, size, code)
+                                 : REAL(clCreateBufferWithProperties)(context, properties, flags, size, host, code);
+    return track(buffer, MEMORY, context);
+}
 
 int clGetKernelWorkGroupInfo(Ptr kernel, Ptr device, u32 name, INFO) {
     enum { CL_KERNEL_WORK_GROUP_SIZE = 0x11B0 };

@@ -1,6 +1,7 @@
 // Makes two devices of PoCL answer as other vendors' GPUs do, each on a platform of its own. Only what the choice
 // of a device and a route depends on is imitated.
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "double.h"
 
@@ -28,7 +29,7 @@ typedef struct {
     u64 type;
     u32 vendor, units, is_unified;
     const char *extensions;
-    bool has_renderers_uuid;
+    bool has_renderers_uuid, has_renderers_driver;
 } Persona;
 
 #define AMD "AMD Accelerated Parallel Processing"
@@ -54,13 +55,16 @@ static const struct {
      {{"Apple", "Apple's CPU", "", CPU, 0x1027F00, 64, true, ""}, {"Apple", NULL, "", GPU, 0x1027F00, 8, true, ""}}},
     {"other-driver",
      {{"Other", "Card 1", "", GPU, 0x1234, 64, false, OPAQUE}, {"Other", NULL, "", GPU, 0x1234, 32, false, OPAQUE, true}}},
+    {"same-driver",
+     {{"Same", "Card 1", "", GPU, 0x1234, 64, false, OPAQUE},
+      {"Same", NULL, "", GPU, 0x1234, 32, false, OPAQUE, true, true}}},
     {"on12",
      {{"OpenCLOn12", NULL, "", GPU, 0x1414, 64, false, "cl_khr_device_uuid", true},
       {AMD, "gfx1201", NULL, GPU, 0x1002, 32, false, OF_AMD}}},
 };
 
 static char renderer_name[256];
-static unsigned char renderer_uuid[16];
+static unsigned char renderer_uuid[16], renderer_driver[16];
 // Their addresses are the imitated platforms.
 static char platforms[GPUS];
 static Ptr pocl, devices[GPUS];
@@ -69,9 +73,25 @@ int clGetPlatformIDs(u32, Ptr *, u32 *);
 int clGetPlatformInfo(Ptr, u32, INFO);
 int clGetDeviceIDs(Ptr, u64, u32, Ptr *, u32 *);
 
-void double_set_renderer(const char *name, const unsigned char *uuid) {
+void double_set_renderer(const char *name, const unsigned char *uuid, const unsigned char *driver) {
     snprintf(renderer_name, sizeof renderer_name, "%s", name);
     memcpy(renderer_uuid, uuid, sizeof renderer_uuid);
+    memcpy(renderer_driver, driver, sizeof renderer_driver);
+}
+
+// The descriptor of the last import, which the double owns and never closes, and the file that it named.
+static int imported = -1;
+static struct stat imported_file;
+
+bool double_has_imported_descriptor(void) {
+    struct stat file;
+    return !fstat(imported, &file) && file.st_dev == imported_file.st_dev && file.st_ino == imported_file.st_ino;
+}
+
+Ptr imitated_import(Ptr context, const u64 *properties, u64 flags, size_t size, int *code) {
+    imported = (int)properties[1];
+    if (fstat(imported, &imported_file)) breach(__func__, "%d is no open descriptor", imported);
+    return REAL(clCreateBuffer)(context, flags, size, NULL, code);
 }
 
 static const Persona *machine(void) {
@@ -130,7 +150,7 @@ int imitated_device_info(Ptr device, u32 name, INFO) {
     case CL_DEVICE_MAX_COMPUTE_UNITS: return ANSWER(u32, it->units);
     case CL_DEVICE_HOST_UNIFIED_MEMORY: return ANSWER(u32, it->is_unified);
     case CL_DEVICE_UUID_KHR: return answer_bytes(it->has_renderers_uuid ? renderer_uuid : OTHER_UUID, 16, PASS_INFO);
-    case CL_DRIVER_UUID_KHR: return answer_bytes(OTHER_UUID, 16, PASS_INFO);
+    case CL_DRIVER_UUID_KHR: return answer_bytes(it->has_renderers_driver ? renderer_driver : OTHER_UUID, 16, PASS_INFO);
     case CL_DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR: return ANSWER(u32, CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR);
     default: return NOT_IMITATED;
     }

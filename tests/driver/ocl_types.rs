@@ -103,3 +103,63 @@ fn what_cannot_be_shared_safely_is_refused() {
     data.to_ocl().unwrap();
     refused(queue.map(&data).wait(), Invalid, "shared with `ocl`");
 }
+
+/// `ocl` is linked to these in place of the loader's functions, which they call unless they are told to fail.
+#[cfg(target_os = "linux")]
+mod counting {
+    use std::{cell::Cell, ffi::c_void, sync::LazyLock};
+
+    use libloading::Library;
+
+    use crate::double::CL_OUT_OF_RESOURCES;
+
+    thread_local! {
+        /// The functions whose names start with this fail.
+        pub static FAILING: Cell<Option<&'static str>> = const { Cell::new(None) };
+        pub static FAILURES: Cell<usize> = const { Cell::new(0) };
+    }
+
+    // SAFETY: it is the system's loader, which the test is linked with.
+    static LOADER: LazyLock<Library> = LazyLock::new(|| unsafe { Library::new("libOpenCL.so.1") }.unwrap());
+
+    macro_rules! stand_ins {
+        ($($name:ident)*) => {$(
+            #[unsafe(no_mangle)]
+            unsafe extern "C" fn $name(object: *mut c_void) -> i32 {
+                let name = stringify!($name);
+                if FAILING.get().is_some_and(|start| name.starts_with(start)) {
+                    FAILURES.set(FAILURES.get() + 1);
+                    return CL_OUT_OF_RESOURCES;
+                }
+                // SAFETY: the loader's function has this signature, and the caller vouches for the object.
+                unsafe { LOADER.get::<unsafe extern "C" fn(*mut c_void) -> i32>(name.as_bytes()).unwrap()(object) }
+            }
+        )*};
+    }
+    stand_ins!(clRetainContext clRetainCommandQueue clRetainMemObject clReleaseContext clReleaseCommandQueue clReleaseMemObject);
+}
+
+/// A driver may refuse both after a lost device, and `ocl`'s own types then panic.
+#[test]
+#[cfg(target_os = "linux")]
+fn a_retain_or_a_release_that_fails_is_no_panic() {
+    use counting::{FAILING, FAILURES};
+    let context = context();
+    let (data, theirs) = (buffer(&context, [1u32; 4]), ocl_buffer(&context, MemFlags::READ_WRITE, &[1]));
+    FAILING.set(Some("clRetain"));
+    let results = [
+        context.to_ocl().map(drop),
+        context.queue().to_ocl().map(drop),
+        data.to_ocl().map(drop),
+        Buffer::from_ocl(&context, &theirs).map(drop),
+    ];
+    FAILING.set(Some("clRelease"));
+    let retains = FAILURES.take();
+    let held = (context.queue().to_ocl().unwrap(), data.to_ocl().unwrap());
+    drop((Buffer::from_ocl(&context, &theirs).unwrap(), data, context));
+    FAILING.set(None);
+    drop(held);
+    assert!(results.iter().all(Result::is_err), "{results:?}");
+    assert_eq!(retains, results.len());
+    assert!(FAILURES.get() > 0);
+}

@@ -10,7 +10,9 @@ use crate::algorithms::tuning::Tuning;
 const INDEX: &str = "index";
 
 /// A write through a pointer to an element that is taken for read-only would be lost, so it must not compile.
-const KEEP_CONST: &str = "#pragma clang diagnostic error \"-Wincompatible-pointer-types-discards-qualifiers\"\n";
+const KEEP_CONST: &str = r#"#pragma clang diagnostic error "-Wincompatible-pointer-types-discards-qualifiers"
+#pragma clang diagnostic error "-Wcast-qual"
+"#;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {

@@ -11,7 +11,7 @@ use super::numeric::{Layout, Numeric, Scalar, plain_numeric};
 use crate::driver::sys::error::{Result, fail};
 
 /// The Rust type of a buffer's elements. It prints as its name without the path. Two are equal if they
-/// are one type, or hold the same numbers, as `Vec4` and `[f32; 4]` do.
+/// are one type, or hold the same numbers, as `Vec4` and `[f32; 4]` do. The fourth lane of a `Vec3A` is no number.
 #[derive(Clone, Copy, Debug)]
 pub struct ElementType {
     id: TypeId,
@@ -54,7 +54,6 @@ impl ElementType {
     }
 
     /// Whether it was made from `T`, and not from a type that the device cannot tell from that.
-    #[cfg(feature = "render")]
     pub(crate) fn is_named<T: 'static>(self) -> bool {
         self.id == TypeId::of::<T>()
     }
@@ -74,6 +73,22 @@ impl ElementType {
         self.layout.numeric.map(|Numeric { scalar, lanes }| (scalar, lanes))
     }
 
+    /// The type of all its numbers. A matrix has one too, as has an array of any length or depth. A struct has none.
+    pub(crate) fn scalar(self) -> Option<Scalar> {
+        if let Some(numeric) = self.layout.numeric {
+            return Some(numeric.scalar);
+        }
+        macro_rules! names {
+            ($($rust:ident $c:literal $scalar:ident $lanes:literal,)*) => { [$((type_name::<$rust>(), Scalar::$scalar)),*] };
+        }
+        let matrices = [type_name::<Mat2>(), type_name::<Mat3>(), type_name::<Mat4>()].map(|name| (name, Scalar::F32));
+        let scalars = Scalar::ALL.iter().map(|&scalar| (scalar.rust_name(), scalar));
+        // Only its name tells what an array holds: `[[f32; 5]; 2]`.
+        let innermost = self.name.trim_start_matches('[').split(';').next()?;
+        let mut known = scalars.chain(with_vectors!(names)).chain(matrices);
+        known.find(|(name, _)| *name == innermost).map(|(_, scalar)| scalar)
+    }
+
     /// Whether its name, without the path, is `name`.
     pub(crate) fn is_called(self, name: &str) -> bool {
         self.name.rsplit("::").next() == Some(name)
@@ -81,7 +96,7 @@ impl ElementType {
 
     /// Whether `other` is this type or one of its numbers, so that each value stays what it is.
     pub(crate) fn reads_as(self, other: Self) -> bool {
-        self == other || self.numbers().is_some_and(|(scalar, _)| other.numbers() == Some((scalar, 1)))
+        self == other || self.scalar().is_some_and(|scalar| other.numbers() == Some((scalar, 1)))
     }
 
     /// Elements of this type as `T`, if they [read as](Self::reads_as) that.
@@ -97,7 +112,8 @@ impl ElementType {
 
 impl PartialEq for ElementType {
     fn eq(&self, other: &Self) -> bool {
-        self.id == other.id || (self.layout.numeric.is_some() && self.layout == other.layout)
+        let has_padding = || self.is_named::<Vec3A>() || other.is_named::<Vec3A>();
+        self.id == other.id || (self.layout.numeric.is_some() && self.layout == other.layout && !has_padding())
     }
 }
 

@@ -15,9 +15,9 @@ pub(super) struct Wanted<'a> {
     pub is_derived: bool,
 }
 
-/// Whether two types of one size also hold the same numbers, as far as is known.
-fn alike(a: Layout, b: Layout) -> bool {
-    a.size == b.size && a.numeric.zip(b.numeric).is_none_or(|(a, b)| a.scalar == b.scalar)
+/// Whether a `host` value of `size` bytes has the size of `wanted` and, as far as is known, its numbers.
+fn alike(wanted: Layout, host: ElementType, size: usize) -> bool {
+    wanted.size == size && wanted.numeric.is_none_or(|wanted| host.scalar().is_none_or(|given| given == wanted.scalar))
 }
 
 impl Wanted<'_> {
@@ -79,8 +79,7 @@ impl Wanted<'_> {
         if self.wants_other_struct(host) {
             return Err(self.refuse(one(host), &format!("pass {}", one(&self.param.type_name))));
         }
-        let Some(layout) = self.layout.filter(|layout| !alike(*layout, Layout { size: bytes.len(), ..host.layout }))
-        else {
+        let Some(layout) = self.layout.filter(|layout| !alike(*layout, host, bytes.len())) else {
             return Ok(());
         };
         let cure = match (layout.numeric, literal(host, bytes)) {
@@ -102,7 +101,7 @@ impl Wanted<'_> {
             };
             return Err(self.refuse(format_args!("elements of `{host}`"), &cure));
         }
-        let Some(layout) = self.layout.filter(|layout| !alike(*layout, host.layout)) else { return Ok(()) };
+        let Some(layout) = self.layout.filter(|layout| !alike(*layout, host, host.size())) else { return Ok(()) };
         let cure = match (layout.numeric, host.layout.numeric) {
             // This is how `vload3` reads packed vectors.
             (Some(Numeric { scalar, lanes: 1 }), Some(given)) if given == (Numeric { scalar, lanes: 3 }) => {

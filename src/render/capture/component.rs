@@ -11,7 +11,7 @@ use bevy::{
 use super::{
     receive::{Progress, receive},
     request::{Request, Requests, Source},
-    waiting::hold_work_back,
+    waiting::{hand_memory_over, hold_work_back, mark_blank},
 };
 use crate::{
     driver::{Result, fail, lock},
@@ -25,7 +25,8 @@ use crate::{
 ///
 /// Its entity gets a [`ClImage`](crate::ClImage) or a [`ClBuffer`](crate::ClBuffer) that follows the source's size
 /// and format. That holds what the renderer drew one frame earlier, or two with pipelined rendering. Work on it
-/// waits for the first picture. It keeps its contents while the source is not drawn, or the entity is `Disabled`.
+/// waits for the first picture, and fails for as long as none is coming. After that it keeps its contents while the
+/// source is not drawn, or the entity is `Disabled`.
 ///
 /// ```
 /// # use {bevy::prelude::*, bevy_opencl::prelude::*};
@@ -65,6 +66,7 @@ impl ClCapture {
 
 fn start(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
     prepare_with(&mut world, Preparation::Captures, receive);
+    prepare_with(&mut world, Preparation::Captures, mark_blank);
     prepare_with(&mut world, Preparation::Captures, hold_work_back);
     if let Some(source) = world.get::<ClCapture>(entity).map(|capture| capture.source.clone()) {
         world.commands().entity(entity).try_insert(Progress::new(source));
@@ -72,7 +74,7 @@ fn start(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
 }
 
 fn stop(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
-    world.commands().entity(entity).try_remove::<Progress>();
+    world.commands().entity(entity).queue_silenced(hand_memory_over);
 }
 
 impl ClArg {

@@ -34,11 +34,19 @@ pub(super) struct Progress {
     /// The shape of the last capture that was queued.
     pub received: Option<Shape>,
     pub waits: Waits,
+    /// What the memory was last told by `set_blank`. None if it is new.
+    pub is_blank: Option<bool>,
 }
 
 impl Progress {
     pub fn new(source: Source) -> Self {
-        Self { source, shape: Ok(None), pending: default(), camera: default(), received: None, waits: default() }
+        let (pending, camera, waits) = default();
+        Self { source, shape: Ok(None), pending, camera, received: None, waits, is_blank: None }
+    }
+
+    /// An empty buffer needs no picture.
+    pub fn is_source_empty(&self) -> bool {
+        matches!(self.shape, Ok(Some(Shape::Buffer { bytes: 0 })))
     }
 
     /// The newest request that is due and was answered.
@@ -88,7 +96,10 @@ pub(super) fn receive(
     let link = sharing.map(|sharing| sharing.id);
     for (entity, mut progress, image, buffer) in &mut captures {
         progress.shape = sources.shape(&progress.source);
-        let request = requests.as_ref().and_then(|requests| progress.take_due(requests, link));
+        let mut request = requests.as_ref().and_then(|requests| progress.take_due(requests, link));
+        if progress.is_source_empty() {
+            (request, progress.received, progress.waits) = (None, None, default());
+        }
         if progress.waits.holds_work_back() {
             if let Some(request) = request {
                 progress.keep_promises(request, image.map(Mut::into_inner), buffer.map(Mut::into_inner));
@@ -113,11 +124,13 @@ pub(super) fn receive(
                     None => {
                         update_image(&mut new, size, arrival);
                         commands.entity(entity).insert(new);
+                        progress.is_blank = None;
                     }
                 }
             }
             (Shape::Buffer { bytes }, _, None) => {
                 commands.entity(entity).insert(ClBuffer::zeroed::<u32>(bytes / size_of::<u32>()));
+                progress.is_blank = None;
             }
             (Shape::Buffer { bytes }, _, Some(mut buffer)) => {
                 let len = buffer.len_for(bytes);

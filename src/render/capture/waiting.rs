@@ -1,5 +1,5 @@
 //! Has work on a capture wait while its memory lacks a picture of the source as that is now: until the first one, and
-//! after a change of size or format.
+//! after a change of size or format. Work that gets no first picture fails, until there is one.
 
 use std::collections::VecDeque;
 
@@ -7,7 +7,7 @@ use bevy::prelude::*;
 
 use super::{
     receive::Progress,
-    request::{Requests, Shape},
+    request::{Requests, Shape, Source},
     shapes::Sources,
 };
 use crate::{
@@ -92,5 +92,34 @@ pub(super) fn hold_work_back(
             _ => continue,
         };
         waits.0.push_back(Wait { frame: requests.frame, shape, promise: Some(promise) });
+    }
+}
+
+/// Keeps passes from memory that has had no picture. It only matters to those that are not held back, or no longer.
+pub(super) fn mark_blank(
+    mut captures: Query<(&mut Progress, Option<&mut ClImage>, Option<&mut ClBuffer>), EvenDisabled>,
+) {
+    for (mut progress, image, buffer) in &mut captures {
+        let is_blank = progress.received.is_none() && !progress.is_source_empty();
+        if progress.is_blank == Some(is_blank) {
+            continue;
+        }
+        match (&progress.source, image, buffer) {
+            (Source::Depth(_) | Source::Image(_), Some(mut image), _) => image.set_blank(is_blank),
+            (Source::Buffer(_), _, Some(mut buffer)) => buffer.set_blank(is_blank),
+            _ => continue,
+        }
+        progress.is_blank = Some(is_blank);
+    }
+}
+
+/// Leaves the memory of a capture that was removed to the game.
+pub(super) fn hand_memory_over(mut entity: EntityWorldMut) {
+    entity.remove::<Progress>();
+    if let Some(mut image) = entity.get_mut::<ClImage>() {
+        image.set_blank(false);
+    }
+    if let Some(mut buffer) = entity.get_mut::<ClBuffer>() {
+        buffer.set_blank(false);
     }
 }

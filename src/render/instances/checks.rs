@@ -55,3 +55,10 @@ pub(super) fn check_components(world: &World, entity: Entity) -> Result<()> {
     };
     Err(fail!(Unsupported, "instances cannot have {refused}; take it off their entity, or spawn ordinary entities"))
 }
+
+/// Whether the entity's fragment shader may ask for the mesh's matrices. Bevy's own does so to scale a thickness.
+pub(super) fn may_read_matrices(world: &World, entity: Entity) -> bool {
+    let Some(handle) = world.get::<MeshMaterial3d<StandardMaterial>>(entity) else { return true };
+    let standard = world.get_resource::<Assets<StandardMaterial>>().and_then(|all| all.get(handle));
+    standard.is_some_and(|material| material.thickness != 0.0)
+}

@@ -70,13 +70,6 @@ impl AnyMaterial {
             remove: |entity| _ = entity.try_remove::<MeshMaterial3d<M>>(),
         }
     }
-
-    /// Whether its fragment shader may ask for the mesh's matrices. Bevy's own does so to scale a thickness.
-    pub fn may_read_matrices(&self, world: &World) -> bool {
-        let Ok(id) = self.handle.id().try_typed::<StandardMaterial>() else { return true };
-        let standard = world.get_resource::<Assets<StandardMaterial>>().and_then(|all| all.get(id));
-        standard.is_some_and(|material| material.thickness != 0.0)
-    }
 }
 
 impl ClInstances {

@@ -27,7 +27,6 @@ pub(super) struct Crowd {
     /// None while there is nothing to draw. Bevy's own draw of the entity is held back all the same.
     pub instances: Option<Instances>,
     pub mesh: AssetId<Mesh>,
-    pub material: bevy::asset::UntypedAssetId,
     /// Of one instance.
     pub bounds: Option<Aabb>,
     /// False if the game has given the entity `NoFrustumCulling`.
@@ -61,14 +60,16 @@ pub(super) fn any_crowds(crowds: Res<Crowds>) -> bool {
 
 pub(super) fn extract_crowds(
     entities: Extract<
-        Query<(
-            Entity,
-            &ClInstances,
-            &Mesh3d,
-            (Option<&Aabb>, Has<CulledOnDevice>, Option<&VisibilityRange>, Option<&MeshTag>),
-            (&GlobalTransform, Option<&PreviousGlobalTransform>),
-            (Has<NotShadowReceiver>, Has<TransmittedShadowReceiver>),
-        )>,
+        Query<
+            (
+                Entity,
+                &Mesh3d,
+                (Option<&Aabb>, Has<CulledOnDevice>, Option<&VisibilityRange>, Option<&MeshTag>),
+                (&GlobalTransform, Option<&PreviousGlobalTransform>),
+                (Has<NotShadowReceiver>, Has<TransmittedShadowReceiver>),
+            ),
+            With<ClInstances>,
+        >,
     >,
     packed: Extract<Res<Packed>>,
     mut crowds: ResMut<Crowds>,
@@ -77,7 +78,7 @@ pub(super) fn extract_crowds(
     let mut packed = lock(&packed.0);
     queued.0.clear();
     crowds.0.clear();
-    for (entity, instances, mesh, settings, (transform, previous), (is_unshadowed, transmits_shadows)) in &entities {
+    for (entity, mesh, settings, (transform, previous), (is_unshadowed, transmits_shadows)) in &entities {
         let (bounds, is_culled, range, tag) = settings;
         let transform = transform.affine();
         let mut flags = MeshFlags::empty();
@@ -87,7 +88,6 @@ pub(super) fn extract_crowds(
         let crowd = Crowd {
             instances: packed.remove(&entity),
             mesh: mesh.id(),
-            material: instances.material.handle.id(),
             bounds: bounds.copied(),
             is_culled,
             range: range.cloned(),

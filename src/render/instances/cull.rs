@@ -3,7 +3,7 @@
 
 use bevy::{
     ecs::system::SystemParam,
-    pbr::PreparedMaterial,
+    pbr::{PreparedMaterial, RenderMaterialInstances},
     platform::collections::HashMap,
     prelude::*,
     render::{
@@ -80,6 +80,8 @@ pub(super) struct Renderer<'w> {
     meshes: Res<'w, RenderAssets<RenderMesh>>,
     slabs: Res<'w, MeshAllocator>,
     materials: Res<'w, ErasedRenderAssets<PreparedMaterial>>,
+    /// The materials that Bevy binds, which the game may have put on the entities itself.
+    bound: Res<'w, RenderMaterialInstances>,
     ranges: Res<'w, RenderVisibilityRanges>,
 }
 
@@ -131,7 +133,8 @@ impl Culling {
             RenderMeshBufferInfo::NonIndexed => ([mesh.vertex_count, 0, vertices.range.start, 0, 0], None),
         };
         let buffers = self.buffers.entry(entity).or_default();
-        let (material, groups) = (renderer.materials.get(crowd.material)?, instances.len.div_ceil(GROUP));
+        let material = renderer.materials.get(renderer.bound.instances.get(&entity)?.asset_id)?;
+        let groups = instances.len.div_ceil(GROUP);
         let range_index = renderer.ranges.lod_index_for_entity(entity).map(u16::from);
         let gpu = (&*renderer.device, &*renderer.queue);
         let records = buffers.records.write(gpu, (crowd, instances), material.binding.slot, range_index)?;

@@ -5,7 +5,7 @@ use std::sync::{LazyLock, Mutex};
 use bevy::{ecs::entity::EntityHashMap, pbr::MeshUniform, prelude::*, render::render_resource::ShaderSize};
 
 use super::{
-    checks::{check_components, check_renderer},
+    checks::{check_components, check_renderer, may_read_matrices},
     component::ClInstances,
 };
 use crate::{
@@ -167,7 +167,7 @@ impl ClInstances {
         let Some(sharing) = world.get_resource::<ClSharing>() else { return Ok(()) };
         let fields = Fields::find(cx.slots, self)?;
         check_components(world, entity)?;
-        let has_records = self.material.may_read_matrices(world);
+        let has_records = may_read_matrices(world, entity);
         let (len, limit) = (fields.len, fields.limit(&sharing.renderer.limits(), has_records)?);
         if len == 0 || !world.get::<InheritedVisibility>(entity).is_some_and(|visibility| visibility.get()) {
             return Ok(());

@@ -184,13 +184,17 @@ fn a_map_keeps_what_it_writes_through_a_pointer() {
     assert_eq!([yes, no].map(|side| app.read::<u32>(side)[0]), [1, 0]);
     assert_eq!(app.read::<Tally>(tally)[0].cells, [0, 5]);
 
-    // The statement does not show this write, so it is refused and not lost.
-    let hidden = "void clear(uint *place) { *place = 0; }\n#define CLEAR(name) clear(&name)";
-    let clear = ClMap::new("no = 1; CLEAR(yes)").arg("yes", yes).arg("no", no);
-    app.spawn(clear.with_options(ClBuildOptions::default().declare_source(hidden)));
-    app.settle();
-    let failures = app.failures();
-    assert!(matches!(&failures[..], [(_, error)] if error.to_string().contains("const")), "{failures:?}");
+    // The statement does not show these writes, so they are refused and not lost.
+    for hidden in [
+        "void clear(uint *place) { *place = 0; }\n#define CLEAR(name) clear(&name)",
+        "#define CLEAR(name) *(int *)&name = 0",
+    ] {
+        let clear = ClMap::new("no = 1; CLEAR(yes)").arg("yes", yes).arg("no", no);
+        app.spawn(clear.with_options(ClBuildOptions::default().declare_source(hidden)));
+        app.settle();
+        let failures = app.failures();
+        assert!(matches!(&failures[..], [(_, error)] if error.to_string().contains("const")), "{hidden}: {failures:?}");
+    }
 }
 
 #[test]

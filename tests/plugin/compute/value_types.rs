@@ -121,3 +121,45 @@ fn pixels_take_the_numbers_of_their_channels_or_bytes() {
     assert_says(&done.try_to_vec::<u32>().unwrap_err(), &["`f32`", "`u32`"]);
     assert_says(&done.try_to_vec::<Vec2>().unwrap_err(), &["4 bytes", "`Vec2`"]);
 }
+
+#[test]
+fn arrays_and_matrices_are_known_by_their_numbers() {
+    let mut app = ready_app();
+    let program = app.program("kernel void turn(global int4 *corners, float4 by) {}");
+    let turn = |corners, by: ClArg| ClKernel::new(program.clone(), "turn").arg("corners", corners).arg("by", by);
+    let [floats, integers] =
+        [ClBuffer::zeroed::<[Vec2; 2]>(1), ClBuffer::zeroed::<[IVec2; 2]>(1)].map(|it| app.spawn(it));
+    assert_refused(&mut app, turn(floats, Vec4::ONE.into()), ClErrorKind::Argument, &["int4*`", "`[Vec2; 2]`"]);
+    let rows = ClArg::value([[1, 0], [0, 1]]);
+    assert_refused(&mut app, turn(integers, rows), ClErrorKind::Argument, &["`float4`", "`[[i32; 2]; 2]`"]);
+    app.spawn(turn(integers, ClArg::value(Mat2::IDENTITY)));
+
+    let matrices = app.spawn(ClBuffer::from_slice(&[Mat3::IDENTITY]));
+    app.spawn(ClReadback::of(matrices).once());
+    let done = app.wait_for_results(1).remove(0);
+    assert_eq!((done.to_vec::<f32>(), done.to_vec::<u32>()), (Mat3::IDENTITY.to_cols_array().to_vec(), vec![]));
+    app.settle();
+    app.assert_no_failures();
+}
+
+#[test]
+fn the_padding_of_a_vec3a_is_no_number() {
+    let mut app = ready_app();
+    let [colors, points] = [ClBuffer::zeroed::<Vec4>(1), ClBuffer::zeroed::<Vec3A>(1)].map(|buffer| app.spawn(buffer));
+    assert_says(&app.get::<ClBuffer>(colors).write(0, &[Vec3A::ONE]).unwrap_err(), &["`Vec4`", "`Vec3A`"]);
+    assert_refused(&mut app, ClFill::new(colors, Vec3A::ONE), ClErrorKind::Invalid, &["`Vec4`", "`Vec3A`"]);
+    assert_refused(&mut app, ClCopy::new(points, colors), ClErrorKind::Invalid, &["`Vec4`", "`Vec3A`"]);
+}
+
+#[test]
+fn rows_of_pixels_are_checked_and_any_image_reads_as_bytes() {
+    let mut app = ready_app();
+    if !has_images(&app) {
+        return;
+    }
+    let heights = app.spawn(ClImage::new_2d(UVec2::new(5, 2), TextureFormat::R32Float));
+    assert_says(&app.get::<ClImage>(heights).write(&[[100; 5]; 2]).unwrap_err(), &["`f32`", "`[i32; 5]`"]);
+    app.get::<ClImage>(heights).write(&[[2f32; 5]; 2]).unwrap();
+    app.spawn(ClReadback::of(heights).once());
+    assert_eq!(app.wait_for_results(1)[0].to_vec::<u8>(), 2f32.to_ne_bytes().repeat(10));
+}

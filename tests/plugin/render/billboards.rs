@@ -155,6 +155,7 @@ fn billboards_follow_their_settings(stage: &mut Stage) {
         (ClParticles::billboards(numbers), vec!["positions", "`u32` is not `Vec2`"]),
         (ClParticles::billboards(buffer).with_colors(grey), vec!["colours", "2 elements, but 3"]),
         (ClParticles::billboards(ClField::new::<Vec2>(buffer, 4)), vec!["at byte 4", "8 bytes"]),
+        (ClParticles::billboards(buffer).with_sizes(ClField::new::<f32>(numbers, 0)), vec!["`u32`", "`f32`"]),
         (ClParticles::billboards(kernel), vec!["has no `ClBuffer`"]),
     ];
     for (particles, words) in wrong {

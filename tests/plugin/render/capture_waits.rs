@@ -15,7 +15,7 @@ use bevy::{
 use bevy_opencl::prelude::*;
 
 use super::stage::{SIZE, Stage, Way, run};
-use crate::app::{Results, TestApp};
+use crate::app::{Failures, Results, TestApp};
 
 on_every_route!(the_first_run_finds_a_picture);
 
@@ -63,28 +63,84 @@ fn a_run_waits_for_an_image_to_load() {
     });
 }
 
+/// Asserts that `job` gets one failure for want of a picture. Others may fail too.
+#[track_caller]
+fn assert_finds_no_picture(stage: &mut Stage, job: Entity) {
+    stage.until(|world| world.resource::<Failures>().0.iter().any(|(entity, _)| *entity == job));
+    stage.frames(3);
+    let mut failures = stage.failures();
+    failures.retain(|(entity, _)| *entity == job);
+    assert!(matches!(&failures[..], [(_, error)] if error.to_string().contains("no picture")), "{failures:#?}");
+}
+
 #[test]
-fn no_run_waits_for_a_picture_that_will_not_come() {
-    run(module_path!(), "no_run_waits_for_a_picture_that_will_not_come", Way::Vulkan, |stage| {
+fn a_job_fails_until_its_capture_has_a_picture() {
+    run(module_path!(), "a_job_fails_until_its_capture_has_a_picture", Way::Vulkan, |stage| {
         let idle = stage.camera((Camera3d::default(), Camera { is_active: false, ..default() }));
         let depth = stage.spawn(ClCapture::depth(idle));
-        assert_eq!(stage.read::<f32>(depth), [0.0]);
+        let reader = stage.spawn(ClReadback::of(depth).once());
+        assert_finds_no_picture(stage, reader);
+        assert!(stage.get::<ClImage>(depth).native().is_none());
+        stage.get::<Camera>(idle).is_active = true;
+        stage.until(|world| !world.resource::<Results>().0.is_empty());
+        assert_eq!(stage.world().resource::<Results>().0[0].to_vec::<f32>().len(), SIZE.element_product() as usize);
+        // From now on it has one to keep.
+        stage.get::<Camera>(idle).is_active = false;
+        stage.frames(4);
+        assert_eq!(stage.read::<f32>(depth).len(), SIZE.element_product() as usize);
 
-        let never_uploaded = stage.world().add_asset(heights(RenderAssetUsages::MAIN_WORLD));
-        let capture = stage.spawn(ClCapture::image(never_uploaded));
-        assert_eq!(stage.read::<f32>(capture), [0.0; 6]);
+        let image = stage.world().add_asset::<Image>(heights(RenderAssetUsages::MAIN_WORLD));
+        let capture = stage.spawn(ClCapture::image(image.clone()));
+        let copy = stage.spawn(ClBuffer::from_slice(&[1f32; 6]));
+        let job = stage.spawn((ClCopy::new(capture, copy), ClDispatch::default().once()));
+        assert_finds_no_picture(stage, job);
+        assert_eq!(stage.read::<f32>(copy), [1.0; 6]);
+        stage.world().resource_mut::<Assets<Image>>().get_mut(&image).unwrap().asset_usage = default();
+        stage.until(|world| world.get(job) == Some(&ClKernelState::Ready));
+        assert_eq!(stage.read::<f32>(copy), [2.0; 6]);
+    });
+}
 
+#[test]
+fn a_request_is_dropped_if_its_picture_will_not_come() {
+    run(module_path!(), "a_request_is_dropped_if_its_picture_will_not_come", Way::Vulkan, |stage| {
         let image = stage.world().add_asset::<Image>(heights(default()));
-        let stops: [fn(EntityWorldMut); 2] = [|mut it| _ = it.insert(Disabled), |it| it.despawn()];
+        let stops: [fn(EntityWorldMut); 3] =
+            [|mut it| _ = it.insert(Disabled), |mut it| _ = it.remove::<ClCapture>(), |it| it.despawn()];
         for stop in stops {
             let capture = stage.spawn(ClCapture::image(image.clone()));
             let copy = stage.spawn(ClBuffer::from_slice(&[1f32; 6]));
             let job = stage.spawn((ClCopy::new(capture, copy), ClDispatch::default().on_request()));
             stage.get::<ClDispatch>(job).request();
             stage.frames(1);
-            stage.despawn([job]);
             stop(stage.world().entity_mut(capture));
-            assert_eq!(stage.read::<f32>(copy), [0.0; 6]);
+            assert_eq!(stage.read::<f32>(copy), [1.0; 6]);
+            stage.frames(2);
+            let failures = stage.failures();
+            assert!(failures.iter().any(|(_, error)| error.to_string().contains("no picture")), "{failures:#?}");
+            stage.despawn([job]);
+        }
+
+        // Without the component, the memory is the game's.
+        let capture = stage.spawn((ClCapture::image(image), Disabled));
+        stage.frames(2);
+        stage.world().entity_mut(capture).remove::<Disabled>();
+        stage.frames(1);
+        stage.world().entity_mut(capture).remove::<ClCapture>();
+        stage.get::<ClImage>(capture).write(&[3f32; 6]).unwrap();
+        assert_eq!(stage.read::<f32>(capture), [3.0; 6]);
+    });
+}
+
+#[test]
+fn a_capture_is_emptied_with_its_source() {
+    run(module_path!(), "a_capture_is_emptied_with_its_source", Way::Vulkan, |stage| {
+        let asset = stage.world().add_asset::<ShaderBuffer>(ShaderBuffer::default());
+        let capture = stage.spawn(ClCapture::buffer(asset.clone()));
+        for words in [&[7u32, 8][..], &[], &[9]] {
+            let data = Some(bytemuck::cast_slice(words).to_vec());
+            stage.world().resource_mut::<Assets<ShaderBuffer>>().get_mut(&asset).unwrap().data = data;
+            assert_eq!(stage.read::<u32>(capture), words);
         }
     });
 }

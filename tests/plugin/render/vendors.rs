@@ -15,7 +15,7 @@ use crate::{
     double::{self, run_with_double},
 };
 
-fn name_and_uuid(renderer: &wgpu::Device) -> (String, [u8; 16]) {
+fn name_and_uuids(renderer: &wgpu::Device) -> (String, [[u8; 16]; 2]) {
     let mut id = vk::PhysicalDeviceIDProperties::default();
     // SAFETY: the device is only asked a question, through its own instance.
     unsafe {
@@ -24,7 +24,7 @@ fn name_and_uuid(renderer: &wgpu::Device) -> (String, [u8; 16]) {
             (device.shared_instance().raw_instance(), vk::PhysicalDeviceProperties2::default());
         instance.get_physical_device_properties2(device.raw_physical_device(), &mut properties.push_next(&mut id));
     }
-    (renderer.adapter_info().name, id.device_uuid)
+    (renderer.adapter_info().name, [id.device_uuid, id.driver_uuid])
 }
 
 /// The second device is the renderer's. `refused` are the routes that are tried before `route`.
@@ -35,8 +35,8 @@ fn check(test: &str, setting: (&str, &str), preferred: &str, refused: &[ClRoute]
         let mut probe = App::new();
         probe.add_plugins(renderer::plugins(Backend::Default, None).set(log_plugin()));
         app::start(&mut probe);
-        let (name, uuid) = name_and_uuid(probe.world().resource::<RenderDevice>().wgpu_device());
-        double.set_renderer(&name, uuid);
+        let (name, uuids) = name_and_uuids(probe.world().resource::<RenderDevice>().wgpu_device());
+        double.set_renderer(&name, uuids);
         drop(probe);
 
         let mut app = App::new();
@@ -56,8 +56,11 @@ fn check(test: &str, setting: (&str, &str), preferred: &str, refused: &[ClRoute]
         stage.shoot().check(0, painted(SIZE, 0.0));
         assert_eq!(stage.world().resource::<ClSharing>().host_bytes() > 0, route == ClRoute::Copy);
         assert_eq!(stage.failures(), []);
-        // Only Intel's may be given a handle, and that is a dma-buf.
-        assert!(setting == double::INTEL_ARC || double.calls_of("clCreateBufferWithProperties") == 0);
+        // Intel's is given a handle only by a renderer that exports a dma-buf.
+        let is_imported = double.calls_of("clCreateBufferWithProperties") > 0;
+        assert!(setting == double::INTEL_ARC || is_imported == (setting == double::SAME_DRIVER));
+        // The buffer of that import is released by now.
+        assert_eq!(double.has_imported_descriptor(), is_imported);
     });
 }
 
@@ -88,6 +91,13 @@ fn a_layered_driver_comes_last() {
 fn an_opaque_handle_is_not_given_to_another_driver() {
     let test = "an_opaque_handle_is_not_given_to_another_driver";
     check(test, double::OTHER_DRIVER, "", &[ClRoute::External], ClRoute::Copy);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn an_imported_descriptor_is_left_to_the_driver() {
+    let test = "an_imported_descriptor_is_left_to_the_driver";
+    check(test, double::SAME_DRIVER, "", &[ClRoute::External], ClRoute::Copy);
 }
 
 #[test]

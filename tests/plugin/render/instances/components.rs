@@ -122,3 +122,20 @@ fn wireframes_and_what_is_refused() {
         }
     });
 }
+
+#[test]
+fn a_material_that_is_put_on_the_entity() {
+    run(module_path!(), "a_material_that_is_put_on_the_entity", Way::Vulkan, |stage| {
+        landscape(stage);
+        let mut twins = Twins::new(stage, &brick(), &members(COUNT));
+        twins.agree(stage, "the first material");
+        let glass = StandardMaterial { specular_transmission: 1.0, perceptual_roughness: 0.1, ..default() };
+        let tinted =
+            StandardMaterial { alpha_mode: AlphaMode::Blend, unlit: true, ..Color::WHITE.with_alpha(0.6).into() };
+        for (material, case) in [(StandardMaterial { thickness: 8.0, ..glass }, "glass"), (tinted, "blending")] {
+            let material = stage.world().add_asset::<StandardMaterial>(material);
+            twins.insert(stage, MeshMaterial3d(material));
+            twins.agree(stage, case);
+        }
+    });
+}
