@@ -96,10 +96,10 @@ pub(super) fn receive(
     let link = sharing.map(|sharing| sharing.id);
     for (entity, mut progress, image, buffer) in &mut captures {
         progress.shape = sources.shape(&progress.source);
-        let mut request = requests.as_ref().and_then(|requests| progress.take_due(requests, link));
         if progress.is_source_empty() {
-            (request, progress.received, progress.waits) = (None, None, default());
+            (progress.pending, progress.received, progress.waits) = default();
         }
+        let request = requests.as_ref().and_then(|requests| progress.take_due(requests, link));
         if progress.waits.holds_work_back() {
             if let Some(request) = request {
                 progress.keep_promises(request, image.map(Mut::into_inner), buffer.map(Mut::into_inner));

@@ -117,7 +117,7 @@ fn a_request_is_dropped_if_its_picture_will_not_come() {
             assert_eq!(stage.read::<f32>(copy), [1.0; 6]);
             stage.frames(2);
             let failures = stage.failures();
-            assert!(failures.iter().any(|(_, error)| error.to_string().contains("no picture")), "{failures:#?}");
+            assert!(matches!(&failures[..], [(failed, _)] if *failed == job), "{failures:#?}");
             stage.despawn([job]);
         }
 
