@@ -16,6 +16,8 @@
 //! # Ok::<(), bevy_opencl_compiler::Error>(())
 //! ```
 //!
+//! A [`Survey`] reads a program that another compiler will build.
+//!
 //! Each stage has a folder. In order, they are `preprocess`, `parse`, `check`, `lower`, `optimize`, `memory`, `barrier`
 //! and `wgsl`. The last five work on the form in `ir`.
 #![forbid(unsafe_code)]
@@ -38,21 +40,28 @@ mod scalar;
 mod shader;
 mod signature;
 mod source;
+mod survey;
 mod types;
 mod wgsl;
 
 use self::{
-    check::tree::{Function, Module},
+    check::{
+        Dialect,
+        tree::{Function, Module},
+    },
+    preprocess::{Output, pragma},
     source::Sources,
 };
 pub use self::{
     error::{Error, Location, Result},
     fault::{Fault, FaultKind, Memory, REPORT_WORDS},
     options::{Features, Options},
+    preprocess::{Token, TokenKind, lex, spell},
     scalar::Scalar,
     shader::{Argument, Binding, Launch, Print, PrintArgument, Shader, Specialization, Value},
     signature::{Contents, FieldLayout, Kernel, Layout, Parameter, ParameterKind},
     source::{Include, Source},
+    survey::Survey,
     types::{AddressSpace, ImageAccess, ImageKind},
 };
 
@@ -63,6 +72,7 @@ pub struct Program {
     module: Module,
     sources: Sources,
     options: Options,
+    forbids_contraction: bool,
 }
 
 /// Checks a program. `find` supplies the file for each `#include`.
@@ -72,22 +82,26 @@ pub fn compile(
     find: &mut dyn FnMut(&Include) -> Option<Source>,
 ) -> Result<Program> {
     let mut sources = Sources::default();
-    let module = check_source(source, options, find, &mut sources).map_err(|error| error.locate(&sources))?;
-    Ok(Program { kernels: check::kernels(&module), module, sources, options: options.clone() })
+    let checked = check_source(source, options, find, &mut sources);
+    let (module, forbids_contraction) = checked.map_err(|error| error.locate(&sources))?;
+    Ok(Program { kernels: check::kernels(&module), module, sources, options: options.clone(), forbids_contraction })
 }
 
+/// Also returns whether the program forbids fusing operations.
 fn check_source(
     source: &Source,
     options: &Options,
     find: &mut dyn FnMut(&Include) -> Option<Source>,
     sources: &mut Sources,
-) -> Result<Module> {
+) -> Result<(Module, bool)> {
     let standard = predefined::standard(options, sources)?;
     let mut macros = predefined::with_defines(&standard, options, sources)?;
-    let tokens = preprocess::preprocess(source.clone(), &mut macros, sources, options, find)?;
-    let plain_float = if options.single_precision_constants { Scalar::Float } else { options.features.widest_float() };
-    let items = parse::parse(&tokens, &mut parse::Names::default(), plain_float)?;
-    check::check(&items, standard, sources, options)
+    let Output { tokens, pragmas, .. } = preprocess::preprocess(source.clone(), &mut macros, sources, options, find)?;
+    pragma::check_supported(&pragmas, options)?;
+    let items = parse::parse(&tokens, &mut parse::Names::default(), options.plain_float(), false)?;
+    drop(tokens);
+    let module = check::check(&items, standard, sources, options, Dialect::OWN)?;
+    Ok((module, pragma::forbid_contraction(&pragmas)))
 }
 
 impl Program {
@@ -131,7 +145,7 @@ impl Program {
         optimize::remove_dead_code(&mut kernel.function);
         optimize::remove_tail_exits(&mut kernel.function);
         if !options.fast_math {
-            optimize::keep_rounding(&mut kernel.function);
+            optimize::keep_rounding(&mut kernel.function, self.forbids_contraction);
         }
         let escaping = barrier::make_uniform(&mut kernel.function, &layout);
         let rows = wgsl::row_lengths(&kernel, &layout);

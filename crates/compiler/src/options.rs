@@ -82,6 +82,11 @@ const WITHOUT_EFFECT: &[&str] = &[
 ];
 
 impl Options {
+    /// The type of `1.0`.
+    pub(crate) fn plain_float(&self) -> Scalar {
+        if self.single_precision_constants { Scalar::Float } else { self.features.widest_float() }
+    }
+
     /// Reads the options of `clBuildProgram`.
     pub fn parse(flags: &str, features: Features) -> Result<Self> {
         // A backslash is part of a Windows path, and escapes nothing.

@@ -5,6 +5,7 @@ use crate::{
     library,
     options::Options,
     preprocess::{Macros, preprocess},
+    scalar::Scalar,
     source::{Source, Sources},
 };
 
@@ -33,6 +34,13 @@ pub fn with_defines(standard: &Macros, options: &Options, sources: &mut Sources)
     let lines =
         options.defines.iter().map(|(name, text)| format!("#define {name} {}\n", text.replace(['\n', '\r'], " ")));
     define(Source { name: "<build options>".into(), text: lines.collect() }, standard.clone(), options, sources)
+}
+
+/// Makes the types that are as wide as a pointer as wide as `size`.
+pub fn with_size_types(standard: &Macros, size: Scalar, options: &Options, sources: &mut Sources) -> Result<Macros> {
+    let types = [("size_t", size), ("uintptr_t", size), ("ptrdiff_t", size.signed()), ("intptr_t", size.signed())];
+    let text = String::from_iter(types.map(|(name, scalar)| format!("#define {name} {}\n", scalar.name())));
+    define(Source { name: "<size types>".into(), text }, standard.clone(), options, sources)
 }
 
 fn define(source: Source, mut macros: Macros, options: &Options, sources: &mut Sources) -> Result<Macros> {

@@ -1,8 +1,11 @@
 //! A kernel as WGSL: what it is specialised for, what it binds, and the parameters of a dispatch.
 
+use std::borrow::Cow;
+
 use crate::{
     error::{Error, Location, Result},
     fault::Check,
+    ir::CONSTANTS_ADDRESS,
     scalar::Scalar,
 };
 
@@ -61,6 +64,8 @@ pub struct Shader {
     pub local_bytes: u32,
     /// Its calls of `printf`.
     pub prints: Vec<Print>,
+    /// The bytes of the `constant` variables, if it prints.
+    pub(crate) strings: Vec<u8>,
     pub(crate) checks: Vec<Check<Location>>,
     pub(crate) layout: ParameterLayout,
 }
@@ -233,6 +238,12 @@ impl Shader {
             }
         }
         Ok(block)
+    }
+
+    /// The string at an address that `printf` was given, if that is in a `constant` variable or a literal.
+    pub fn string_at(&self, address: u32) -> Option<Cow<'_, str>> {
+        let rest = self.strings.get(address.checked_sub(CONSTANTS_ADDRESS)? as usize..)?;
+        rest.split(|&byte| byte == 0).next().map(String::from_utf8_lossy)
     }
 
     /// Changes the parameters of a dispatch, so that its report starts at this word of [`Binding::Messages`].

@@ -20,6 +20,8 @@ pub struct Kernel {
     pub local_bytes: u32,
     /// Whether it could tell how its work-items are grouped: by a barrier, local memory, or a group's id or size.
     pub uses_groups: bool,
+    /// Whether it asks for the global size or the global offset.
+    pub uses_size: bool,
 }
 
 /// A parameter of a kernel.
@@ -69,7 +71,7 @@ pub struct Layout {
 /// What a type is made of.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Contents {
-    /// A scalar, which has one lane, or a vector. A pointer is a `uint`.
+    /// A scalar, which has one lane, or a vector. A pointer is a `size_t`.
     Numbers(Scalar, u32),
     /// An array of this many elements.
     Array(Arc<Layout>, u32),

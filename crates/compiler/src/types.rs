@@ -117,14 +117,18 @@ pub(crate) struct Field {
     pub offset: u32,
 }
 
-/// The structs and unions of a program. One that is only declared is `None`.
-#[derive(Debug, Default)]
-pub(crate) struct Records(pub Vec<Option<Arc<Record>>>);
+/// The structs and unions of a program, and what else the size of a type depends on.
+#[derive(Debug)]
+pub(crate) struct Records {
+    /// One that is only declared is `None`.
+    pub definitions: Vec<Option<Arc<Record>>>,
+    pub pointer_bytes: u32,
+}
 
 impl Records {
     pub fn get(&self, ty: &Type) -> Option<&Arc<Record>> {
         match ty {
-            Type::Record(name) => self.0[name.index].as_ref(),
+            Type::Record(name) => self.definitions[name.index].as_ref(),
             _ => None,
         }
     }
@@ -137,7 +141,8 @@ impl Records {
             Type::Vector(scalar, lanes) => Some(scalar.size() * lanes.next_power_of_two()),
             Type::Array(element, length) => self.size(element)?.checked_mul((*length)?),
             Type::Record(_) => Some(self.get(ty)?.size),
-            Type::Pointer(_) | Type::Image(..) | Type::Sampler | Type::Event => Some(4),
+            Type::Pointer(_) => Some(self.pointer_bytes),
+            Type::Image(..) | Type::Sampler | Type::Event => Some(4),
         }
     }
 

@@ -6,6 +6,7 @@
 use std::slice;
 
 use foldhash::HashSet;
+use smallvec::smallvec;
 
 use super::{has_barrier, uniformity::Cause};
 use crate::{
@@ -176,8 +177,8 @@ impl Masker<'_> {
     fn skip_to(&mut self, label: Option<Label>) -> Statement {
         Statement::Do(Instruction {
             action: Action::Set(self.skipping),
-            operands: vec![self.code(label)],
-            results: Vec::new(),
+            operands: smallvec![self.code(label)],
+            results: smallvec![],
         })
     }
 
@@ -194,7 +195,7 @@ impl Masker<'_> {
 
     fn instruction(&mut self, action: Action, operands: Vec<Value>, ty: Scalar, out: &mut Vec<Statement>) -> Value {
         let result = self.function.add_node(Node::new(Op::Result, ty, &[]));
-        out.push(Statement::Do(Instruction { action, operands, results: vec![result] }));
+        out.push(Statement::Do(Instruction { action, operands: operands.into(), results: smallvec![result] }));
         result
     }
 }

@@ -46,8 +46,8 @@ impl Checker<'_> {
     }
 
     fn parse_library(&mut self, source: Source) -> Result<Vec<Item>> {
-        let tokens = preprocess(source, &mut self.built_ins.macros, self.sources, self.options, &mut |_| None)?;
-        parse::parse(&tokens, &mut self.built_ins.names, self.options.features.widest_float())
+        let output = preprocess(source, &mut self.built_ins.macros, self.sources, self.options, &mut |_| None)?;
+        parse::parse(&output.tokens, &mut self.built_ins.names, self.options.features.widest_float(), false)
     }
 
     pub(super) fn read_library_header(&mut self) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Refuses recursion and calls of undefined functions, and passes each function's needs on to its callers.
 
-use super::tree::{FunctionId, Module};
+use super::tree::{FunctionId, Module, Needs};
 use crate::error::{Error, Result, refuse};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -10,7 +10,7 @@ enum Visit {
     Done,
 }
 
-pub fn check(module: &mut Module) -> Result<()> {
+pub fn check(module: &mut Module, is_lenient: bool) -> Result<()> {
     let functions = &mut module.functions;
     let mut visits = vec![Visit::NotYet; functions.len()];
     for root in 0..functions.len() {
@@ -25,24 +25,25 @@ pub fn check(module: &mut Module) -> Result<()> {
             };
             visits[caller] = Visit::Open;
             let name = &functions[callee].name;
-            let Some(needs) = functions[callee].body.as_ref().map(|body| body.needs) else {
-                refuse!(span, "`{name}` is declared, but not defined")
-            };
-            match visits[callee] {
-                Visit::NotYet => path.push((callee, 0)),
-                Visit::Open => {
+            let needs = match (&functions[callee].body, visits[callee]) {
+                (Some(_), Visit::NotYet) => {
+                    path.push((callee, 0));
+                    continue;
+                }
+                (Some(body), Visit::Done) => body.needs,
+                _ if is_lenient => Needs { size: true, groups: true },
+                (None, _) => refuse!(span, "`{name}` is declared, but not defined"),
+                (Some(_), Visit::Open) => {
                     let error = Error::at(span, format!("`{name}` calls itself, which OpenCL C does not allow"));
                     return Err(error.with_hint("replace the recursion with a loop"));
                 }
-                Visit::Done => {
-                    if let Some(body) = &mut functions[caller].body {
-                        body.needs.kernel |= needs.kernel;
-                        body.needs.groups |= needs.groups;
-                    }
-                    path.pop();
-                    path.push((caller, done + 1));
-                }
+            };
+            if let Some(body) = &mut functions[caller].body {
+                body.needs.size |= needs.size;
+                body.needs.groups |= needs.groups;
             }
+            path.pop();
+            path.push((caller, done + 1));
         }
     }
     Ok(())

@@ -41,17 +41,14 @@ impl Checker<'_> {
         if is_allowed { Ok(convert_implicitly(value, to)) } else { Err(mismatch(&value, to)) }
     }
 
-    pub(super) fn cast(&mut self, value: Expr, to: &Type, span: Span) -> Result<Expr> {
+    pub(super) fn cast(&self, value: Expr, to: &Type, span: Span) -> Result<Expr> {
         refuse_half(to, span)?;
         let is_allowed = match (&value.ty, to) {
             (_, Type::Void) => true,
             (Type::Pointer(from), Type::Pointer(to)) => {
                 spaces_agree(from, to) || spaces_agree(to, from) || is_null(&value)
             }
-            (Type::Pointer(_), number) | (number, Type::Pointer(_)) if number.is_integer() => {
-                self.function.body.needs.kernel |= value.as_constant().is_none();
-                true
-            }
+            (Type::Pointer(_), number) | (number, Type::Pointer(_)) if number.is_integer() => true,
             (Type::Sampler, number) => number.is_integer(),
             _ => return Ok(Expr { span, ..self.coerce(value, to)? }),
         };

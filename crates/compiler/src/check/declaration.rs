@@ -34,7 +34,13 @@ impl Checker<'_> {
                 if self.module.functions[id].body.is_some() {
                     refuse!(declarator.name.span, "`{}` is already defined", declarator.name.text);
                 }
-                self.define_function(id, parameters, body)
+                let defined = self.define_function(id, parameters, body);
+                if defined.is_err() && self.dialect.is_lenient {
+                    self.scopes.leave_all();
+                    self.function = Default::default();
+                    return Ok(());
+                }
+                defined
             }
         }
     }
@@ -111,7 +117,7 @@ impl Checker<'_> {
             if space == AddressSpace::Local {
                 let body = &mut self.function.body;
                 body.local_bytes = body.local_bytes.saturating_add(self.module.records.size(&ty.ty).unwrap_or(0));
-                body.needs = Needs { kernel: true, groups: true };
+                body.needs.groups = true;
             }
             return if is_extern { Ok(()) } else { self.size_of(&ty.ty, name.span).map(drop) };
         };

@@ -43,7 +43,7 @@ impl Checker<'_> {
             Syntax::Conditional(condition, then, otherwise) => self.ternary(condition, then, otherwise),
             Syntax::Comma(list) => self.comma(list, span),
             Syntax::Call(name, arguments) => self.call(name, arguments, span),
-            Syntax::Cast(ty, operand) => self.vector_literal(ty, std::slice::from_ref(operand), span),
+            Syntax::Cast(ty, operand) => self.explicit_cast(ty, operand, span),
             Syntax::VectorLiteral(ty, parts) => self.vector_literal(ty, parts, span),
             Syntax::MeasureExpr(measure, operand) => self.measure_expr(*measure, operand, span),
             Syntax::MeasureType(measure, ty) => self.type_name(ty).and_then(|ty| self.measure(*measure, &ty, span)),
@@ -105,11 +105,17 @@ impl Checker<'_> {
         self.temporary(ty, values, span)
     }
 
-    /// A cast is a literal with one part.
+    fn explicit_cast(&mut self, ty: &TypeName, operand: &syntax::Expr, span: Span) -> Result<Expr> {
+        let (ty, value) = (self.type_name(ty)?.ty, self.value(operand)?);
+        self.cast(value, &ty, span)
+    }
+
+    /// A literal with one part is a cast, except that true stays 1.
     fn vector_literal(&mut self, ty: &TypeName, parts: &[syntax::Expr], span: Span) -> Result<Expr> {
         let ty = self.type_name(ty)?.ty;
         let mut parts = self.values(parts)?;
         match (&ty, parts.len()) {
+            (_, 1) if parts[0].ty == Type::BOOL => self.cast(parts.remove(0).convert(Type::INT), &ty, span),
             (_, 1) => self.cast(parts.remove(0), &ty, span),
             (Type::Vector(..), _) => self.compose(&ty, parts, span),
             _ => refuse!(span, "`{ty}` takes one value"),
@@ -196,7 +202,9 @@ impl Checker<'_> {
 
     fn measure(&self, measure: Measure, ty: &Qualified, span: Span) -> Result<Expr> {
         match (measure, ty.ty.as_numbers()) {
-            (Measure::Size, _) => Ok(Expr::uint(self.size_of(&ty.ty, span)?, span)),
+            (Measure::Size, _) => {
+                Ok(Expr::uint(self.size_of(&ty.ty, span)?, span).convert(Type::Scalar(self.dialect.size)))
+            }
             (Measure::Alignment, _) => Ok(Expr::uint(self.module.records.qualified_align(ty), span)),
             (Measure::VecStep, Some((_, lanes))) => {
                 Ok(Expr::constant(Type::INT, lanes.next_power_of_two().into(), span))

@@ -42,7 +42,7 @@ const IMAGE_QUERIES: [(&str, ImageQuery); 5] = [
 ];
 
 /// The functions of WGSL that the library calls, as `__wgsl_abs` and so on.
-const NATIVES: [&str; 17] = [
+static NATIVES: [&str; 17] = [
     "abs",
     "ceil",
     "cos",
@@ -104,14 +104,15 @@ impl Checker<'_> {
                 (Intrinsic::CheckPixel { is_write: text == "__check_write" }, parameters, Type::Void)
             }
             "mem_fence" | "read_mem_fence" | "write_mem_fence" => (Intrinsic::Fence, vec![Type::UINT], Type::Void),
+            "get_work_dim" => (Intrinsic::WorkItem(WorkItem::Dimensions), Vec::new(), Type::UINT),
             "barrier" => (Intrinsic::Barrier, vec![Type::UINT], Type::Void),
             "__divide" => (Intrinsic::Divide, vec![first.clone(); 2], first),
             "__opaque" => (Intrinsic::Opaque, vec![first.clone()], first),
-            _ if let Some(native) = NATIVES.into_iter().find(|native| text.strip_prefix("__wgsl_") == Some(native)) => {
+            _ if let Some(native) = NATIVES.iter().find(|native| text.strip_prefix("__wgsl_") == Some(native)) => {
                 (Intrinsic::Native(native), vec![first.clone(); arguments.len()], first)
             }
             _ if let Some(query) = find(&WORK_ITEM_FUNCTIONS, text) => {
-                (Intrinsic::WorkItem(query), vec![Type::UINT; usize::from(query != WorkItem::Dimensions)], Type::UINT)
+                (Intrinsic::WorkItem(query), vec![Type::UINT], Type::Scalar(self.dialect.size))
             }
             _ if let (Some(op), Some(pointee)) = (find(&ATOMICS, text), first.pointee()) => {
                 let mut parameters = vec![pointee.ty.clone(); if op == AtomicOp::CompareExchange { 3 } else { 2 }];
@@ -127,7 +128,7 @@ impl Checker<'_> {
             refuse!(span, "`{text}` takes {} arguments, not {}", parameters.len(), arguments.len());
         }
         let needs = &mut self.function.body.needs;
-        needs.kernel |= matches!(intrinsic, Intrinsic::Barrier | Intrinsic::WorkItem(_));
+        needs.size |= matches!(intrinsic, Intrinsic::WorkItem(WorkItem::GlobalSize | WorkItem::GlobalOffset));
         needs.groups |= matches!(
             intrinsic,
             Intrinsic::Barrier
@@ -175,7 +176,6 @@ impl Checker<'_> {
             print.arguments.push(PrintArgument::Numbers(scalar, lanes));
             values.push(argument.convert(Type::numbers(scalar, lanes)));
         }
-        self.function.body.needs.kernel = true;
         Ok(Expr::new(ExprKind::Intrinsic(Intrinsic::Print(print), values), Type::INT, span))
     }
 

@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use super::tree::{Module, Variable};
 use crate::{
+    scalar::Scalar,
     signature::{Contents, FieldLayout, Kernel, Layout, Parameter, ParameterKind},
     types::{AddressSpace, Records, Type},
 };
 
 pub fn kernels(module: &Module) -> Vec<Kernel> {
-    let mut layouts = Layouts { records: &module.records, known: vec![None; module.records.0.len()] };
+    let mut layouts = Layouts { records: &module.records, known: vec![None; module.records.definitions.len()] };
     let mut kernels = Vec::new();
     for function in module.functions.iter().filter(|function| function.is_kernel) {
         let Some(body) = &function.body else { continue };
@@ -21,6 +22,7 @@ pub fn kernels(module: &Module) -> Vec<Kernel> {
         kernels.push(Kernel {
             name: function.name.to_string(),
             uses_groups: body.needs.groups || parameters.iter().any(is_local),
+            uses_size: body.needs.size,
             parameters,
             required_group_size: function.required_group_size,
             local_bytes: body.local_bytes,
@@ -55,6 +57,7 @@ impl Layouts<'_> {
         let contents = match ty {
             Type::Array(element, length) => Contents::Array(Arc::new(self.layout(element)), length.unwrap_or(0)),
             Type::Record(name) => Contents::Fields(self.fields(ty, name.index)),
+            Type::Pointer(_) if self.records.pointer_bytes == 8 => Contents::Numbers(Scalar::ULong, 1),
             _ => Contents::Numbers(ty.lanes().0, ty.lanes().1),
         };
         Layout { size: self.records.size(ty).unwrap_or(0), align: self.records.align(ty), contents }

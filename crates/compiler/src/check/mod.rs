@@ -19,14 +19,38 @@ mod type_name;
 
 pub use self::kernels::kernels;
 use self::{built_in::BuiltIns, scope::Scopes, statement::FunctionState, tree::Module};
-use crate::{error::Result, options::Options, parse::syntax::Item, preprocess::Macros, source::Sources};
+use crate::{
+    error::Result, options::Options, parse::syntax::Item, preprocess::Macros, scalar::Scalar, source::Sources,
+    types::Records,
+};
+
+/// Whose OpenCL C a program is. Only one of [`Dialect::OWN`] can be lowered.
+#[derive(Clone, Copy)]
+pub struct Dialect {
+    /// `size_t`, which is as wide as a pointer.
+    pub size: Scalar,
+    /// Whether a body that is not understood leaves its function undefined, and a call of that may need anything.
+    pub is_lenient: bool,
+}
+
+impl Dialect {
+    pub const OWN: Self = Self { size: Scalar::UInt, is_lenient: false };
+}
 
 /// Checks a program, and the built-in functions that it calls. These are preprocessed with `predefined`.
-pub fn check(items: &[Item], predefined: Macros, sources: &mut Sources, options: &Options) -> Result<Module> {
+pub fn check(
+    items: &[Item],
+    predefined: Macros,
+    sources: &mut Sources,
+    options: &Options,
+    dialect: Dialect,
+) -> Result<Module> {
+    let records = Records { definitions: Vec::new(), pointer_bytes: dialect.size.size() };
     let mut checker = Checker {
         options,
+        dialect,
         sources,
-        module: Module::default(),
+        module: Module { records, variables: Vec::new(), functions: Vec::new() },
         scopes: Scopes::default(),
         function: FunctionState::default(),
         built_ins: BuiltIns::new(predefined),
@@ -37,12 +61,13 @@ pub fn check(items: &[Item], predefined: Macros, sources: &mut Sources, options:
         checker.item(item)?;
     }
     checker.define_called_built_ins()?;
-    call_graph::check(&mut checker.module)?;
+    call_graph::check(&mut checker.module, dialect.is_lenient)?;
     Ok(checker.module)
 }
 
 struct Checker<'a> {
     options: &'a Options,
+    dialect: Dialect,
     sources: &'a mut Sources,
     module: Module,
     scopes: Scopes,

@@ -43,6 +43,10 @@ impl Scopes {
         self.blocks.pop();
     }
 
+    pub fn leave_all(&mut self) {
+        self.blocks.clear();
+    }
+
     pub fn is_at_file(&self) -> bool {
         self.blocks.is_empty()
     }

@@ -19,7 +19,7 @@ pub type Target = u32;
 /// Names a label within a function. None is 0.
 pub type LabelId = u32;
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Module {
     pub records: Records,
     pub variables: Vec<Variable>,
@@ -73,8 +73,8 @@ pub struct Body {
 /// What a function needs beyond its arguments, itself or through its calls.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Needs {
-    /// Ids, barriers, `printf` or addresses as integers, which only the kernel's own WGSL function has.
-    pub kernel: bool,
+    /// See [`crate::Kernel::uses_size`].
+    pub size: bool,
     /// See [`crate::Kernel::uses_groups`].
     pub groups: bool,
 }
@@ -170,7 +170,7 @@ pub enum Intrinsic {
     Barrier,
     Fence,
     /// The WGSL function of this name.
-    Native(&'static str),
+    Native(&'static &'static str),
     /// The hardware's division.
     Divide,
     /// The same float, in a way that the driver cannot see through.

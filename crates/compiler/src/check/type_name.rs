@@ -139,12 +139,15 @@ impl Checker<'_> {
     }
 
     fn aligned(&mut self, attributes: &[&[Attribute]]) -> Result<Option<u32>> {
-        let Some(aligned) = attribute(attributes, "aligned") else { return Ok(None) };
-        let align = aligned.arguments.first().map_or(Ok(16), |bytes| self.count(bytes, "an alignment"))?;
-        if !align.is_power_of_two() || align > limits::ALIGNMENT {
-            refuse!(aligned.name.span, "an alignment must be a power of two, up to {}", limits::ALIGNMENT);
+        let mut greatest = None;
+        for aligned in attributes.iter().copied().flatten().filter(|attribute| &*attribute.name.text == "aligned") {
+            let align = aligned.arguments.first().map_or(Ok(16), |bytes| self.count(bytes, "an alignment"))?;
+            if !align.is_power_of_two() || align > limits::ALIGNMENT {
+                refuse!(aligned.name.span, "an alignment must be a power of two, up to {}", limits::ALIGNMENT);
+            }
+            greatest = greatest.max(Some(align));
         }
-        Ok(Some(align))
+        Ok(greatest)
     }
 
     fn enumeration(
@@ -197,8 +200,8 @@ impl Checker<'_> {
             Some(_) => refuse!(span, "this name does not belong to a {keyword}"),
             None => {
                 let text = tag.map_or(keyword.to_owned(), |tag| format!("{keyword} {}", tag.text));
-                self.module.records.0.push(None);
-                RecordName { index: self.module.records.0.len() - 1, name: text.into() }
+                self.module.records.definitions.push(None);
+                RecordName { index: self.module.records.definitions.len() - 1, name: text.into() }
             }
         };
         if let (Some(tag), None) = (tag, known) {
@@ -206,7 +209,7 @@ impl Checker<'_> {
         }
         if let Some(fields) = fields {
             let record = self.lay_out(is_union, fields, attributes, span)?;
-            if self.module.records.0[name.index].replace(Arc::new(record)).is_some() {
+            if self.module.records.definitions[name.index].replace(Arc::new(record)).is_some() {
                 refuse!(tag.map_or(span, |tag| tag.span), "`{}` is already defined", name.name);
             }
         }

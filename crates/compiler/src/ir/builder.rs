@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use smallvec::smallvec;
 
 use super::*;
 use crate::{fault::Check, shader::word};
@@ -22,8 +23,8 @@ pub struct Builder {
     targets: Vec<Target>,
     /// The values that can be used here.
     available: HashMap<Node, Value>,
-    /// The keys of `available` that end with their scope, in order.
-    computed: Vec<Node>,
+    /// Those of `available` that end with their scope, in order.
+    computed: Vec<Value>,
     /// What each register holds here.
     known: HashMap<Register, Value>,
     /// Each change of `known`, with what it replaced.
@@ -86,7 +87,7 @@ impl Builder {
         let value = self.function.add_node(node);
         self.available.insert(node, value);
         if !node.is_fixed() {
-            self.computed.push(node);
+            self.computed.push(value);
             self.push(Statement::Let(value));
         }
         value
@@ -95,7 +96,7 @@ impl Builder {
     /// Adds an instruction whose results have these types.
     pub fn instruction(&mut self, action: Action, operands: &[Value], types: &[Scalar]) -> Vec<Value> {
         let results = Vec::from_iter(types.iter().map(|&ty| self.function.add_node(Node::new(Op::Result, ty, &[]))));
-        self.push(Statement::Do(Instruction { action, operands: operands.to_vec(), results: results.clone() }));
+        self.push(Statement::Do(Instruction { action, operands: operands.into(), results: results[..].into() }));
         results
     }
 
@@ -156,8 +157,8 @@ impl Builder {
     /// Ends that list, and forgets what was learned in it.
     pub fn end(&mut self) -> Arm {
         let scope = self.scopes.pop().expect("a list has begun");
-        for node in self.computed.drain(scope.computed..) {
-            self.available.remove(&node);
+        for value in self.computed.drain(scope.computed..) {
+            self.available.remove(&self.function.nodes[value]);
         }
         for (register, old) in self.changes.drain(scope.changes..).rev() {
             match old {
@@ -165,6 +166,7 @@ impl Builder {
                 None => self.known.remove(&register),
             };
         }
+        self.function.body.shrink_to_fit();
         Arm {
             statements: std::mem::replace(&mut self.function.body, scope.statements),
             has_exited: std::mem::replace(&mut self.has_exited, scope.has_exited),
@@ -193,8 +195,10 @@ impl Builder {
         let name = "choice".into();
         let registers = Vec::from_iter(arms[0].1.iter().map(|&value| self.register(&name, self.type_of(value))));
         for (arm, values) in arms.iter_mut().filter(|(arm, _)| !arm.has_exited) {
+            arm.statements.reserve_exact(registers.len());
             for (&register, &value) in registers.iter().zip(values.iter()) {
-                let set = Instruction { action: Action::Set(register), operands: vec![value], results: Vec::new() };
+                let set =
+                    Instruction { action: Action::Set(register), operands: smallvec![value], results: smallvec![] };
                 arm.statements.push(Statement::Do(set));
             }
         }

@@ -9,6 +9,8 @@ mod rewrite;
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 pub use self::{builder::Builder, rewrite::rewrite};
 use crate::{
     check::tree::AtomicOp,
@@ -19,6 +21,8 @@ use crate::{
 
 /// An index into [`Function::nodes`].
 pub type Value = usize;
+/// Most lists are this short, and then need no allocation.
+pub type Values = SmallVec<[Value; 2]>;
 /// An index into [`Function::registers`].
 pub type Register = usize;
 /// An index into a list of [`Object`]s.
@@ -77,8 +81,8 @@ pub enum Op {
     Join,
     Low,
     High,
-    /// The WGSL function of this name.
-    Native(&'static str),
+    /// The WGSL function of this name. The second reference keeps a node small.
+    Native(&'static &'static str),
 }
 
 /// WGSL's ids, which count within one dispatch.
@@ -106,8 +110,8 @@ pub enum Statement {
 #[derive(Clone, Debug)]
 pub struct Instruction {
     pub action: Action,
-    pub operands: Vec<Value>,
-    pub results: Vec<Value>,
+    pub operands: Values,
+    pub results: Values,
 }
 
 #[derive(Clone, Copy, Debug)]

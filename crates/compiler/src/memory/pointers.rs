@@ -128,6 +128,8 @@ impl<'a> Pointers<'a> {
         for &source in sources {
             facts.include(&self.values[source]);
         }
+        // An index from the host does not make a null argument a pointer of the host's.
+        facts.is_foreign &= !(matches!(node.op, Op::Offset(_)) && self.is_plain_number(operands[0]));
         Facts { zeros: zeros.min(32), ..facts }
     }
 

@@ -14,11 +14,13 @@ use crate::{
 const MOST_STEPS: usize = 8;
 const DOUBLE_FRACTION: u64 = (1 << 52) - 1;
 
-pub fn keep_rounding(function: &mut Function) {
+/// With `every_step`, for `#pragma OPENCL FP_CONTRACT OFF`, no two operations can be fused or regrouped.
+pub fn keep_rounding(function: &mut Function, every_step: bool) {
     let values = Values::of(function);
     let mut is_hidden = vec![false; function.nodes.len()];
     walk(&function.body, &mut |statement| {
         if let Statement::Let(value) = statement {
+            is_hidden[*value] |= every_step && operation(&function.nodes[*value]).is_some();
             for step in values.steps_at_risk(*value) {
                 is_hidden[step] = true;
             }
@@ -150,7 +152,7 @@ impl Hider<'_> {
         let constants = [left, right].map(|operand| self.function.as_constant(operand));
         match (node.op, constants) {
             // It rounds a product of constants, even in a fused operation.
-            (Op::Native("fma"), [Some(_), Some(_)]) => Some(0),
+            (Op::Native(&"fma"), [Some(_), Some(_)]) => Some(0),
             (Op::Binary(_, scalar), _) if !scalar.is_float() => None,
             // It turns `a < b ? a : b` into `min(a, b)`, which drops a NaN.
             (Op::Binary(Less | LessEqual | Greater | GreaterEqual, _), [left, _]) => Some(usize::from(left.is_none())),

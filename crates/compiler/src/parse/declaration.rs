@@ -25,13 +25,34 @@ impl Parser<'_> {
         else {
             return Ok(Item::Declaration(self.declarators(specifiers, Some(declarator))?));
         };
+        let start = self.position;
         let body = self.scoped(|parser| {
             for parameter in parameters {
                 parser.declare(&parameter.declarator.name, NameKind::Value);
             }
             parser.block()
-        })?;
-        Ok(Item::Function { specifiers: Box::new(specifiers), declarator, body })
+        });
+        let specifiers = Box::new(specifiers);
+        match body {
+            Err(_)
+                if self.is_lenient
+                    && let Some(end) = self.end_of_braces(start) =>
+            {
+                self.position = end;
+                Ok(Item::Declaration(Declaration::Names { specifiers, declarators: vec![(declarator, None)] }))
+            }
+            body => Ok(Item::Function { specifiers, declarator, body: body? }),
+        }
+    }
+
+    /// The position after the `}` that closes the `{` at `start`.
+    fn end_of_braces(&self, start: usize) -> Option<usize> {
+        let mut open = 0;
+        let length = self.tokens[start..].iter().position(|token| {
+            open += i32::from(token.is("{")) - i32::from(token.is("}"));
+            open == 0
+        });
+        Some(start + length? + 1)
     }
 
     pub(super) fn declaration(&mut self) -> Result<Declaration> {

@@ -34,8 +34,11 @@ pub enum NameKind {
 pub type Names = HashMap<Arc<str>, NameKind>;
 
 /// Parses a program, starting from the names in `globals` and adding its own. `plain_float` is the type of `1.0`.
-pub fn parse(tokens: &[Token], globals: &mut Names, plain_float: Scalar) -> Result<Vec<Item>> {
-    let mut parser = Parser { tokens, position: 0, scopes: vec![std::mem::take(globals)], depth: 0, plain_float };
+///
+/// If it is lenient, a function whose body cannot be parsed is only declared.
+pub fn parse(tokens: &[Token], globals: &mut Names, plain_float: Scalar, is_lenient: bool) -> Result<Vec<Item>> {
+    let scopes = vec![std::mem::take(globals)];
+    let mut parser = Parser { tokens, position: 0, scopes, depth: 0, plain_float, is_lenient };
     let mut items = Vec::new();
     while parser.peek().kind != TokenKind::End {
         if !parser.eat(";") {
@@ -52,6 +55,7 @@ struct Parser<'a> {
     scopes: Vec<Names>,
     depth: usize,
     plain_float: Scalar,
+    is_lenient: bool,
 }
 
 impl<'a> Parser<'a> {

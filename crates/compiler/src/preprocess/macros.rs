@@ -28,6 +28,15 @@ impl Macros {
         self.0.contains_key(name) || matches!(name, "__LINE__" | "__FILE__")
     }
 
+    /// Answers a condition, and adds the name to `tested` if it is no macro.
+    pub fn test(&self, name: &Token, tested: &mut HashSet<Arc<str>>) -> bool {
+        let is_defined = self.is_defined(&name.text);
+        if !is_defined {
+            tested.insert(name.text.clone());
+        }
+        is_defined
+    }
+
     pub fn undefine(&mut self, name: &str) {
         self.0.remove(name);
     }
@@ -78,22 +87,27 @@ pub struct Expander<'a> {
     /// The macros whose expansions are being scanned.
     active: HashSet<Arc<str>>,
     depth: usize,
-    /// Whether this is an `#if`, where `defined` is an operator.
-    is_condition: bool,
+    /// Only in an `#if`, where `defined` is an operator: see [`super::Output::tested`].
+    tested: Option<&'a mut HashSet<Arc<str>>>,
 }
 
 impl<'a> Expander<'a> {
-    pub fn new(macros: &'a Macros, sources: &'a Sources, work: &'a mut usize, is_condition: bool) -> Self {
-        Self { macros, sources, work, active: HashSet::default(), depth: 0, is_condition }
+    pub fn new(
+        macros: &'a Macros,
+        sources: &'a Sources,
+        work: &'a mut usize,
+        tested: Option<&'a mut HashSet<Arc<str>>>,
+    ) -> Self {
+        Self { macros, sources, work, active: HashSet::default(), depth: 0, tested }
     }
 
-    pub fn expand(&mut self, tokens: Vec<Token>) -> Result<Vec<Token>> {
-        let mut output = Vec::with_capacity(tokens.len());
+    pub fn expand(&mut self, tokens: Vec<Token>, output: &mut Vec<Token>) -> Result<()> {
+        output.reserve(tokens.len());
         let mut pending: Vec<Pending> = tokens.into_iter().rev().map(Pending::Token).collect();
         while let Some(token) = self.next(&mut pending) {
             if token.kind != TokenKind::Word || token.is_painted {
                 output.push(token);
-            } else if self.is_condition && token.is("defined") {
+            } else if self.tested.is_some() && token.is("defined") {
                 output.push(self.defined(&token, &mut pending)?);
             } else if let Some(definition) = self.macros.0.get(&token.text)
                 && (definition.parameters.is_none() || self.eat_open_bracket(&mut pending))
@@ -109,10 +123,13 @@ impl<'a> Expander<'a> {
                 let name = escape(self.sources.name(token.span));
                 output.push(token.replaced(TokenKind::String, &format!("\"{name}\"")));
             } else {
+                if let Some(tested) = &mut self.tested {
+                    self.macros.test(&token, tested);
+                }
                 output.push(token);
             }
         }
-        Ok(output)
+        Ok(())
     }
 
     fn next(&mut self, pending: &mut Vec<Pending>) -> Option<Token> {
@@ -145,7 +162,8 @@ impl<'a> Expander<'a> {
         let (Some(name), true) = (name, is_closed) else {
             refuse!(operator.span, "`defined` takes the name of a macro")
         };
-        Ok(operator.replaced(TokenKind::Number, if self.macros.is_defined(&name.text) { "1" } else { "0" }))
+        let is_defined = self.tested.as_mut().is_some_and(|tested| self.macros.test(&name, tested));
+        Ok(operator.replaced(TokenKind::Number, if is_defined { "1" } else { "0" }))
     }
 
     fn charge(&mut self, tokens: usize, span: Span) -> Result<()> {
@@ -258,9 +276,10 @@ impl<'a> Expander<'a> {
             refuse!(name.span, "macros are nested more than {} deep in each other's arguments", limits::NESTING);
         }
         self.depth += 1;
-        let expanded = self.expand(argument.to_vec());
+        let mut expanded = Vec::new();
+        self.expand(argument.to_vec(), &mut expanded)?;
         self.depth -= 1;
-        expanded
+        Ok(expanded)
     }
 }
 

@@ -4,17 +4,17 @@ mod condition;
 pub mod literal;
 mod macros;
 pub mod operator;
+pub mod pragma;
 mod token;
+
+use std::sync::Arc;
 
 use foldhash::HashSet;
 
-use self::{
-    macros::Expander,
-    token::{spell, tokenize},
-};
+use self::{macros::Expander, pragma::Pragma, token::tokenize};
 pub use self::{
     macros::Macros,
-    token::{Token, TokenKind},
+    token::{Token, TokenKind, lex, spell},
 };
 use crate::{
     error::{Error, Result, refuse},
@@ -23,6 +23,15 @@ use crate::{
     source::{Include, Source, Sources, Span},
 };
 
+/// What the preprocessor makes of a program.
+#[derive(Debug, Default)]
+pub struct Output {
+    pub tokens: Vec<Token>,
+    pub pragmas: Vec<Pragma>,
+    /// The names that conditions tested when they were no macros, apart from include guards.
+    pub tested: HashSet<Arc<str>>,
+}
+
 /// Preprocesses a file, starting from `macros` and adding its own to them. The tokens end with [`TokenKind::End`].
 pub fn preprocess(
     source: Source,
@@ -30,25 +39,39 @@ pub fn preprocess(
     sources: &mut Sources,
     options: &Options,
     find: &mut dyn FnMut(&Include) -> Option<Source>,
-) -> Result<Vec<Token>> {
-    let mut preprocessor = Preprocessor {
-        macros,
-        sources,
-        options,
-        find,
-        unexpanded: Vec::new(),
-        output: Vec::new(),
-        included_once: HashSet::default(),
-        bytes: 0,
-        work: 0,
-        depth: 0,
-    };
-    let file = preprocessor.file(source)?;
-    let mut tokens = without_pragmas(preprocessor.output)?;
-    let span = tokens.last().map_or(Span { file, start: 0, end: 0 }, |last| last.span);
-    let (kind, text) = (TokenKind::End, "".into());
+) -> Result<Output> {
+    let mut output = Output::default();
+    preprocess_into(&mut output, source, macros, sources, options, find)?;
+    add_end(&mut output.tokens);
+    Ok(output)
+}
+
+/// After an error, `output` has what came before it.
+pub fn preprocess_into(
+    output: &mut Output,
+    source: Source,
+    macros: &mut Macros,
+    sources: &mut Sources,
+    options: &Options,
+    find: &mut dyn FnMut(&Include) -> Option<Source>,
+) -> Result<()> {
+    let (unexpanded, included_once, bytes, work, depth) = Default::default();
+    Preprocessor { macros, sources, options, find, unexpanded, output, included_once, bytes, work, depth }
+        .file(source)?;
+    pragma::take_operators(&mut output.tokens, &mut output.pragmas)
+}
+
+/// Expands other macros in what [`preprocess_into`] gave. The tokens end with [`TokenKind::End`].
+pub fn expand_again(tokens: Vec<Token>, macros: &Macros, sources: &Sources) -> Result<Vec<Token>> {
+    let mut expanded = Vec::new();
+    Expander::new(macros, sources, &mut 0, None).expand(tokens, &mut expanded)?;
+    add_end(&mut expanded);
+    Ok(expanded)
+}
+
+fn add_end(tokens: &mut Vec<Token>) {
+    let (kind, text, span) = (TokenKind::End, "".into(), tokens.last().map_or(Span::default(), |last| last.span));
     tokens.push(Token { kind, text, span, line: 0, starts_line: true, follows_space: true, is_painted: false });
-    Ok(tokens)
 }
 
 struct Preprocessor<'a> {
@@ -58,7 +81,7 @@ struct Preprocessor<'a> {
     find: &'a mut dyn FnMut(&Include) -> Option<Source>,
     /// The text since the macros last changed. It is expanded in one piece, since `#if` may cut a macro's arguments.
     unexpanded: Vec<Token>,
-    output: Vec<Token>,
+    output: &'a mut Output,
     /// The names of the files with `#pragma once`.
     included_once: HashSet<String>,
     bytes: usize,
@@ -76,7 +99,7 @@ struct Conditional {
 }
 
 impl Preprocessor<'_> {
-    fn file(&mut self, source: Source) -> Result<u32> {
+    fn file(&mut self, source: Source) -> Result<()> {
         self.bytes += source.text.len();
         if self.bytes > limits::SOURCE_BYTES {
             return Err(Error::new(format!("the program has more than {} MiB of text", limits::SOURCE_BYTES >> 20)));
@@ -103,7 +126,10 @@ impl Preprocessor<'_> {
                 [hash] if hash.is("#") => {}
                 [hash, name, operands @ ..] if hash.is("#") => {
                     let operands: Vec<Token> = operands.iter().map(shifted).collect();
-                    if matches!(&*name.text, "if" | "ifdef" | "ifndef" | "elif" | "else" | "endif") {
+                    if matches!(
+                        &*name.text,
+                        "if" | "ifdef" | "ifndef" | "elif" | "elifdef" | "elifndef" | "else" | "endif"
+                    ) {
                         self.conditional(name, operands, &mut open)?;
                     } else if is_taken && name.is("line") {
                         line_shift = self.renumber(&line[line.len() - 1], operands)?;
@@ -118,19 +144,19 @@ impl Preprocessor<'_> {
         if let Some(conditional) = open.last() {
             refuse!(conditional.span, "this conditional has no `#endif`");
         }
-        self.flush()?;
-        Ok(file)
+        self.flush()
     }
 
+    /// Expands the operands of a directive.
     fn expand(&mut self, tokens: Vec<Token>, is_condition: bool) -> Result<Vec<Token>> {
-        Expander::new(self.macros, self.sources, &mut self.work, is_condition).expand(tokens)
+        let (tested, mut expanded) = (is_condition.then_some(&mut self.output.tested), Vec::new());
+        Expander::new(self.macros, self.sources, &mut self.work, tested).expand(tokens, &mut expanded)?;
+        Ok(expanded)
     }
 
     fn flush(&mut self) -> Result<()> {
         let tokens = std::mem::take(&mut self.unexpanded);
-        let expanded = self.expand(tokens, false)?;
-        self.output.extend(expanded);
-        Ok(())
+        Expander::new(self.macros, self.sources, &mut self.work, None).expand(tokens, &mut self.output.tokens)
     }
 
     fn conditional(&mut self, name: &Token, operands: Vec<Token>, open: &mut Vec<Conditional>) -> Result<()> {
@@ -150,8 +176,8 @@ impl Preprocessor<'_> {
         conditional.is_taken = !conditional.is_settled
             && match &*name.text {
                 "else" => true,
-                "ifdef" => self.macros.is_defined(&macro_name(name, &operands)?.text),
-                "ifndef" => !self.macros.is_defined(&macro_name(name, &operands)?.text),
+                "ifdef" | "elifdef" => self.macros.test(macro_name(name, &operands)?, &mut self.output.tested),
+                "ifndef" | "elifndef" => !self.macros.test(macro_name(name, &operands)?, &mut self.output.tested),
                 _ => condition::evaluate(&self.expand(operands, true)?, name.span)?,
             };
         conditional.is_settled |= conditional.is_taken;
@@ -180,39 +206,28 @@ impl Preprocessor<'_> {
         match &*name.text {
             "define" => {
                 self.flush()?;
-                self.macros.define(macro_name(name, &operands)?, &operands[1..])?;
+                let defined = macro_name(name, &operands)?;
+                self.macros.define(defined, &operands[1..])?;
+                // No driver defines an include guard. Programs do define extensions that they find missing.
+                if operands.len() == 1 && !defined.text.starts_with("cl_") {
+                    self.output.tested.remove(&defined.text);
+                }
             }
             "undef" => {
                 self.flush()?;
                 self.macros.undefine(&macro_name(name, &operands)?.text);
             }
             "include" => self.include(name, operands)?,
-            "pragma" => self.pragma(name, &operands)?,
+            "pragma" if matches!(&operands[..], [only] if only.is("once")) => {
+                self.included_once.insert(self.sources.get(name.span.file).name.clone());
+            }
+            "pragma" => {
+                let span = operands.first().unwrap_or(name).span;
+                self.output.pragmas.push(Pragma { tokens: operands, span }.checked()?);
+            }
             "warning" if !self.options.warnings_are_errors => {}
             "error" | "warning" => refuse!(name.span, "#{} {}", name.text, spell(&operands)),
             _ => refuse!(name.span, "`#{}` is not a directive", name.text),
-        }
-        Ok(())
-    }
-
-    fn pragma(&mut self, name: &Token, operands: &[Token]) -> Result<()> {
-        let words: Vec<&str> = operands.iter().map(|token| &*token.text).collect();
-        let is_missing = |extension| extension != "all" && !self.options.features.extensions().contains(&extension);
-        match words[..] {
-            ["once"] => {
-                self.included_once.insert(self.sources.get(name.span.file).name.clone());
-            }
-            ["OPENCL", "EXTENSION", extension, ":", "enable"]
-                if self.options.warnings_are_errors && is_missing(extension) =>
-            {
-                refuse!(operands[2].span, "this device does not have the extension `{extension}`");
-            }
-            // To ignore it would give structs another layout than the host's.
-            ["pack", ..] => {
-                let error = Error::at(operands[0].span, "`#pragma pack` is not supported");
-                return Err(error.with_hint("put `__attribute__((packed))` on the struct"));
-            }
-            _ => {}
         }
         Ok(())
     }
@@ -247,23 +262,4 @@ impl Preprocessor<'_> {
 fn macro_name<'a>(directive: &Token, operands: &'a [Token]) -> Result<&'a Token> {
     let name = operands.first().filter(|name| name.kind == TokenKind::Word && !name.is("defined"));
     name.ok_or_else(|| Error::at(directive.span, format!("`#{}` takes the name of a macro", directive.text)))
-}
-
-/// Drops each `_Pragma("…")`, whose hints about loops are left to the driver.
-fn without_pragmas(tokens: Vec<Token>) -> Result<Vec<Token>> {
-    let mut kept = Vec::with_capacity(tokens.len() + 1);
-    let mut tokens = tokens.into_iter();
-    while let Some(token) = tokens.next() {
-        if !token.is("_Pragma") {
-            kept.push(token);
-            continue;
-        }
-        let operand: Vec<Token> = tokens.by_ref().take(3).collect();
-        match &operand[..] {
-            [_, text, _] if text.text.starts_with("\"pack") => refuse!(token.span, "`#pragma pack` is not supported"),
-            [open, text, close] if open.is("(") && text.kind == TokenKind::String && close.is(")") => {}
-            _ => refuse!(token.span, "`_Pragma` takes a string in brackets"),
-        }
-    }
-    Ok(kept)
 }

@@ -1,6 +1,8 @@
 //! Tokens, and the splitting of text into them.
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
+
+use foldhash::HashSet;
 
 use crate::{
     error::{Result, refuse},
@@ -8,39 +10,56 @@ use crate::{
     source::Span,
 };
 
+/// What sort of thing a token is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TokenKind {
     /// An identifier or a keyword.
     Word,
+    /// An integer or a float.
     Number,
+    /// A literal in single quotes.
     Character,
+    /// A literal in double quotes.
     String,
+    /// An operator, a bracket or a separator.
     Punctuator,
     /// A character that C has no use for, or a quote that is not closed. Only the parser refuses it.
     Stray,
+    /// Follows the last token, for the parser.
     End,
 }
 
+/// A token of the preprocessor.
 #[derive(Clone, Debug)]
 pub struct Token {
+    /// What sort of thing it is.
     pub kind: TokenKind,
+    /// Its spelling, with continued lines joined and a digraph replaced.
     pub text: Arc<str>,
     /// For a token of a macro's body, this is where the macro was used.
-    pub span: Span,
+    pub(crate) span: Span,
+    /// The line of that place, counted from 1.
     pub line: u32,
+    /// Whether it is the first of its line.
     pub starts_line: bool,
-    pub follows_space: bool,
+    pub(crate) follows_space: bool,
     /// It named a macro within that macro's own expansion, so it is never expanded.
-    pub is_painted: bool,
+    pub(crate) is_painted: bool,
 }
 
 impl Token {
+    /// Whether it is spelled so.
     pub fn is(&self, text: &str) -> bool {
         *self.text == *text
     }
 
+    /// Where it lies in the text that [`lex`] was given.
+    pub fn bytes(&self) -> Range<usize> {
+        self.span.start as usize..self.span.end as usize
+    }
+
     /// Another token in the same place.
-    pub fn replaced(&self, kind: TokenKind, text: &str) -> Token {
+    pub(crate) fn replaced(&self, kind: TokenKind, text: &str) -> Token {
         Token { kind, text: text.into(), is_painted: false, ..*self }
     }
 }
@@ -64,44 +83,75 @@ const LONG_PUNCTUATORS: &[&str] = &[
 ];
 const DIGRAPHS: &[(&str, &str)] = &[("<:", "["), (":>", "]"), ("<%", "{"), ("%>", "}"), ("%:", "#"), ("%:%:", "##")];
 
+/// The tokens of any text, up to a comment that is not closed. No directive is obeyed.
+pub fn lex(text: &str) -> impl Iterator<Item = Token> {
+    let mut lexer = Lexer::new(text, 0);
+    std::iter::from_fn(move || lexer.next().ok().flatten())
+}
+
 /// Splits the text of a file into tokens.
 pub fn tokenize(text: &str, file: u32) -> Result<Vec<Token>> {
-    let mut cursor = Cursor { rest: text.strip_prefix('\u{feff}').unwrap_or(text), line: 1 };
-    cursor.skip_splices();
-    let offset = |cursor: &Cursor| (text.len() - cursor.rest.len()) as u32;
-    let mut tokens = Vec::new();
-    let mut spelling = String::new();
-    let (mut starts_line, mut follows_space) = (true, false);
-    while let Some(first) = cursor.peek() {
-        let (start, line) = (offset(&cursor), cursor.line);
-        if first.is_whitespace() {
-            cursor.next();
-            starts_line |= is_line_end(first);
-            follows_space = true;
-        } else if cursor.eat("//") {
-            while cursor.peek().is_some_and(|next| !is_line_end(next)) {
-                cursor.next();
-            }
-        } else if cursor.eat("/*") {
-            while !cursor.eat("*/") {
-                if cursor.next().is_none() {
-                    refuse!(Span { file, start, end: start + 1 }, "this comment is not closed");
-                }
-            }
-            follows_space = true;
-        } else {
-            spelling.clear();
-            let kind = cursor.token(first, &mut spelling);
-            let span = Span { file, start, end: offset(&cursor) };
-            if tokens.len() == limits::TOKENS {
-                refuse!(span, "the program has more than {} tokens", limits::TOKENS);
-            }
-            let text = spelling.as_str().into();
-            tokens.push(Token { kind, text, span, line, starts_line, follows_space, is_painted: false });
-            (starts_line, follows_space) = (false, false);
+    let (mut lexer, mut tokens) = (Lexer::new(text, file), Vec::new());
+    while let Some(token) = lexer.next()? {
+        if tokens.len() == limits::TOKENS {
+            refuse!(token.span, "the program has more than {} tokens", limits::TOKENS);
         }
+        tokens.push(token);
     }
     Ok(tokens)
+}
+
+struct Lexer<'a> {
+    cursor: Cursor<'a>,
+    file: u32,
+    length: usize,
+    spelling: String,
+    /// Tokens that are spelled alike share their text.
+    spellings: HashSet<Arc<str>>,
+}
+
+impl<'a> Lexer<'a> {
+    fn new(text: &'a str, file: u32) -> Self {
+        let mut cursor = Cursor { rest: text.strip_prefix('\u{feff}').unwrap_or(text), line: 1 };
+        cursor.skip_splices();
+        Self { cursor, file, length: text.len(), spelling: String::new(), spellings: HashSet::default() }
+    }
+
+    fn next(&mut self) -> Result<Option<Token>> {
+        let Self { cursor, file, length, spelling, spellings } = self;
+        let (file, offset) = (*file, |cursor: &Cursor| (*length - cursor.rest.len()) as u32);
+        let (mut starts_line, mut follows_space) = (spellings.is_empty(), false);
+        while let Some(first) = cursor.peek() {
+            let (start, line) = (offset(cursor), cursor.line);
+            if first.is_whitespace() {
+                cursor.next();
+                starts_line |= is_line_end(first);
+                follows_space = true;
+            } else if cursor.eat("//") {
+                while cursor.peek().is_some_and(|next| !is_line_end(next)) {
+                    cursor.next();
+                }
+            } else if cursor.eat("/*") {
+                while !cursor.eat("*/") {
+                    if cursor.next().is_none() {
+                        refuse!(Span { file, start, end: start + 1 }, "this comment is not closed");
+                    }
+                }
+                follows_space = true;
+            } else {
+                spelling.clear();
+                let kind = cursor.token(first, spelling);
+                let text = spellings.get(spelling.as_str()).cloned().unwrap_or_else(|| {
+                    let text = Arc::<str>::from(spelling.as_str());
+                    spellings.insert(text.clone());
+                    text
+                });
+                let span = Span { file, start, end: offset(cursor) };
+                return Ok(Some(Token { kind, text, span, line, starts_line, follows_space, is_painted: false }));
+            }
+        }
+        Ok(None)
+    }
 }
 
 fn is_line_end(character: char) -> bool {

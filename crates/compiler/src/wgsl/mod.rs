@@ -103,7 +103,8 @@ impl Module<'_> {
             kind,
             stride,
         });
-        Ok(Shader { wgsl, bindings, parameter_bytes, local_bytes, prints, checks: checks.collect(), layout })
+        let strings = if prints.is_empty() { Vec::new() } else { self.kernel.constants.clone() };
+        Ok(Shader { wgsl, bindings, parameter_bytes, local_bytes, prints, strings, checks: checks.collect(), layout })
     }
 
     fn padded_constants(&self) -> Vec<u8> {

@@ -66,6 +66,8 @@ const BAD_BODIES: &[(&str, &str)] = &[
     ("@printf((constant char *)0);", "string literal"),
     ("struct { int bits @: 3; } s;", "bit"),
     ("\n#include @\"missing.h\"\n", "missing.h"),
+    ("\n#pragma @pop_macro(\"X\")\n", "`pop_macro` is not supported"),
+    ("@_Pragma(\" pack(1)\")", "packed"),
     ("\n#@error stop here\n", "stop here"),
 ];
 

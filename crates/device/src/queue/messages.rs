@@ -13,7 +13,7 @@ use std::{
     },
 };
 
-use bevy_opencl_compiler::{Binding, Print, REPORT_WORDS, Shader};
+use bevy_opencl_compiler::{Binding, REPORT_WORDS, Shader};
 
 use super::{batch::Batch, event::Readback, printf, submit::Queue};
 use crate::{
@@ -123,7 +123,7 @@ impl Messages {
     /// Reads the records and the reports that have arrived, which frees their buffers.
     pub fn collect(&mut self) -> Result<()> {
         while let Some((words, pipeline)) = pop_arrived(&mut self.records)? {
-            let is_whole = format_records(&mut self.text, &words, &pipeline.shader.prints);
+            let is_whole = format_records(&mut self.text, &words, &pipeline.shader);
             if !is_whole && !self.text.ends_with(OVERFLOW) {
                 self.text += OVERFLOW;
             }
@@ -155,14 +155,14 @@ fn pop_arrived<T>(expected: &mut VecDeque<(Readback, T)>) -> Result<Option<(Vec<
 }
 
 /// Returns whether all that the kernel printed is there. The first word counts the words that it asked for.
-fn format_records(text: &mut String, words: &[u32], prints: &[Print]) -> bool {
+fn format_records(text: &mut String, words: &[u32], shader: &Shader) -> bool {
     let (wanted, records) = (words[0] as usize, &words[1..]);
     let mut rest = records.iter().copied().take(wanted);
-    while let Some(print) = rest.next().and_then(|number| prints.get((number as usize).checked_sub(1)?)) {
+    while let Some(print) = rest.next().and_then(|number| shader.prints.get((number as usize).checked_sub(1)?)) {
         if text.len() > KEPT_BYTES {
             return false;
         }
-        printf::format(text, print, &mut rest);
+        printf::format(text, shader, print, &mut rest);
     }
     wanted <= records.len()
 }

@@ -1,12 +1,13 @@
 //! The formats of OpenCL's `printf`: C's, with `v` for vectors.
 
-use bevy_opencl_compiler::{Print, PrintArgument, Scalar};
+use bevy_opencl_compiler::{Print, PrintArgument, Scalar, Shader};
 
 /// A larger width or precision counts as this.
 const WIDEST: usize = 4096;
+const NO_STRING: &str = "(not a literal or a constant)";
 
 /// Appends what a call printed, given the words of its numbers.
-pub(super) fn format(text: &mut String, print: &Print, words: &mut impl Iterator<Item = u32>) {
+pub(super) fn format(text: &mut String, shader: &Shader, print: &Print, words: &mut impl Iterator<Item = u32>) {
     // All are read first, since the format need not use them all.
     let arguments = Vec::from_iter(print.arguments.iter().map(|argument| Argument::read(argument, words)));
     let mut arguments = arguments.into_iter();
@@ -22,6 +23,9 @@ pub(super) fn format(text: &mut String, print: &Print, words: &mut impl Iterator
         }
         match arguments.next() {
             Some(Argument::Text(string)) => *text += &conversion.text(string),
+            Some(Argument::Numbers(_, address)) if conversion.letter == 's' => {
+                *text += &conversion.text(&shader.string_at(address[0] as u32).unwrap_or(NO_STRING.into()));
+            }
             Some(Argument::Numbers(scalar, lanes)) => {
                 *text += &Vec::from_iter(lanes.iter().map(|&bits| conversion.number(scalar, bits))).join(",");
             }
@@ -74,7 +78,7 @@ impl<'a> Conversion<'a> {
         // The argument says how many lanes there are.
         take("v");
         take(DIGITS);
-        let bits = match take("hl") {
+        let bits = match take("hlz") {
             "hh" => 8,
             "h" => 16,
             "l" | "ll" => 64,

@@ -96,6 +96,33 @@ fn arguments_may_be_null_or_share_memory() {
 }
 
 #[test]
+fn a_null_argument_may_be_indexed_in_code_that_does_not_run() {
+    let source = "kernel void test(global int *out, global int *mask, int has_mask) {
+        *out = has_mask ? mask[get_global_id(0)] + (mask + has_mask)[1] : 7;
+    }";
+    let out = buffer(device(), &[0]);
+    launch(
+        device(),
+        &kernel(device(), source, ""),
+        &[Arg::Buffer(&out), Arg::Null, Arg::value(&0)],
+        WorkSize::new([1]),
+    );
+    assert_eq!(read::<i32>(device(), &out), [7]);
+}
+
+#[test]
+fn a_pointer_that_may_be_either_buffer_does_not_stray_into_the_other() {
+    let source = "kernel void test(global int *a, global int *b, int first) {
+        (first ? a : b)[(int)get_global_id(0) - 5000] = first + 1;
+    }";
+    let (kernel, [a, b]) = (kernel(device(), source, ""), [(); 2].map(|()| buffer(device(), &[0; 10])));
+    for first in [0, 1] {
+        launch(device(), &kernel, &[Arg::Buffer(&a), Arg::Buffer(&b), Arg::value(&first)], WorkSize::new([10_000]));
+        assert_eq!([&a, &b].map(|buffer| read::<i32>(device(), buffer)), [[2 * first; 10], [1; 10]]);
+    }
+}
+
+#[test]
 fn no_write_leaves_its_buffer() {
     let source = "kernel void test(global int *out, global int *other, global const int *indices) {
         int index = indices[get_global_id(0)];

@@ -28,6 +28,8 @@ fn conversions_print_as_in_c() {
         ),
         (r#""%g|%g|%#g|%.2g", 0.0f, 0.25f, 1.0f, 99.9f"#, "0|0.25|1.00000|1e+02"),
         (r#""%a|%a|%.1a|%A", 1.0f, 0.0f, 1.96875f, -10.5f"#, "0x1p+0|0x0p+0|0x2.0p+0|-0X1.5P+3"),
+        (r#""%s|%4s|%zu", get_work_dim() ? "yes" : "no", "abc" + get_work_dim(), sizeof(int)"#, "yes|  bc|4"),
+        (r#""%s", (char[]){'a', 0}"#, "(not a literal or a constant)"),
         (r#""%f|%5F|%05f", -INFINITY, INFINITY, NAN"#, "-inf|  INF|  nan"),
         (r#""%c|%3c|%s|%-4s|%.2s", 'a', 'b', "text", "é", "abc""#, "a|  b|text|é  |ab"),
         (

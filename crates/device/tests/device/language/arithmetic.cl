@@ -87,6 +87,8 @@ TEST(vectors) {
     CHECK(v.s2 == 14 && v.s3 == 2 && v[one + 1] == 14);
     int3 mask = (float3)(1, 2, 3) > (float)(2 * one);
     CHECK(mask.y == 0 && mask.z == -1 && (mask ? 5 : 6).z == 5 && (!mask).x == -1);
+    bool truth = one;
+    CHECK(((int4)(truth)).x == 1 && ((int4)truth).x == -1);
     CHECK(sizeof(float3) == 16 && vec_step(char3) == 4 && as_int((uchar4)(one, 2, 3, 4)) == 0x04030201);
 }
 

@@ -49,6 +49,11 @@ fn barriers() {
 }
 
 #[test]
+fn contraction() {
+    run_checks("contraction.cl");
+}
+
+#[test]
 fn control_flow() {
     run_checks("control_flow.cl");
 }

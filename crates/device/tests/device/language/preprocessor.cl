@@ -1,5 +1,13 @@
 #include "check.h"
 
+#if 0
+#elifdef CHECK
+#define HAS_ELIFDEF
+#endif
+#ifndef HAS_ELIFDEF
+#error a branch was skipped
+#endif
+
 #define PASTE(a, b) a##b
 #define JOIN(a, b) PASTE(a, b)
 #define QUOTE(x) #x
