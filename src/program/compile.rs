@@ -60,8 +60,8 @@ fn build(context: &Context, sources: &Sources, options: &ClBuildOptions, cache: 
         return Ok(Compiled { derived: options.derived.clone(), ..compiled });
     }
 
-    let functions = analysis::examine(context, &expanded.text, &flags)?.map_err(|refusal| {
-        let origin = expanded.origins[refusal.line as usize];
+    let kernels = analysis::examine(context, &expanded.text, &flags)?.map_err(|refusal| {
+        let origin = expanded.origins[(refusal.line as usize).clamp(1, expanded.origins.len()) - 1];
         fail!(Build, "{}:{}: {}", origin.name, origin.line, refusal.reason)
     })?;
     let program = Program::build(context, &[&expanded.text], &flags).map_err(|error| {
@@ -86,8 +86,8 @@ fn build(context: &Context, sources: &Sources, options: &ClBuildOptions, cache: 
         tracing::warn!("{}:\n{remarks}", sources.root);
     }
 
-    let splittable = program.signatures().iter().filter_map(|kernel| functions.get(&kernel.name)).cloned().collect();
-    let types = probe(context, &program, &expanded.text, &flags)?;
+    let splittable = kernels.splittable();
+    let types = probe(context, &program, &expanded.text, &flags, kernels.layouts(program.signatures()))?;
     let compiled = Compiled { types, splittable, program, derived: options.derived.clone() };
     if let Some(Err(error)) = entry.map(|entry| entry.store(context, &compiled)) {
         tracing::debug!("{} was not cached: {error}", sources.root);

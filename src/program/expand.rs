@@ -11,7 +11,6 @@ use super::{
     include::Sources,
     position::{self, Positions},
     scan::{Directive, Line, SourceFile, Target},
-    tokens::END_OF_FILE,
 };
 use crate::driver::{Result, fail};
 
@@ -25,6 +24,9 @@ const MAX_NESTING: usize = 8;
 const MAX_REENTRIES: usize = 32;
 /// The most includes that a program may come to, which bounds the work where files are tiny.
 const MAX_INCLUDES: usize = 1 << 16;
+
+/// The line after each inlined file.
+const END_OF_FILE: &str = "/* end of file */";
 
 /// Where a line of the expanded text came from.
 #[derive(Clone, Copy)]

@@ -20,7 +20,6 @@ mod position;
 mod probe;
 mod scan;
 mod search;
-mod tokens;
 mod types;
 
 pub use asset::ClProgram;

@@ -1,11 +1,10 @@
 //! Gives `__LINE__` and `__FILE__` the line and file that the author sees. The compiler only knows the inlined text.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, sync::Arc};
 
-use super::{
-    scan::{Directive, Line, SourceFile},
-    tokens::first_token,
-};
+use bevy_opencl_compiler::lex;
+
+use super::scan::{Directive, Line, SourceFile};
 
 /// Stand in for the two within macros. They are as long, so that columns keep their numbers.
 const LINE: &str = "BCL__ROW";
@@ -13,15 +12,6 @@ const FILE: &str = "BCL__SRC";
 
 fn asks(code: &str) -> bool {
     code.contains("__LINE__") || code.contains("__FILE__")
-}
-
-/// The tokens of `code`, and each byte between them.
-fn pieces(mut code: &str) -> impl Iterator<Item = &str> {
-    std::iter::from_fn(move || {
-        let (piece, rest) = code.split_at_checked(first_token(code.as_bytes()).1)?;
-        code = rest;
-        Some(piece)
-    })
 }
 
 fn quoted(file: &str) -> String {
@@ -46,7 +36,7 @@ impl<'a> Positions<'a> {
         let expands = matches!(line.directive, None | Some(Directive::If(_) | Directive::Else));
         // A directive between a macro and its arguments would part them.
         let may_precede = expands && !self.0.is_empty() && !line.code.trim_start().starts_with('(');
-        if !may_precede || !pieces(&line.code).any(|piece| self.0.contains(piece)) {
+        if !may_precede || !lex(&line.code).any(|token| self.0.contains(&*token.text)) {
             return Vec::new();
         }
         let values = [(LINE, line.number.to_string()), (FILE, quoted(file))];
@@ -63,18 +53,23 @@ pub(super) fn substitute(text: String, line: &Line, file: &str) -> String {
         return text;
     }
     let in_macro = matches!(line.directive, Some(Directive::Define(_)));
-    let (mut code, mut number, mut last_word) = (String::new(), line.number, "");
-    for piece in pieces(&text) {
-        number += piece.matches('\n').count();
-        match piece {
-            _ if matches!(last_word, "defined" | "ifdef" | "ifndef" | "define" | "undef") => code += piece,
-            "__LINE__" if in_macro => code += LINE,
-            "__FILE__" if in_macro => code += FILE,
-            "__LINE__" => code += &format!("{number:<8}"),
-            "__FILE__" => code += &quoted(file),
-            _ => code += piece,
+    let (mut code, mut copied, mut last_word) = (String::new(), 0, Arc::<str>::default());
+    for token in lex(&text).filter(|token| !token.is("(")) {
+        let is_operand = matches!(&*last_word, "defined" | "ifdef" | "ifndef" | "define" | "undef");
+        let value = match &*token.text {
+            _ if is_operand => None,
+            "__LINE__" if in_macro => Some(LINE.to_owned()),
+            "__FILE__" if in_macro => Some(FILE.to_owned()),
+            "__LINE__" => Some(format!("{:<8}", line.number + token.line as usize - 1)),
+            "__FILE__" => Some(quoted(file)),
+            _ => None,
+        };
+        if let Some(value) = value {
+            let breaks = "\\\n".repeat(text[token.bytes()].matches('\n').count());
+            code.extend([&text[copied..token.bytes().start], &value, &breaks]);
+            copied = token.bytes().end;
         }
-        last_word = if matches!(piece, " " | "\t" | "(") { last_word } else { piece };
+        last_word = token.text;
     }
-    code
+    code + &text[copied..]
 }

@@ -1,4 +1,4 @@
-//! Asks the compiler about a program's own types. Drivers give only their names.
+//! Asks a driver about those of a program's own types that our compiler does not understand. Drivers give only names.
 
 use std::{collections::BTreeMap, fmt::Write};
 
@@ -6,23 +6,25 @@ use crate::driver::{
     Buffer, ClErrorKind, Context, Layout, Numeric, ParamKind, Program, Queue, QueueOptions, Result, Scalar,
 };
 
-/// The layout of each struct and typedef among `program`'s parameters, found by building `source`
-/// again with a kernel that reports them.
+/// The layout of each struct and typedef among `program`'s parameters. Those that are not `known` are found by
+/// building `source` again with a kernel that reports them.
 pub(super) fn probe(
     context: &Context,
     program: &Program,
     source: &str,
     flags: &str,
+    mut known: BTreeMap<String, Layout>,
 ) -> Result<BTreeMap<String, Layout>> {
     let params = program.signatures().iter().flat_map(|signature| signature.params.iter().flatten());
     let mut names: Vec<&str> = params
         .filter(|param| !matches!(param.kind, ParamKind::Image | ParamKind::Sampler))
         .map(|param| param.type_name.as_str())
-        .filter(|name| *name != "void" && Numeric::from_c_name(name).is_none())
+        .filter(|name| *name != "void" && Numeric::from_c_name(name).is_none() && !known.contains_key(*name))
         .collect();
     names.sort_unstable();
     names.dedup();
-    measure(context, &names, source, flags)
+    known.extend(measure(context, &names, source, flags)?);
+    Ok(known)
 }
 
 fn measure(context: &Context, names: &[&str], source: &str, flags: &str) -> Result<BTreeMap<String, Layout>> {

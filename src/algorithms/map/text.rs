@@ -1,10 +1,5 @@
 //! Reads enough of a statement to tell which names it assigns to.
 
-/// Longer ones come first, so that `<=` is not taken for `<` and `=`.
-const OPERATORS: [&str; 19] = [
-    "<<=", ">>=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "++", "--", "==", "!=", "<=", ">=", "&&", "||", "->",
-];
-
 fn is_word_part(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_'
 }
@@ -14,35 +9,8 @@ pub fn is_name(text: &str) -> bool {
 }
 
 /// The words and operators of OpenCL C, without its comments. A quoted text is one token.
-pub fn tokens(mut text: &str) -> Vec<&str> {
-    let mut tokens = Vec::new();
-    while let Some(first) = text.chars().next() {
-        let through = |end: &str| text[2..].find(end).map_or(text.len(), |at| 2 + at + end.len());
-        let len = match first {
-            '/' if text.starts_with("//") => through("\n"),
-            '/' if text.starts_with("/*") => through("*/"),
-            '"' | '\'' => {
-                let mut is_escaped = false;
-                let ends = |c| {
-                    let is_end = c == first && !is_escaped;
-                    is_escaped = c == '\\' && !is_escaped;
-                    is_end
-                };
-                text[1..].find(ends).map_or(text.len(), |at| at + 2)
-            }
-            _ if is_word_part(first) => text.find(|c| !is_word_part(c)).unwrap_or(text.len()),
-            _ => OPERATORS
-                .iter()
-                .find(|operator| text.starts_with(**operator))
-                .map_or(first.len_utf8(), |found| found.len()),
-        };
-        let token;
-        (token, text) = text.split_at(len);
-        if !first.is_whitespace() && !token.starts_with("//") && !token.starts_with("/*") {
-            tokens.push(token);
-        }
-    }
-    tokens
+pub fn tokens(text: &str) -> Vec<&str> {
+    bevy_opencl_compiler::lex(text).map(|token| &text[token.bytes()]).collect()
 }
 
 /// Whether `name`, or a part of it, is assigned to, stepped, or may be reached through a pointer. The compiler has

@@ -60,6 +60,7 @@ pub(super) fn limits(info: &Info) -> Limits {
         constant_buffer: info.max_buffer_size,
         allocation: info.max_buffer_size,
         alignment: info.buffer_alignment as usize,
+        address_bits: 32,
         image_2d: [side; 2],
         image_3d: [side; 3],
         image_layers: side,

@@ -49,6 +49,8 @@ pub struct Limits {
     pub allocation: u64,
     /// What the offset of a sub-buffer has to be a multiple of.
     pub alignment: usize,
+    /// The bits of a pointer, and of `size_t`.
+    pub address_bits: u32,
     /// Width and height of a 2D image.
     pub image_2d: [usize; 2],
     /// Width, height and depth of a 3D image.
@@ -151,6 +153,7 @@ impl Device {
                 constant_buffer: bytes(cl::CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE)?,
                 allocation: bytes(cl::CL_DEVICE_MAX_MEM_ALLOC_SIZE)?,
                 alignment: (number(cl::CL_DEVICE_MEM_BASE_ADDR_ALIGN)? as usize / 8).max(1),
+                address_bits: number(cl::CL_DEVICE_ADDRESS_BITS)?,
                 image_2d: [size(cl::CL_DEVICE_IMAGE2D_MAX_WIDTH)?, size(cl::CL_DEVICE_IMAGE2D_MAX_HEIGHT)?],
                 image_3d: [
                     size(cl::CL_DEVICE_IMAGE3D_MAX_WIDTH)?,

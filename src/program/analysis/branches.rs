@@ -1,37 +1,76 @@
 //! Asks the driver which branches of a program's `#if`s it takes. Only it knows its own macros.
 
-use std::{collections::HashSet, fmt::Write};
+use std::collections::HashSet;
 
-use crate::{
-    driver::{ClErrorKind, Context, Program, Result},
-    program::tokens::{is_directive, tokenise},
-};
+use bevy_opencl_compiler::{Token, lex, spell};
+
+use crate::driver::{ClErrorKind, Context, Program, Result};
 
 const MARKER: &str = "bcl__branch_";
 
-/// The indices of the lines of `text` that begin a branch that is taken, or none if its directives do not build.
-/// The driver is given the directives alone, with a kernel in each branch.
-pub(super) fn taken(context: &Context, text: &str, flags: &str) -> Result<Option<HashSet<u32>>> {
-    let (mut directives, mut open) = (String::new(), 0usize);
-    for (line, index) in text.lines().zip(0..).filter(|(line, _)| is_directive(line)) {
-        let tokens = tokenise(line, index);
-        let name = tokens.get(1).map_or("", |name| &name.text);
-        if name.starts_with("if") || name.starts_with("el") {
-            open += usize::from(name.starts_with("if"));
-            let _ = writeln!(directives, "{line}\n__kernel void {MARKER}{index}(int bcl__unused) {{}}");
-        } else if matches!(name, "endif" | "define" | "undef") || line.contains("EXTENSION") && name == "pragma" {
-            open = open.saturating_sub(usize::from(name == "endif"));
-            let _ = writeln!(directives, "{line}");
+/// The tokens of each directive, with its `#`.
+pub(super) fn directives(text: &str) -> Vec<Vec<Token>> {
+    let (mut directives, mut is_in_directive) = (Vec::new(), false);
+    for token in lex(text) {
+        if token.starts_line {
+            is_in_directive = token.is("#");
+            directives.extend(is_in_directive.then(Vec::new));
+        }
+        if is_in_directive && let Some(directive) = directives.last_mut() {
+            directive.push(token);
         }
     }
-    directives += &"#endif\n".repeat(open);
-    match Program::compile_described(context, &directives, &format!("{flags} -w")) {
-        Ok(program) => {
-            let indices =
-                program.signatures().iter().filter_map(|kernel| kernel.name.strip_prefix(MARKER)?.parse().ok());
-            Ok(Some(indices.collect()))
+    directives
+}
+
+/// The word after the `#`.
+fn name(directive: &[Token]) -> &str {
+    directive.get(1).map_or("", |name| &name.text)
+}
+
+fn has_condition(directive: &[Token]) -> bool {
+    name(directive).starts_with("if") || name(directive).starts_with("elif")
+}
+
+/// The directives that bear on macros, with every `#if` closed. `in_branch` gives the code after each condition.
+pub(super) fn only_macros(directives: &[Vec<Token>], in_branch: impl Fn(usize) -> String) -> String {
+    let (mut text, mut open) = (String::new(), 0usize);
+    for (index, directive) in directives.iter().enumerate() {
+        let (name, line) = (name(directive), spell(directive));
+        let changes_macros = name == "pragma" && (line.contains("EXTENSION") || line.contains("_macro"));
+        if has_condition(directive) {
+            text += &format!("{line}\n{}\n", in_branch(index));
+        } else if changes_macros || matches!(name, "else" | "endif" | "define" | "undef") {
+            text += &format!("{line}\n");
         }
-        Err(error) if error.kind() == ClErrorKind::Build => Ok(None),
-        Err(error) => Err(error),
+        open = (open + usize::from(name.starts_with("if"))).saturating_sub(usize::from(name == "endif"));
     }
+    text + &"#endif\n".repeat(open)
+}
+
+/// `text` with 1 or 0 for each condition, or none if its directives do not build. The driver is given the directives
+/// alone, with a kernel in each branch.
+pub(super) fn decide(context: &Context, text: &str, flags: &str) -> Result<Option<String>> {
+    let directives = directives(text);
+    let kernel = |suffix: &str| format!("__kernel void {MARKER}{suffix}(int bcl__unused) {{}}");
+    // Some drivers refuse a program that has no kernel.
+    let question = format!("{}\n{}", kernel("none"), only_macros(&directives, |index| kernel(&index.to_string())));
+    let program = match Program::compile_described(context, &question, &format!("{flags} -w")) {
+        Ok(program) => program,
+        Err(error) if error.kind() == ClErrorKind::Build => return Ok(None),
+        Err(error) => return Err(error),
+    };
+    let taken: HashSet<usize> =
+        program.signatures().iter().filter_map(|kernel| kernel.name.strip_prefix(MARKER)?.parse().ok()).collect();
+
+    let (mut decided, mut copied) = (String::new(), 0);
+    for (index, directive) in directives.iter().enumerate().filter(|(_, directive)| has_condition(directive)) {
+        let bytes = directive[1].bytes().start..directive[directive.len() - 1].bytes().end;
+        let keyword = if name(directive).starts_with("if") { "if" } else { "elif" };
+        // Later lines keep their numbers.
+        let breaks = "\n".repeat(text[bytes.clone()].matches('\n').count());
+        decided += &format!("{}{keyword} {}{breaks}", &text[copied..bytes.start], u8::from(taken.contains(&index)));
+        copied = bytes.end;
+    }
+    Ok(Some(decided + &text[copied..]))
 }

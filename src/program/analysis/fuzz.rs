@@ -1,14 +1,12 @@
 //! Seeded fuzzing of the preprocessor and what is built on it.
 
-use std::{collections::HashSet, fs, process::Command};
+use std::{fs, process::Command};
 
+use bevy_opencl_compiler::{Options, Survey, lex};
 use fastrand::Rng;
 
-use super::{graph_of, nesting, preprocess::Source, recursion::Suspects, splitting::splittable};
-use crate::program::{
-    fuzz::{inputs, soup},
-    tokens::tokenise,
-};
+use super::{Flags, Graph, Kernels, Suspects, branches, check_nesting};
+use crate::program::fuzz::{inputs, soup};
 
 #[rustfmt::skip]
 const CODE: &[&str] = &[
@@ -18,6 +16,10 @@ const CODE: &[&str] = &[
     "void f() {", "f();", "typedef ", "__attribute__", "barrier", "9223372036854775807 ",
 ];
 
+fn survey(text: &str, flags: &str) -> Survey {
+    Survey::new(text, &Options { defines: Flags::parse(flags).defines, ..Options::default() })
+}
+
 #[test]
 fn any_text_is_analysed_or_given_up_on() {
     let mut understood = 0;
@@ -25,14 +27,17 @@ fn any_text_is_analysed_or_given_up_on() {
         let rng = &mut Rng::with_seed(seed);
         let text = String::from_utf8_lossy(&soup(rng, CODE, 24)).into_owned();
         let flags = soup(rng, &["-D", "-I", " ", "A", "=", "\"", "é", "F(x)", "-U"], 5);
-        let source = Source::new(&text, &String::from_utf8_lossy(&flags));
-        let program = source.preprocess(rng.bool().then(|| HashSet::from([rng.u32(..8)])).as_ref());
-        assert!(program.tokens.iter().all(|token| token.line as usize <= text.matches('\n').count()), "seed {seed}");
-        assert!(nesting::check(&program.tokens).is_ok(), "seed {seed}");
-        let Ok(graph) = graph_of(&program) else { continue };
+        let survey = survey(&text, &String::from_utf8_lossy(&flags));
+        assert!(survey.tokens().iter().all(|token| token.line as usize <= 1 + text.matches('\n').count()), "seed {seed}");
+        assert!(check_nesting(&survey, &text).is_ok(), "seed {seed}");
+        branches::only_macros(&branches::directives(&text), |_| String::new());
+        let Some(graph) = Graph::new(survey.tokens()).filter(|_| survey.is_complete()) else { continue };
         understood += 1;
-        assert!(splittable(&graph, &source).iter().all(|name| graph.functions.contains_key(&**name)), "seed {seed}");
         assert!(Suspects::find(&graph).is_none() || text.contains("kernel"), "seed {seed}");
+        // The checker starts by reading its own headers, which takes milliseconds.
+        if text.contains("kernel") && graph.functions.contains("k") {
+            assert!(Kernels::of(&survey, 64).splittable().iter().all(|name| name == "k"), "seed {seed}");
+        }
     }
     assert!(understood > inputs().end / 10, "{understood}");
 }
@@ -87,18 +92,11 @@ fn macros_give_what_the_c_preprocessor_gives() {
             continue;
         }
         let theirs = String::from_utf8(output.stdout).unwrap();
-        let theirs: Vec<_> = tokenise(&theirs, 0).into_iter().map(|token| token.text).collect();
-
-        // Told the flags and the branches, it gives the same tokens.
-        let told = Source::new(&format!("#undef A\n{text}"), &flags.join(" "));
-        let ours: Vec<_> = told.preprocess(None).tokens.into_iter().map(|token| token.text).collect();
+        let theirs = Vec::from_iter(lex(&theirs).map(|token| token.text));
+        let ours = Vec::from_iter(survey(&text, &flags.join(" ")).tokens().iter().map(|token| token.text.clone()));
         assert_eq!(ours, theirs, "seed {seed}:\n{text}");
-        // Told nothing, it misses no barrier.
-        let untold = Source::new(&text, "");
-        if let Ok(graph) = graph_of(&untold.preprocess(None)) {
-            let has_barrier = theirs.iter().any(|token| token == "barrier");
-            assert!(!(has_barrier && splittable(&graph, &untold).contains("k")), "seed {seed}:\n{text}");
-        }
+        // Told nothing, it knows that it has to ask.
+        assert!(survey(&text, "").is_in_doubt() || !text.contains(['X', 'Y']), "seed {seed}:\n{text}");
         compared += 1;
     }
     assert!(compared > count / 4, "{compared}");

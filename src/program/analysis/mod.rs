@@ -1,91 +1,86 @@
 //! What a program's text says and drivers do not: whether it would crash a compiler, which kernels could tell how
-//! they were launched, and which file a macro names.
+//! they were launched, how its types lie in memory, and which file a macro names.
 //!
-//! The text is split into tokens, preprocessed as far as that can be done without the driver, and cut into
-//! declarations. Time and memory are linear in its size. The driver is asked only where that leaves a doubt.
+//! Our own compiler's front end reads the text. The driver is asked only about conditions on macros that it may define.
 
 mod branches;
-mod condition;
+mod flags;
 #[cfg(test)]
 mod fuzz;
 mod graph;
-mod macros;
+mod kernels;
 mod nesting;
-mod preprocess;
 mod recursion;
-mod splitting;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeSet;
+use bevy_opencl_compiler::{Features, Options, Survey, Token, lex, spell};
 
-use self::{
-    graph::Graph,
-    preprocess::{Preprocessed, Source},
-    recursion::Suspects,
-};
+pub(super) use self::kernels::Kernels;
+use self::{flags::Flags, graph::Graph, recursion::Suspects};
 use crate::driver::{Context, Result};
-
-/// The program does something that is not followed here, so nothing is known of it.
-#[derive(Debug)]
-struct Unclear;
 
 /// Why a program must not reach the compiler.
 #[derive(Debug)]
 pub(super) struct Refusal {
-    /// The index of the line at fault.
+    /// The line at fault, counted from 1.
     pub line: u32,
     pub reason: String,
 }
 
-/// Examines `text`, a program with its includes inlined. It gives the functions that cannot tell how they were
-/// launched, or the reason not to build it.
-pub(super) fn examine(
-    context: &Context,
-    text: &str,
-    flags: &str,
-) -> Result<std::result::Result<BTreeSet<String>, Refusal>> {
-    let source = Source::new(text, flags);
-    let mut program = source.preprocess(None);
-    // Macros within the arguments of macros can be nested too deep to be expanded at all.
-    let unexpanded = if program.is_complete { Vec::new() } else { source.unexpanded() };
-    if let Err(refusal) = nesting::check(&program.tokens).and_then(|()| nesting::check(&unexpanded)) {
+/// Examines `text`, a program with its includes inlined. It gives what is known of its kernels, or the reason not to
+/// build it.
+pub(super) fn examine(context: &Context, text: &str, flags: &str) -> Result<std::result::Result<Kernels, Refusal>> {
+    let (device, Flags { defines, are_understood }) = (context.device(), Flags::parse(flags));
+    let features = Features { doubles: device.has_doubles(), ..Features::default() };
+    let survey = survey(context, text, flags, &Options { features, defines, ..Options::default() })?;
+    if let Err(refusal) = check_nesting(&survey, text) {
         return Ok(Err(refusal));
     }
-    let (splittable, may_recurse) = match graph_of(&program) {
-        Ok(graph) => (splitting::splittable(&graph, &source), Suspects::find(&graph).is_some()),
-        Err(Unclear) => (BTreeSet::new(), true),
-    };
-    if !may_recurse || recursion::is_left_to(context.device()) {
-        return Ok(Ok(splittable));
-    }
-
-    if program.is_undecided {
-        let Some(taken) = branches::taken(context, &source.text, flags)? else { return Ok(Ok(splittable)) };
-        program = source.preprocess(Some(&taken));
-    }
-    let mut refusal = nesting::check(&program.tokens).err();
-    if refusal.is_none()
-        && let Ok(graph) = graph_of(&program)
+    if survey.is_complete()
+        && !recursion::is_left_to(device)
+        && let Some(graph) = Graph::new(survey.tokens())
         && let Some(suspects) = Suspects::find(&graph)
     {
-        refusal = suspects.confirm(&graph, &program.extensions, context, flags)?;
+        let extensions = survey.pragmas().filter(|pragma| pragma.ends_with("enable"));
+        let pragmas = String::from_iter(extensions.map(|pragma| format!("#pragma {pragma}\n")));
+        if let Some(refusal) = suspects.confirm(&graph, &pragmas, context, flags)? {
+            return Ok(Err(refusal));
+        }
     }
-    Ok(refusal.map_or(Ok(splittable), Err))
+    Ok(Ok(if are_understood { Kernels::of(&survey, device.limits().address_bits) } else { Kernels::default() }))
 }
 
-fn graph_of<'t, 'a>(program: &'t Preprocessed<'a>) -> std::result::Result<Graph<'t, 'a>, Unclear> {
-    if program.is_complete { Graph::new(&program.tokens) } else { Err(Unclear) }
+/// Preprocesses `text` as the driver would.
+fn survey(context: &Context, text: &str, flags: &str, options: &Options) -> Result<Survey> {
+    let survey = Survey::new(text, options);
+    if survey.is_in_doubt()
+        && let Some(decided) = branches::decide(context, text, flags)?
+    {
+        return Ok(Survey::new(&decided, options));
+    }
+    Ok(survey)
+}
+
+fn check_nesting(survey: &Survey, text: &str) -> std::result::Result<(), Refusal> {
+    nesting::check(survey.tokens().iter().cloned())?;
+    // Macros within the arguments of macros can be nested too deep to be expanded at all.
+    if survey.is_complete() { Ok(()) } else { nesting::check(without_directives(text)) }
+}
+
+fn without_directives(text: &str) -> impl Iterator<Item = Token> {
+    let mut is_in_directive = false;
+    lex(text).filter(move |token| {
+        is_in_directive = if token.starts_line { token.is("#") } else { is_in_directive };
+        !is_in_directive
+    })
 }
 
 /// What the macros make of the `#include` that `text` ends with.
 pub(super) fn expand_last_include(context: &Context, text: &str, flags: &str) -> Result<String> {
-    let source = Source::new(text, flags).only_directives();
-    let mut name = source.preprocess(None).include;
-    if name.is_none()
-        && let Some(taken) = branches::taken(context, &source.text, flags)?
-    {
-        name = source.preprocess(Some(&taken)).include;
-    }
-    Ok(name.unwrap_or_else(|| text.lines().last().unwrap_or_default().to_owned()))
+    let directives = branches::directives(text);
+    let name = directives.last().and_then(|include| include.get(2..)).map(spell).unwrap_or_default();
+    let text = branches::only_macros(&directives, |_| String::new()) + &name;
+    let survey = survey(context, &text, flags, &Options { defines: Flags::parse(flags).defines, ..Options::default() })?;
+    Ok(if survey.is_complete() { spell(survey.tokens()) } else { name })
 }

@@ -1,7 +1,8 @@
 //! Refuses code that is nested so deep that it would overflow a compiler's stack, which ends the process.
 
-use super::Refusal;
-use crate::program::tokens::{Kind, Token};
+use bevy_opencl_compiler::{Token, TokenKind};
+
+use super::{Refusal, graph::nesting};
 
 /// The most brackets, casts, prefix operators, assignments, conditionals and statements round any one place.
 const MAX_DEPTH: usize = 10_000;
@@ -28,9 +29,9 @@ impl Level {
     }
 }
 
-pub(super) fn check(tokens: &[Token<'_>]) -> Result<(), Refusal> {
+pub(super) fn check(tokens: impl Iterator<Item = Token>) -> Result<(), Refusal> {
     let (mut outer, mut level, mut follows_operand) = (Vec::new(), Level::default(), false);
-    let mut tokens = tokens.iter().filter(|token| token.kind != Kind::Seam).peekable();
+    let mut tokens = tokens.peekable();
     while let Some(token) = tokens.next() {
         match &*token.text {
             "(" | "[" | "{" => {
@@ -52,11 +53,11 @@ pub(super) fn check(tokens: &[Token<'_>]) -> Result<(), Refusal> {
                 (level.clauses, level.prefixes) = (level.clauses + 1, 0);
             }
             "!" | "~" | "sizeof" => level.prefixes += 1,
-            _ if token.kind != Kind::Punctuation => {}
+            _ if token.kind != TokenKind::Punctuator => {}
             _ if follows_operand => (level.operators, level.prefixes) = (level.operators + 1, 0),
             _ => level.prefixes += 1,
         }
-        follows_operand = token.kind != Kind::Punctuation || token.nesting() < 0;
+        follows_operand = token.kind != TokenKind::Punctuator || nesting(&token) < 0;
         let problem = match level.total() {
             [depth, _] if depth > MAX_DEPTH => format!("is nested more than {MAX_DEPTH} deep"),
             [_, length] if length > MAX_LENGTH => format!("chains more than {MAX_LENGTH} operators"),

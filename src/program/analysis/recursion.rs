@@ -6,14 +6,13 @@
 
 use std::collections::{HashMap, HashSet};
 
+use bevy_opencl_compiler::Token;
+
 use super::{
     Refusal,
     graph::{Declaration, Graph, Sort},
 };
-use crate::{
-    driver::{ClErrorKind, Context, Device, Program, Result},
-    program::tokens::Token,
-};
+use crate::driver::{ClErrorKind, Context, Device, Program, Result};
 
 /// Leaves a function with no code of its own, so that a call that cannot be inlined fails to link.
 const INLINE_ONLY: &str = "extern __inline__ __attribute__((gnu_inline, always_inline)) ";
@@ -25,28 +24,23 @@ pub(super) fn is_left_to(device: &Device) -> bool {
 }
 
 /// The functions from which a chain of calls seems never to end, with the calls that go on with it.
-pub(super) struct Suspects<'t, 'a> {
-    calls: HashMap<&'t str, Vec<&'t Token<'a>>>,
+pub(super) struct Suspects<'t> {
+    calls: HashMap<&'t str, Vec<&'t Token>>,
     /// The kernels among them. There is at least one.
     kernels: Vec<&'t str>,
 }
 
-impl<'t, 'a> Suspects<'t, 'a> {
-    pub fn find(graph: &Graph<'t, 'a>) -> Option<Self> {
+impl<'t> Suspects<'t> {
+    pub fn find(graph: &Graph<'t>) -> Option<Self> {
         let functions = || graph.declarations.iter().filter(|declaration| declaration.sort == Sort::Function);
-        let mut calls: HashMap<&str, Vec<&Token<'_>>> = HashMap::new();
+        let mut calls: HashMap<&str, Vec<&Token>> = HashMap::new();
         let mut callers: HashMap<&str, Vec<&str>> = HashMap::new();
-        let mut open: HashMap<&str, usize> = graph.functions.keys().map(|name| (*name, 0)).collect();
+        let mut open: HashMap<&str, usize> = graph.functions.iter().map(|name| (*name, 0)).collect();
         for function in functions() {
-            // A function that may have any of several names goes by the first, which the others are taken to call.
-            let Some((&name, aliases)) = function.names.split_first() else { continue };
-            let mut link = |caller, callee| {
-                callers.entry(callee).or_default().push(caller);
-                *open.entry(caller).or_default() += 1;
-            };
-            aliases.iter().filter(|alias| **alias != name).for_each(|alias| link(*alias, name));
-            for call in function.calls().filter(|call| graph.functions.contains_key(&*call.text)) {
-                link(name, &call.text);
+            let Some(name) = function.name else { continue };
+            for call in function.calls().filter(|call| graph.functions.contains(&*call.text)) {
+                callers.entry(&call.text).or_default().push(name);
+                *open.entry(name).or_default() += 1;
                 calls.entry(name).or_default().push(call);
             }
         }
@@ -62,15 +56,15 @@ impl<'t, 'a> Suspects<'t, 'a> {
         }
         calls.retain(|name, _| open.contains_key(name));
         calls.values_mut().for_each(|calls| calls.retain(|call| open.contains_key(&*call.text)));
-        let kernels = functions().filter(|function| function.is_kernel()).flat_map(|kernel| &kernel.names);
-        let kernels: Vec<_> = kernels.copied().filter(|name| open.contains_key(name)).collect();
+        let kernels = functions().filter(|function| function.is_kernel()).filter_map(|kernel| kernel.name);
+        let kernels: Vec<_> = kernels.filter(|name| open.contains_key(name)).collect();
         (!kernels.is_empty()).then_some(Self { calls, kernels })
     }
 
-    /// Asks the compiler. `graph` has no undecided branch, and `pragmas` turn on the program's extensions.
+    /// Asks the compiler. `pragmas` turn on the program's extensions.
     pub fn confirm(
         &self,
-        graph: &Graph<'t, 'a>,
+        graph: &Graph<'t>,
         pragmas: &str,
         context: &Context,
         flags: &str,
@@ -89,15 +83,14 @@ impl<'t, 'a> Suspects<'t, 'a> {
     }
 
     /// The program with the suspects made [`INLINE_ONLY`]. Without calls, their bodies are checked and never run.
-    fn inline_only(&self, graph: &Graph<'t, 'a>, with_calls: bool) -> String {
+    fn inline_only(&self, graph: &Graph<'t>, with_calls: bool) -> String {
         let called: HashSet<&str> = self.calls.values().flatten().map(|call| &*call.text).collect();
-        let spell = |tokens: &mut dyn Iterator<Item = &Token<'_>>| -> String {
+        let spell = |tokens: &mut dyn Iterator<Item = &Token>| -> String {
             tokens.flat_map(|token| [&*token.text, if token.is(";") { "\n" } else { " " }]).collect()
         };
         let mut text = String::new();
         for (index, declaration) in graph.declarations.iter().enumerate() {
-            let suspect = declaration.names.iter().find(|name| self.calls.contains_key(*name));
-            let Some(name) = suspect.filter(|_| declaration.sort != Sort::Other) else {
+            let Some(name) = declaration.name.filter(|name| self.calls.contains_key(name)) else {
                 text += &spell(&mut declaration.tokens.iter());
                 continue;
             };
@@ -106,7 +99,7 @@ impl<'t, 'a> Suspects<'t, 'a> {
             // A kernel has code of its own, so its callers get a copy that is no kernel.
             if !declaration.is_kernel() || called.contains(name) {
                 let is_kept =
-                    |token: &&Token<'_>| !CONFLICTING.contains(&&*token.text) && !Declaration::marks_kernel(token);
+                    |token: &&Token| !CONFLICTING.contains(&&*token.text) && !Declaration::marks_kernel(token);
                 let body = if with_calls || body.is_empty() { body.clone() } else { format!("{{ if (0) {body} }}") };
                 text.extend([INLINE_ONLY, &spell(&mut head.iter().filter(is_kept)), &body]);
             }

@@ -1,16 +1,21 @@
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::LazyLock};
 
-use super::{graph_of, preprocess::Source, splitting::splittable};
+use super::{Kernels, examine};
 use crate::{
     ClBuildOptions, ClCache, ClProgram,
-    driver::Context,
-    program::{compile::compile, expand::expand, include::Sources},
+    driver::{Context, Program},
+    program::{compile::compile, expand::expand, include::Sources, probe::probe},
 };
 
-fn splittable_in(sources: &Sources, flags: &str) -> BTreeSet<String> {
+static CONTEXT: LazyLock<Context> = LazyLock::new(|| Context::best().unwrap());
+
+fn kernels_in(sources: &Sources, flags: &str) -> Kernels {
     let prelude = ClBuildOptions::default().prelude();
-    let source = Source::new(&expand(&prelude, sources).unwrap().text, flags);
-    graph_of(&source.preprocess(None)).map(|graph| splittable(&graph, &source)).unwrap_or_default()
+    examine(&CONTEXT, &expand(&prelude, sources).unwrap().text, flags).unwrap().unwrap_or_default()
+}
+
+fn splittable_in(sources: &Sources, flags: &str) -> BTreeSet<String> {
+    kernels_in(sources, flags).splittable()
 }
 
 /// Whether a kernel with this body, after this text, is splittable.
@@ -47,28 +52,28 @@ fn no_indirection_hides_it() {
         ("#define CALL(f) f(0)", "CALL(get_group_id)"),
         ("#define ID(kind) get_##kind##_id(0)", "ID(local)"),
         ("#define ALL(...) CAT(__VA_ARGS__)", "ALL(get_lo, cal_id)(0)"),
-        ("#ifdef X\n#define K get_lo\n#else\n#define K get_glob\n#endif", "CAT(K, cal_id)(0)"),
-        ("#define A(x) get_local_id(x)\n#ifdef X\n#define F A\n#else\n#define F abs\n#endif", "F(0)"),
+        ("#ifdef __OPENCL_VERSION__\n#define K get_lo\n#else\n#define K get_glob\n#endif", "CAT(K, cal_id)(0)"),
+        ("#define A(x) get_local_id(x)\n#ifdef INT_MAX\n#define F A\n#else\n#define F abs\n#endif", "F(0)"),
         ("#ifdef X\n#define get_local_id(x) 0\n#endif", "get_local_id(0)"),
-        ("#define DROP(x) 0\n#ifdef X\n#undef DROP\n#endif", "DROP(get_local_id(0))"),
+        ("#define DROP(x) 0\n#ifndef X\n#undef DROP\n#endif", "DROP(get_local_id(0))"),
         ("#define MAKE(n) int id_##n(void) { return get_local_id(n); }\nMAKE(0)", "id_0()"),
         ("#define f g\nint f(void) { return get_local_id(0); }\n#undef f", "g()"),
-        ("#ifdef X\n#define N f\n#else\n#define N g\n#endif\nint N(void) { return get_local_id(0); }", "f()"),
-        ("#ifdef X\nint f(void)\n#else\nint g(void)\n#endif\n{ return get_local_id(0); }", "f()"),
-        ("#ifdef X\nint f(void) { return get_local_id(0); }\n#else\nint f(void) { return 0; }\n#endif", "f()"),
+        ("#if CL_VERSION_1_0\n#define N f\n#else\n#define N g\n#endif\nint N(void) { return get_local_id(0); }", "f()"),
+        ("#ifndef X\nint f(void)\n#else\nint g(void)\n#endif\n{ return get_local_id(0); }", "f()"),
+        ("#ifdef __OPENCL_VERSION__\nint f(void) { return get_local_id(0); }\n#else\nint f(void) { return 0; }\n#endif", "f()"),
         ("int (f)(void) { return get_local_id(0); }", "f()"),
         ("int f(a) int a; { return get_local_id(a); }", "f(0)"),
         ("int f(void) <% return get_local_id(0); %>", "f()"),
         ("??=define F get_local_id", "F(0)"),
         ("int f(int) __asm__(\"_Z12get_local_idj\");", "f(0)"),
         ("int g(void) { return get_local_id(0); }\nint f(void) __attribute__((alias(\"g\")));", "f()"),
-        ("typedef local int *shared;", "shared p"),
-        ("typedef struct __attribute__((packed)) { local int *p; } Tile;", "Tile t"),
+        ("typedef local int shared;", "shared p"),
+        ("typedef local struct __attribute__((packed)) { int n; } Tile;", "Tile t"),
         ("#define F get_local_id\n#pragma push_macro(\"F\")\n#undef F\n#pragma pop_macro(\"F\")", "F(0)"),
         ("", "\n#if __OPENCL_VERSION__ > 100\nbarrier(0);\n#endif\n"),
-        ("", "\n#ifdef cl_khr_fp64\n#else\nbarrier(0);\n#endif\n"),
+        ("", "\n#ifdef cl_no_such_extension\n#else\nbarrier(0);\n#endif\n"),
         ("", "\n#if -1 > 0u\nbarrier(0);\n#endif\n"),
-        ("", "\n#ifdef X\n}\nvoid f(void) {\n#endif\nbarrier(0)"),
+        ("", "\n#ifndef __OPENCL_VERSION__\n}\nvoid f(void) {\n#endif\nbarrier(0)"),
         ("__attribute__((reqd_work_group_size(8, 1, 1)))", ""),
     ];
     for (before, body) in cases {
@@ -91,10 +96,11 @@ fn what_a_kernel_does_not_reach_does_not_count() {
         ("#define ID(kind) get_##kind##_id(0)", "ID(global); CAT(float, 4) v"),
         ("#define MAKE(n, f) int id_##n(void) { return f(0); }\nMAKE(a, get_local_id) MAKE(b, abs)", "id_b()"),
         ("#define TILE 1", "\n#if TILE > 2 * 2 && defined(X) || 0\nbarrier(0);\n#endif\n"),
-        ("#ifndef N\n#define N 4\n#endif\n#ifdef X\n#define SQ(x) x * x\n#endif", "SQ(N)"),
+        ("#ifndef N\n#define N 4\n#endif\n#ifdef X\n#define SQ(x) x * x\n#else\n#define SQ(x) x\n#endif", "SQ(N)"),
         ("#ifdef X\n#define real double\n#else\n#define real float\n#endif\nreal f(local real *p) {}", "real x"),
         ("#include <bevy_opencl/grid.h>\n#include <bevy_opencl/noise.h>\n#include <bevy_opencl/matrix.h>", "0"),
         ("typedef struct { float x; } Body;\n__constant Body B = { 1.0f };", "__global Body *b; B.x"),
+        ("#pragma pack(1)\nint exotic(void) { return ({ 1; }) + vendor_magic(); }", "min(get_global_id(0), (size_t)9)"),
     ];
     for (before, body) in cases {
         assert!(splits(&format!("{CAT}{before}"), body, ""), "{before}\n{body}");
@@ -129,6 +135,45 @@ fn of_the_examples_only_kernels_that_ask_for_their_size_stay_whole() {
         }
     }
     assert!(whole == ["galaxy"; 2] && count > 10, "{whole:?} of {count}");
+}
+
+#[test]
+fn layouts_are_those_that_the_driver_measures() {
+    let declarations = [
+        "struct { char tag; float3 position; short counts[3]; } T",
+        "struct { char tag; size_t count; ptrdiff_t step; } T",
+        "struct { char tag; global int *next; bool flag; } T",
+        "struct { char bytes[sizeof(void *) + sizeof(sizeof(int))]; enum { RED } colour; } T",
+        "struct __attribute__((packed)) { char tag; long wide; } T",
+        "struct { char tag; int value __attribute__((packed)); } __attribute__((aligned(2), aligned(16))) T",
+        "union { char bytes[5]; short small; } T",
+        "int __attribute__((aligned(2))) Loose; typedef struct { char tag; Loose value; } T",
+        "\n#if __OPENCL_VERSION__ < 100\nchar\n#else\nushort3\n#endif\nT",
+        "uintptr_t T",
+    ];
+    let declare = |(index, text): (usize, &&str)| {
+        let text = text.strip_suffix('T').unwrap();
+        format!("typedef {text} T{index};\nkernel void k{index}(global T{index} *p) {{}}\n")
+    };
+    let text = String::from_iter(declarations.iter().enumerate().map(declare));
+    let program = Program::build(&CONTEXT, &[&text], "").unwrap();
+    let ours = examine(&CONTEXT, &text, "").unwrap().unwrap().layouts(program.signatures());
+    assert_eq!(ours.len(), declarations.len());
+    assert_eq!(ours, probe(&CONTEXT, &program, &text, "", Default::default()).unwrap());
+}
+
+#[test]
+fn the_driver_measures_what_is_not_understood() {
+    let kernel = "kernel void k(global T *p) {";
+    for (text, size) in [
+        (format!("#pragma pack(1)\ntypedef struct {{ char tag; int value; }} T;\n{kernel}}}"), 5),
+        (format!("typedef float T __attribute__((ext_vector_type(2)));\n{kernel}}}"), 8),
+        (format!("typedef struct {{ short a[3]; }} T;\n{kernel} p->a[0] = ({{ 1; }}); }}"), 6),
+    ] {
+        let sources = Sources::from_text("a.cl".into(), &text);
+        let compiled = compile(&CONTEXT, &sources, &ClBuildOptions::default(), &ClCache::off()).unwrap();
+        assert_eq!(compiled.layout("T").unwrap().size, size, "{text}");
+    }
 }
 
 #[test]

@@ -1,0 +1,54 @@
+//! What our own compiler makes of the kernels of a program that a driver builds.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use bevy_opencl_compiler::{Contents, Kernel, ParameterKind, Survey};
+
+use crate::driver::{Layout, Numeric, Signature};
+
+/// The kernels that it understands. One that uses a vendor's extension, for example, is missing.
+#[derive(Default)]
+pub(in crate::program) struct Kernels {
+    known: Vec<Kernel>,
+    /// `#pragma pack` changes layouts in a way that only the driver knows.
+    is_packed: bool,
+}
+
+impl Kernels {
+    pub(super) fn of(survey: &Survey, address_bits: u32) -> Self {
+        let known = survey.kernels(address_bits).unwrap_or_else(|error| {
+            tracing::debug!("a program's launches are not split, and the driver is asked for its types: {error}");
+            Vec::new()
+        });
+        Self { known, is_packed: survey.pragmas().any(|pragma| pragma.starts_with("pack")) }
+    }
+
+    /// The names of those that cannot tell whether their work-items came in one launch or in several.
+    pub fn splittable(&self) -> BTreeSet<String> {
+        let cannot_tell =
+            |kernel: &&Kernel| !kernel.uses_groups && !kernel.uses_size && kernel.required_group_size.is_none();
+        self.known.iter().filter(cannot_tell).map(|kernel| kernel.name.clone()).collect()
+    }
+
+    /// The layouts of the types that they take, by the names that the driver has for those.
+    pub fn layouts(&self, signatures: &[Signature]) -> BTreeMap<String, Layout> {
+        let mut layouts = BTreeMap::new();
+        for kernel in self.known.iter().filter(|_| !self.is_packed) {
+            let signature = signatures.iter().find(|signature| signature.name == kernel.name);
+            let params = signature.into_iter().flat_map(|signature| signature.params.iter().flatten());
+            for (param, parameter) in params.zip(&kernel.parameters) {
+                if let ParameterKind::Value(layout) | ParameterKind::Pointer { pointee: Some(layout), .. } =
+                    &parameter.kind
+                {
+                    let numeric = match layout.contents {
+                        Contents::Numbers(scalar, 1) => Numeric::from_c_name(scalar.name()),
+                        Contents::Numbers(scalar, lanes) => Numeric::from_c_name(&format!("{}{lanes}", scalar.name())),
+                        _ => None,
+                    };
+                    layouts.insert(param.type_name.clone(), Layout { size: layout.size as usize, numeric });
+                }
+            }
+        }
+        layouts
+    }
+}
