@@ -108,7 +108,7 @@ pub use self::{
         ClPipeline, ClReadback, ClReadbackComplete, ClReadbackData,
     },
     plugin::{ClRestart, OpenClPlugin},
-    program::{ClBuildOptions, ClCache, ClProgram, ClType},
+    program::{ClBuildOptions, ClCache, ClProgram, ClSupport, ClType},
     schedule::{
         ClContext, ClDiagnosticsPlugin, ClFailed, ClPassPlugin, ClQueue, ClStatus, ClSystems, ClTick, opencl_available,
         opencl_ready,

@@ -93,6 +93,7 @@ pub(crate) use memory::{
 };
 pub(crate) use program::{
     element_type::with_vectors,
+    guards::with_large_stack,
     numeric::{Layout, Numeric},
 };
 pub(crate) use queue::staging::Staging;

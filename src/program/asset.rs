@@ -11,9 +11,10 @@ use std::{
 use bevy::{asset::Asset, reflect::TypePath};
 
 use super::{
-    ClBuildOptions, ClCache,
+    ClBuildOptions, ClCache, ClSupport,
     compile::compile,
     include::{Gatherer, Sources, Storage},
+    support,
 };
 use crate::driver::{ClError, Context, Program, fail};
 
@@ -65,5 +66,10 @@ impl ClProgram {
     /// Builds it for the direct API exactly as the plugin would, and waits.
     pub fn build(&self, context: &Context, options: &ClBuildOptions, cache: &ClCache) -> Result<Program, ClError> {
         compile(context, &self.0, options, cache).map(|compiled| compiled.program)
+    }
+
+    /// Says on which GPUs the built-in device can run it, or why it can on none. This needs no device, and waits.
+    pub fn check_builtin(&self, options: &ClBuildOptions) -> Result<ClSupport, ClError> {
+        support::check(&self.0, options)
     }
 }

@@ -1,9 +1,7 @@
 //! A build on the built-in device, whose compiler tells all that a driver has to be asked or tricked for.
 
-use bevy_opencl_compiler::{Contents, ParameterKind};
-
-use super::{ClBuildOptions, compile::Compiled, expand::Expanded};
-use crate::driver::{ClErrorKind, Context, Layout, Numeric, Program, Result, fail};
+use super::{ClBuildOptions, analysis::layouts, compile::Compiled, expand::Expanded, numbering::with_line_numbers};
+use crate::driver::{ClErrorKind, Context, Program, Result, fail};
 
 /// `is_the_games` is false for the crate's own programs, whose passes know which pipelines they need.
 pub(super) fn build(
@@ -32,40 +30,7 @@ pub(super) fn build(
         if !kernel.signature().uses_groups {
             compiled.splittable.insert(signature.name.clone());
         }
-        for (parameter, param) in kernel.signature().parameters.iter().zip(signature.params.iter().flatten()) {
-            if let ParameterKind::Value(layout) | ParameterKind::Pointer { pointee: Some(layout), .. } = &parameter.kind
-            {
-                let numeric = match layout.contents {
-                    Contents::Numbers(scalar, 1) => Numeric::from_c_name(scalar.name()),
-                    Contents::Numbers(scalar, lanes) => Numeric::from_c_name(&format!("{}{lanes}", scalar.name())),
-                    _ => None,
-                };
-                compiled.types.insert(param.type_name.clone(), Layout { size: layout.size as usize, numeric });
-            }
-        }
+        compiled.types.extend(layouts(kernel.signature(), signature));
     }
     Ok(compiled)
-}
-
-/// The text with a `#line` wherever the compiler would lose count, so that its errors and checks name the user's files.
-fn with_line_numbers(expanded: &Expanded<'_>) -> String {
-    let mut text = String::new();
-    let (mut next, mut is_continued, mut is_directive) = (None, false, false);
-    for (line, origin) in expanded.text.split_terminator('\n').zip(&expanded.origins) {
-        if !is_continued {
-            match next {
-                // Blank lines, unlike a directive, may stand among the arguments of a macro.
-                Some((name, number)) if name == origin.name && number <= origin.line => {
-                    text += &"\n".repeat(origin.line - number);
-                }
-                _ => text += &format!("#line {} \"{}\"\n", origin.line, origin.name.replace(['"', '\\', '\n'], "/")),
-            }
-            is_directive = line.trim_start().starts_with('#');
-        }
-        text.extend([line, "\n"]);
-        is_continued = line.ends_with('\\');
-        // A directive may end a branch that was skipped, with the `#line`s in it.
-        next = (!is_directive).then_some((origin.name, origin.line + 1));
-    }
-    text
 }

@@ -2,19 +2,19 @@
 
 use super::{
     ClBuildOptions,
-    analysis::expand_last_include,
+    analysis::{Compiler, expand_last_include},
     expand::expand,
     include::{Gatherer, Sources},
     scan::Target,
 };
-use crate::driver::{Context, Result, fail};
+use crate::driver::{Result, fail};
 
 /// Each one takes another pass over the program.
 const MAX_NAMED: usize = 256;
 
 /// `sources` with every file that a build with `options` can include. `prelude` is that of the options.
 pub(super) fn complete(
-    context: &Context,
+    compiler: &impl Compiler,
     prelude: &Sources,
     sources: &Sources,
     options: &ClBuildOptions,
@@ -36,7 +36,7 @@ pub(super) fn complete(
         if sources.named.len() == MAX_NAMED {
             return Err(fail!(Build, "more than {MAX_NAMED} includes are named by macros, at {place}"));
         }
-        let name = expand_last_include(context, &expanded.text, &options.flags())?;
+        let name = expand_last_include(compiler, &expanded.text, &options.flags())?;
         let mut gatherer = Gatherer::resume(&sources, &[]);
         gatherer.name(place, from, Target::parse(&name));
         sources = gatherer.finish();

@@ -15,16 +15,19 @@ mod include;
 mod literal;
 mod loader;
 mod log;
+mod numbering;
 mod options;
 mod position;
 mod probe;
 mod scan;
 mod search;
+mod support;
 mod types;
 
 pub use asset::ClProgram;
 pub use cache::ClCache;
 pub use options::ClBuildOptions;
+pub use support::ClSupport;
 pub use types::ClType;
 
 pub use crate::driver::ElementType;

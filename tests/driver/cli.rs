@@ -200,7 +200,7 @@ const GRAVITY: (&str, &str) = ("assets/lib/gravity.h", "#define GRAVITY 9.8f");
 #[test]
 fn a_file_is_found_by_any_path_to_it() {
     let game = game(&[("assets/my kernels/step.cl", STEP), GRAVITY]);
-    let expected = "my kernels/step.cl: ok\n  kernel void bounce(global float4* p)\n  kernel void fall(global float4* p, float dt)\n";
+    let expected = "my kernels/step.cl: ok\n  kernel void bounce(global float4* p)\n  kernel void fall(global float4* p, float dt)\n  built-in device: yes\n";
     assert_eq!(check(&game, &["."], 0).0, expected);
     assert_eq!(check(game.path().join("assets/lib"), &["--assets", "..", "../my kernels/step.cl"], 0).0, expected);
     assert_eq!(check(game.path().join("assets/lib"), &["../my kernels"], 0).0, expected);
@@ -223,10 +223,37 @@ fn a_folder_is_checked_to_its_end_and_errors_name_their_lines() {
     #[cfg(unix)]
     std::os::unix::fs::symlink("..", game.path().join("assets/lib/loop")).unwrap();
     let (out, err) = check(&game, &["assets"], 1);
-    assert_eq!(out, "lib/empty.cl: ok, no kernels\nz.CL: ok\n  kernel void idle(int unused)\n");
+    let yes = "  built-in device: yes\n";
+    assert_eq!(out, format!("lib/empty.cl: ok, no kernels\n{yes}z.CL: ok\n  kernel void idle(int unused)\n{yes}"));
     for words in ["a.cl: ", "lib/broken.h:3:", "no_such_name", "b.cl: ", "missing.h", "2 of 4 did not build"] {
         says(&err, words);
     }
+}
+
+#[test]
+fn check_says_where_the_built_in_device_runs_a_program_with_no_device_at_all() {
+    let named = "#ifdef cl_khr_fp64\n#define REAL \"wide.h\"\n#else\n#define REAL \"narrow.h\"\n#endif\n#include REAL
+                 kernel void k(global real *x) { *x = 1; }";
+    let game = game(&[
+        ("a.cl", named),
+        ("wide.h", "typedef double real;"),
+        ("narrow.h", "typedef float real;"),
+        ("b.cl", "kernel void k(global double *x) { *x = 1; }"),
+        ("c.cl", "kernel void k(global long *x) { local long big[3000]; big[*x] = 1; atom_add(x, *big); }"),
+        ("d.cl", "\nkernel void k(global int *x) { *x = ({ 1; }); }"),
+        ("e.cl", "\n\nkernel void k(global ulong *x) { *(global int *)*x = 1; }"),
+    ]);
+    let mut alone = without_library();
+    let (out, err) = run(alone.envs([double::NO_BUILT_IN]).current_dir(&game).args(["check", "."]), 1);
+    let expected = "a.cl: ok\n  built-in device: yes\nb.cl: ok\n  built-in device: only on GPUs that allow doubles
+c.cl: ok\n  built-in device: only on GPUs that allow 64-bit atomics, and 24000 bytes of local memory\n";
+    assert_eq!(out, expected);
+    for words in ["only checking for the built-in device", "d.cl:2:", "e.cl:3:", "2 of 5 did not build"] {
+        says(&err, words);
+    }
+    // A driver that builds the program has the last word.
+    let out = check(&game, &["d.cl"], i32::from(device().is_builtin())).0;
+    assert_eq!(out.contains("built-in device: no\n    error: statement expressions"), !device().is_builtin(), "{out}");
 }
 
 #[test]
@@ -241,7 +268,7 @@ fn macros_declarations_and_flags_reach_the_compiler() {
     let game = game(&[("k.cl", source), ("types.h", &format!("\u{feff}{}", Spark::declaration()))]);
     let macros = ["k.cl", "-DFAST", "-D", "NAME=grow", "-D", "STEP=(1 == 1)"];
     let args = [&macros[..], &["--declare", "types.h", "--flag", "-cl-fast-relaxed-math"]].concat();
-    assert_eq!(check(&game, &args, 0).0, "k.cl: ok\n  kernel void grow(global Spark* sparks)\n");
+    says(&check(&game, &args, 0).0, "k.cl: ok\n  kernel void grow(global Spark* sparks)\n");
     says(&check(&game, &args[..8], 1).1, "too slow");
 }
 

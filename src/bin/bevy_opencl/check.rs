@@ -7,7 +7,7 @@ use std::{
 };
 
 use bevy_opencl::{
-    ClBuildOptions, ClCache, ClProgram,
+    ClBuildOptions, ClCache, ClProgram, ClSupport,
     driver::{Context, Device},
 };
 
@@ -65,25 +65,19 @@ pub fn run(options: &Options) -> Result<()> {
     let files = files::find(&options.paths, options.assets.as_deref())?;
     let build_options = options.build_options()?;
     let context = match &options.device {
-        Some(name) => Context::new(&[Device::named(name)?]),
-        None => Context::best(),
-    }?;
+        Some(name) => Some(Context::new(&[Device::named(name)?])?),
+        None => Context::best().inspect_err(|error| eprintln!("only checking for the built-in device: {error}")).ok(),
+    };
     tracing::subscriber::set_global_default(Warnings)?;
-    eprintln!("building on {}", context.device().name());
+    if let Some(context) = &context {
+        eprintln!("building on {}", context.device().name());
+    }
 
     let (out, mut failed) = (&mut io::stdout().lock(), 0);
     for file in &files {
         let source = ClProgram::from_file(&file.assets, &file.name);
-        // A cached program would hide its warnings.
-        let built = source.build(&context, &build_options, &ClCache::off());
-        // A kernel that builds can still be refused when it is asked for.
-        match built.and_then(|program| program.kernels().map(|_| program)) {
-            Ok(program) => {
-                let mut signatures: Vec<_> = program.signatures().iter().collect();
-                signatures.sort_by_key(|signature| &signature.name);
-                writeln!(out, "{}: {}", source.name(), if signatures.is_empty() { "ok, no kernels" } else { "ok" })?;
-                signatures.iter().try_for_each(|signature| writeln!(out, "  {signature}"))?;
-            }
+        match check(&source, context.as_ref(), &build_options) {
+            Ok(report) => writeln!(out, "{}: {report}", source.name())?,
             Err(error) => {
                 failed += 1;
                 let (subject, error) = (format!("{}: ", source.name()), error.to_string());
@@ -92,4 +86,29 @@ pub fn run(options: &Options) -> Result<()> {
         }
     }
     if failed == 0 { Ok(()) } else { Err(format!("{failed} of {} did not build", files.len()).into()) }
+}
+
+/// The lines for a program that builds.
+fn check(source: &ClProgram, context: Option<&Context>, options: &ClBuildOptions) -> Result<String> {
+    let mut report = "ok".to_owned();
+    if let Some(context) = context {
+        // A cached program would hide its warnings.
+        let program = source.build(context, options, &ClCache::off())?;
+        // A kernel that builds can still be refused when it is asked for.
+        program.kernels()?;
+        let mut signatures: Vec<_> = program.signatures().iter().collect();
+        signatures.sort_by_key(|signature| &signature.name);
+        if signatures.is_empty() {
+            report += ", no kernels";
+        }
+        report.extend(signatures.iter().map(|signature| format!("\n  {signature}")));
+    }
+    let is_on_driver = context.is_some_and(|context| !context.device().is_builtin());
+    let verdict = match source.check_builtin(options) {
+        Ok(ClSupport::Everywhere) => "yes".to_owned(),
+        Ok(ClSupport::OnlyWith(needs)) => format!("only on GPUs that allow {}", needs.join(", and ")),
+        Err(error) if is_on_driver => format!("no\n{error}").replace('\n', "\n    "),
+        Err(error) => return Err(error.into()),
+    };
+    Ok(format!("{report}\n  built-in device: {verdict}"))
 }

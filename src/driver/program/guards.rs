@@ -9,7 +9,7 @@ use crate::driver::sys::error::{Result, fail};
 const COMPILER_STACK_BYTES: usize = 256 << 20;
 
 /// Runs `compile` on a thread with a stack that is large enough, and waits for it.
-pub(super) fn with_large_stack<T: Send>(compile: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+pub(crate) fn with_large_stack<T: Send>(compile: impl FnOnce() -> Result<T> + Send) -> Result<T> {
     thread::scope(|scope| {
         let thread = thread::Builder::new().name("OpenCL compiler".into()).stack_size(COMPILER_STACK_BYTES);
         let running = thread.spawn_scoped(scope, compile);

@@ -5,7 +5,7 @@ pub(super) mod build;
 #[cfg(feature = "builtin")]
 pub(super) mod builtin;
 pub(super) mod element_type;
-mod guards;
+pub(super) mod guards;
 pub(super) mod handle;
 pub(super) mod kernel;
 mod names;

@@ -2,11 +2,35 @@
 
 use std::collections::HashSet;
 
-use bevy_opencl_compiler::{Token, lex, spell};
+use bevy_opencl_compiler::{Features, Options, Source, Token, compile, lex, spell};
 
 use crate::driver::{ClErrorKind, Context, Program, Result};
 
 const MARKER: &str = "bcl__branch_";
+
+/// What will build a program: a context's driver, or the built-in device on a GPU with some features.
+pub(in crate::program) trait Compiler {
+    /// None if the text does not build.
+    fn kernel_names(&self, text: &str, flags: &str) -> Result<Option<Vec<String>>>;
+}
+
+impl Compiler for Context {
+    fn kernel_names(&self, text: &str, flags: &str) -> Result<Option<Vec<String>>> {
+        match Program::compile_described(self, text, &format!("{flags} -w")) {
+            Ok(program) => Ok(Some(program.signatures().iter().map(|kernel| kernel.name.clone()).collect())),
+            Err(error) if error.kind() == ClErrorKind::Build => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+}
+
+impl Compiler for Features {
+    fn kernel_names(&self, text: &str, flags: &str) -> Result<Option<Vec<String>>> {
+        let source = Source { name: String::new(), text: text.to_owned() };
+        let program = Options::parse(flags, *self).and_then(|options| compile(&source, &options, &mut |_| None));
+        Ok(program.ok().map(|program| program.kernels().iter().map(|kernel| kernel.name.clone()).collect()))
+    }
+}
 
 /// The tokens of each directive, with its `#`.
 pub(super) fn directives(text: &str) -> Vec<Vec<Token>> {
@@ -50,18 +74,13 @@ pub(super) fn only_macros(directives: &[Vec<Token>], in_branch: impl Fn(usize) -
 
 /// `text` with 1 or 0 for each condition, or none if its directives do not build. The driver is given the directives
 /// alone, with a kernel in each branch.
-pub(super) fn decide(context: &Context, text: &str, flags: &str) -> Result<Option<String>> {
+pub(super) fn decide(compiler: &impl Compiler, text: &str, flags: &str) -> Result<Option<String>> {
     let directives = directives(text);
     let kernel = |suffix: &str| format!("__kernel void {MARKER}{suffix}(int bcl__unused) {{}}");
     // Some drivers refuse a program that has no kernel.
     let question = format!("{}\n{}", kernel("none"), only_macros(&directives, |index| kernel(&index.to_string())));
-    let program = match Program::compile_described(context, &question, &format!("{flags} -w")) {
-        Ok(program) => program,
-        Err(error) if error.kind() == ClErrorKind::Build => return Ok(None),
-        Err(error) => return Err(error),
-    };
-    let taken: HashSet<usize> =
-        program.signatures().iter().filter_map(|kernel| kernel.name.strip_prefix(MARKER)?.parse().ok()).collect();
+    let Some(kernels) = compiler.kernel_names(&question, flags)? else { return Ok(None) };
+    let taken: HashSet<usize> = kernels.iter().filter_map(|name| name.strip_prefix(MARKER)?.parse().ok()).collect();
 
     let (mut decided, mut copied) = (String::new(), 0);
     for (index, directive) in directives.iter().enumerate().filter(|(_, directive)| has_condition(directive)) {

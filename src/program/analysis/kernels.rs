@@ -32,23 +32,28 @@ impl Kernels {
 
     /// The layouts of the types that they take, by the names that the driver has for those.
     pub fn layouts(&self, signatures: &[Signature]) -> BTreeMap<String, Layout> {
-        let mut layouts = BTreeMap::new();
+        let mut all = BTreeMap::new();
         for kernel in self.known.iter().filter(|_| !self.is_packed) {
-            let signature = signatures.iter().find(|signature| signature.name == kernel.name);
-            let params = signature.into_iter().flat_map(|signature| signature.params.iter().flatten());
-            for (param, parameter) in params.zip(&kernel.parameters) {
-                if let ParameterKind::Value(layout) | ParameterKind::Pointer { pointee: Some(layout), .. } =
-                    &parameter.kind
-                {
-                    let numeric = match layout.contents {
-                        Contents::Numbers(scalar, 1) => Numeric::from_c_name(scalar.name()),
-                        Contents::Numbers(scalar, lanes) => Numeric::from_c_name(&format!("{}{lanes}", scalar.name())),
-                        _ => None,
-                    };
-                    layouts.insert(param.type_name.clone(), Layout { size: layout.size as usize, numeric });
-                }
+            if let Some(signature) = signatures.iter().find(|signature| signature.name == kernel.name) {
+                all.extend(layouts(kernel, signature));
             }
         }
-        layouts
+        all
     }
+}
+
+/// The layouts of the types that a kernel takes, by the names that `signature` has for them.
+pub(in crate::program) fn layouts(kernel: &Kernel, signature: &Signature) -> Vec<(String, Layout)> {
+    let mut layouts = Vec::new();
+    for (param, parameter) in signature.params.iter().flatten().zip(&kernel.parameters) {
+        if let ParameterKind::Value(layout) | ParameterKind::Pointer { pointee: Some(layout), .. } = &parameter.kind {
+            let numeric = match layout.contents {
+                Contents::Numbers(scalar, 1) => Numeric::from_c_name(scalar.name()),
+                Contents::Numbers(scalar, lanes) => Numeric::from_c_name(&format!("{}{lanes}", scalar.name())),
+                _ => None,
+            };
+            layouts.push((param.type_name.clone(), Layout { size: layout.size as usize, numeric }));
+        }
+    }
+    layouts
 }

@@ -16,9 +16,11 @@ mod tests;
 
 use bevy_opencl_compiler::{Features, Options, Survey, Token, lex, spell};
 
-pub(super) use self::kernels::Kernels;
+#[cfg(feature = "builtin")]
+pub(super) use self::kernels::layouts;
+pub(super) use self::{branches::Compiler, kernels::Kernels};
 use self::{flags::Flags, graph::Graph, recursion::Suspects};
-use crate::driver::{Context, Result};
+use crate::driver::{Context, Result, with_large_stack};
 
 /// Why a program must not reach the compiler.
 #[derive(Debug)]
@@ -48,14 +50,17 @@ pub(super) fn examine(context: &Context, text: &str, flags: &str) -> Result<std:
             return Ok(Err(refusal));
         }
     }
-    Ok(Ok(if are_understood { Kernels::of(&survey, device.limits().address_bits) } else { Kernels::default() }))
+    if !are_understood {
+        return Ok(Ok(Kernels::default()));
+    }
+    with_large_stack(|| Ok(Ok(Kernels::of(&survey, device.limits().address_bits))))
 }
 
 /// Preprocesses `text` as the driver would.
-fn survey(context: &Context, text: &str, flags: &str, options: &Options) -> Result<Survey> {
+fn survey(compiler: &impl Compiler, text: &str, flags: &str, options: &Options) -> Result<Survey> {
     let survey = Survey::new(text, options);
     if survey.is_in_doubt()
-        && let Some(decided) = branches::decide(context, text, flags)?
+        && let Some(decided) = branches::decide(compiler, text, flags)?
     {
         return Ok(Survey::new(&decided, options));
     }
@@ -77,10 +82,10 @@ fn without_directives(text: &str) -> impl Iterator<Item = Token> {
 }
 
 /// What the macros make of the `#include` that `text` ends with.
-pub(super) fn expand_last_include(context: &Context, text: &str, flags: &str) -> Result<String> {
+pub(super) fn expand_last_include(compiler: &impl Compiler, text: &str, flags: &str) -> Result<String> {
     let directives = branches::directives(text);
     let name = directives.last().and_then(|include| include.get(2..)).map(spell).unwrap_or_default();
     let text = branches::only_macros(&directives, |_| String::new()) + &name;
-    let survey = survey(context, &text, flags, &Options { defines: Flags::parse(flags).defines, ..Options::default() })?;
+    let survey = survey(compiler, &text, flags, &Options { defines: Flags::parse(flags).defines, ..Options::default() })?;
     Ok(if survey.is_complete() { spell(survey.tokens()) } else { name })
 }
