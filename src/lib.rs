@@ -69,6 +69,7 @@
 extern crate self as bevy_opencl;
 
 pub mod algorithms;
+mod backend;
 mod disabling;
 pub mod driver;
 mod gameplay;
@@ -94,6 +95,7 @@ pub use self::render::{
 };
 pub use self::{
     algorithms::{ClCompact, ClFft, ClFilter, ClGrid, ClMap, ClMatMul, ClReduce, ClScan, ClSort, ClTranspose},
+    backend::ClBackend,
     driver::{ClError, ClErrorKind},
     gameplay::{
         ClArgView, ClEntity, ClEvents, ClEventsReceived, ClInspectorPlugin, ClJobView, ClMemoryView, ClMessagePlugin,
@@ -105,7 +107,7 @@ pub use self::{
         ClPipeline, ClReadback, ClReadbackComplete, ClReadbackData, ClTypePlugin, ClTypes,
     },
     plugin::{ClRestart, OpenClPlugin},
-    program::{ClBuildOptions, ClCache, ClProgram, ClType},
+    program::{ClBuildOptions, ClCache, ClProgram, ClSupport, ClType},
     schedule::{
         ClContext, ClDiagnosticsPlugin, ClFailed, ClPassPlugin, ClQueue, ClStatus, ClSystems, ClTick, opencl_available,
         opencl_ready,
@@ -128,8 +130,8 @@ pub mod prelude {
         ClCompact, ClFft, ClFilter, ClGrid, ClMap, ClMatMul, ClReduce, ClScan, ClSort, ClTranspose,
     };
     pub use crate::{
-        ClArg, ClBuffer, ClBuildOptions, ClCache, ClClosure, ClContext, ClCopy, ClDiagnosticsPlugin, ClDispatch,
-        ClEntity, ClError, ClErrorKind, ClEvents, ClEventsReceived, ClFailed, ClField, ClFill, ClImage,
+        ClArg, ClBackend, ClBuffer, ClBuildOptions, ClCache, ClClosure, ClContext, ClCopy, ClDiagnosticsPlugin,
+        ClDispatch, ClEntity, ClError, ClErrorKind, ClEvents, ClEventsReceived, ClFailed, ClField, ClFill, ClImage,
         ClInspectorPlugin, ClKernel, ClKernelState, ClMatchLen, ClMessagePlugin, ClMessages, ClMirror, ClMirrorPlugin,
         ClOrder, ClPass, ClPassOf, ClPassPlugin, ClPasses, ClPipeline, ClProgram, ClQueue, ClReadback,
         ClReadbackComplete, ClResourcePlugin, ClRestart, ClSlice, ClSnapshots, ClStatus, ClSystems, ClTick, ClType,

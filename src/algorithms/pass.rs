@@ -10,7 +10,7 @@ use super::{
     engine::{Algorithm, Engine},
     error::{Result, fail},
     operand::{LiveCount, MAX_LEN, Name, Operand},
-    staging::{Staged, is_packed, overlap, span},
+    staging::{FieldCopies, Staged, is_packed, overlap, span},
 };
 
 /// Looks up the buffers of a pass as they are now.
@@ -103,9 +103,13 @@ impl PassState {
     ) -> Result<Readiness> {
         let loaded = self.plan(cx, plan).and_then(|algorithm| {
             let engine = self.engine.get_or_insert_with(|| Engine::new(cx.context()));
-            let for_copies = || self.copies.iter().filter_map(Staged::variant);
-            let variants = |tuning: &_| algorithm.variants(tuning).into_iter().chain(for_copies()).collect();
-            engine.load(variants, |program, options| cx.build(program, options))
+            let (copies, queue) = (FieldCopies(&self.copies), cx.context().queue());
+            let variants = |tuning: &_| algorithm.variants(tuning).into_iter().chain(copies.variants(tuning)).collect();
+            if engine.load(variants, |program, options| cx.build(program, options))? == Readiness::Pending {
+                return Ok(Readiness::Pending);
+            }
+            let both = [engine.prepare(&algorithm, &queue)?, engine.prepare(&copies, &queue)?];
+            Ok(if both.contains(&Readiness::Pending) { Readiness::Pending } else { Readiness::Ready })
         });
         loaded.map_err(|error| error.about(name))
     }

@@ -6,7 +6,12 @@ use bevy_opencl::{
     pass::FieldValues,
 };
 
-use super::{engine::Engine, error::Result, variant::Variant};
+use super::{
+    engine::{Algorithm, Engine, Variants},
+    error::Result,
+    tuning::Tuning,
+    variant::Variant,
+};
 
 pub(super) struct Staged {
     values: FieldValues,
@@ -58,7 +63,7 @@ impl Staged {
     }
 
     /// The program that it needs.
-    pub fn variant(&self) -> Option<Variant> {
+    fn variant(&self) -> Option<Variant> {
         (!is_packed(&self.values)).then(|| Variant::CopyField(self.part()))
     }
 
@@ -85,5 +90,18 @@ impl Staged {
         );
         // SAFETY: both buffers have `len` values at these places, and the kernel checks its index.
         unsafe { engine.launch(queue, (&variant, "copy_field"), size, &args) }
+    }
+}
+
+/// The copies that take a kernel, which has to be built and prepared as an algorithm's are.
+pub(super) struct FieldCopies<'a>(pub &'a [Staged]);
+
+impl Algorithm for FieldCopies<'_> {
+    fn variants(&self, _: &Tuning) -> Variants {
+        self.0.iter().filter_map(Staged::variant).collect()
+    }
+
+    fn enqueue(&self, engine: &mut Engine, queue: &Queue) -> Result<()> {
+        self.0.iter().filter(|it| it.variant().is_some()).try_for_each(|staged| staged.enqueue(engine, queue, false))
     }
 }

@@ -29,7 +29,8 @@
 //! Commands that touch the same memory are ordered for you, on any queues: a read waits for the
 //! last write, and a write for that and the reads since.
 
-// Each folder uses only those before it: sys, device, context, memory, program, queue, interop.
+// Each folder uses only those before it: sys, device, context, memory, program, queue, interop. What the built-in
+// device does in place of a driver is in the `builtin.rs` of each.
 mod context;
 mod device;
 mod interop;
@@ -82,6 +83,8 @@ pub use queue::{
 };
 pub use sys::error::{ClError, ClErrorKind};
 
+pub(crate) use context::reports::{KernelFault, launching_for};
+pub(crate) use device::choose::driver_or_builtin;
 #[cfg(all(feature = "render", not(target_vendor = "apple")))]
 pub(crate) use interop::external::{ExternalHandle, HandleType};
 pub(crate) use memory::{
@@ -90,6 +93,7 @@ pub(crate) use memory::{
 };
 pub(crate) use program::{
     element_type::with_vectors,
+    guards::with_large_stack,
     numeric::{Layout, Numeric},
 };
 pub(crate) use queue::staging::Staging;

@@ -4,7 +4,7 @@ use bevy::{ecs::entity::MapEntities, prelude::*};
 use bytemuck::Pod;
 
 use super::{slice::ClSlice, slots::Slots};
-use crate::driver::{Buffer, ElementType, Result, fail};
+use crate::driver::{Buffer, ElementType, Result, Scalar, fail};
 
 /// One value of each element of a buffer, for an algorithm, particles or instances: a field, or the whole element,
 /// which is what an `Entity` or a [`ClSlice`] converts into.
@@ -108,6 +108,12 @@ impl ClField {
                 Invalid,
                 "a `{element}` at byte {offset} does not lie within a `{held}` of {stride} bytes"
             ));
+        }
+        // Bytes may be packed into any number, as a colour into the `w` of a position.
+        let is_other = |(held, named)| held != named && named != Scalar::U8;
+        if self.member.is_some_and(|it| it.whole.is_none()) && held.scalar().zip(element.scalar()).is_some_and(is_other)
+        {
+            return Err(fail!(Invalid, "a `{held}` holds no `{element}`; use one type, or `ClSlice::reinterpret`"));
         }
         if self.is_on_ground && element != ElementType::of::<Vec2>() {
             return Err(fail!(Invalid, "`on_ground` is for `Vec2`, not `{element}`; leave it out"));

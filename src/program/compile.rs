@@ -6,8 +6,14 @@ use std::{
 };
 
 use super::{
-    ClBuildOptions, ClCache, analysis, complete::complete, expand::expand, header::TYPES_HEADER, include::Sources, log,
-    probe::probe, structs::Structs,
+    ClBuildOptions, ClCache, analysis,
+    complete::complete,
+    expand::{Expanded, expand},
+    header::TYPES_HEADER,
+    include::Sources,
+    log,
+    probe::probe,
+    structs::Structs,
 };
 use crate::driver::{ClErrorKind, Context, Layout, Numeric, Program, Result, fail};
 
@@ -30,6 +36,16 @@ impl Compiled {
     pub fn is_splittable(&self, kernel: &str) -> bool {
         self.splittable.contains(kernel)
     }
+
+    /// Whether `kernel` cannot tell either that only the first of its work-items run.
+    pub fn is_countable(&self, kernel: &str) -> bool {
+        // The built-in device tells the parts of a launch the size of the whole.
+        #[cfg(feature = "builtin")]
+        if let Some(all) = self.program.builtin_kernels() {
+            return all.iter().any(|it| it.signature().name == kernel && analysis::knows_only_its_id(it.signature()));
+        }
+        self.is_splittable(kernel)
+    }
 }
 
 pub(super) fn compile(
@@ -43,23 +59,39 @@ pub(super) fn compile(
 }
 
 fn build(context: &Context, sources: &Sources, options: &ClBuildOptions, cache: &ClCache) -> Result<Compiled> {
-    let (prelude, flags) = (options.prelude(), options.flags());
+    let prelude = options.prelude();
     let sources = complete(context, &prelude, sources, options)?;
     let mut expanded = expand(&prelude, &sources)?;
     expanded.append(options.appendix.as_deref().unwrap_or_default());
-    let with_structs = |compiled: Compiled| {
-        let types = options.types.as_deref().filter(|_| expanded.origins.iter().any(|it| it.name == TYPES_HEADER));
-        let declared = options.derived.iter().map(String::as_str).chain(types).collect();
-        let known = (compiled.program.signatures(), &compiled.types);
-        Compiled { structs: Structs::find(context, (&expanded.text, &flags), known, declared), ..compiled }
-    };
+    let mut compiled = build_text(context, &sources, &expanded, options, cache)?;
+    let types = options.types.as_deref().filter(|_| expanded.origins.iter().any(|it| it.name == TYPES_HEADER));
+    compiled.structs.declared = options.derived.iter().map(String::as_str).chain(types).collect();
+    Ok(compiled)
+}
+
+/// For the error of a type that is not known.
+pub(super) const TYPE_HINT: &str = "\nFor a struct of the game's, derive `ClType`. Include <bevy_opencl/types.h> if it is a \
+                                    mirror, a message or a resource, and else add `.declare::<T>()` to the kernel.";
+
+fn build_text(
+    context: &Context,
+    sources: &Sources,
+    expanded: &Expanded,
+    options: &ClBuildOptions,
+    cache: &ClCache,
+) -> Result<Compiled> {
+    let flags = options.flags();
+    #[cfg(feature = "builtin")]
+    if context.device().is_builtin() {
+        return super::builtin::build(context, expanded, options, !sources.root.starts_with("bevy_opencl/"));
+    }
     let entry = cache.entry(context, &expanded.text, &flags);
     if let Some(compiled) = entry.as_ref().and_then(|entry| entry.load(context)) {
-        return Ok(with_structs(compiled));
+        return Ok(compiled);
     }
 
-    let functions = analysis::examine(context, &expanded.text, &flags)?.map_err(|refusal| {
-        let origin = expanded.origins[refusal.line as usize];
+    let kernels = analysis::examine(context, &expanded.text, &flags)?.map_err(|refusal| {
+        let origin = expanded.origins[(refusal.line as usize).clamp(1, expanded.origins.len()) - 1];
         fail!(Build, "{}:{}: {}", origin.name, origin.line, refusal.reason)
     })?;
     let program = Program::build(context, &[&expanded.text], &flags).map_err(|error| {
@@ -68,12 +100,10 @@ fn build(context: &Context, sources: &Sources, options: &ClBuildOptions, cache: 
                 // Some drivers fail the build for a bad flag without naming it.
                 let with = if flags.is_empty() { String::new() } else { format!(" with `{flags}`") };
                 let log = log::rewrite(&error.to_string(), &expanded.origins);
-                let cure = "\nFor a struct of the game's, derive `ClType`. Include <bevy_opencl/types.h> if it is a \
-                            mirror, a message or a resource, and else add `.declare::<T>()` to the kernel.";
                 fail!(
                     Build,
                     "the build{with} failed:\n{log}{}",
-                    if log.contains("unknown type name") { cure } else { "" }
+                    if log.contains("unknown type name") { TYPE_HINT } else { "" }
                 )
             }
             (ClErrorKind::Build, Some(_)) => error.about(format_args!("the compiler refused the flags `{flags}`")),
@@ -85,9 +115,9 @@ fn build(context: &Context, sources: &Sources, options: &ClBuildOptions, cache: 
         tracing::warn!("{}:\n{remarks}", sources.root);
     }
 
-    let splittable = program.signatures().iter().filter_map(|kernel| functions.get(&kernel.name)).cloned().collect();
-    let types = probe(context, &program, &expanded.text, &flags)?;
-    let compiled = with_structs(Compiled { types, splittable, program, structs: Structs::default() });
+    let (splittable, structs) = (kernels.splittable(), Structs::of(kernels.with_known_layouts(program.signatures())));
+    let types = probe(context, &program, &expanded.text, &flags, kernels.layouts(program.signatures()))?;
+    let compiled = Compiled { types, splittable, program, structs };
     if let Some(Err(error)) = entry.map(|entry| entry.store(context, &compiled)) {
         tracing::debug!("{} was not cached: {error}", sources.root);
     }

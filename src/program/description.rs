@@ -3,8 +3,6 @@
 //! Buffers and mirrors take any `Pod`, and generic code cannot ask whether that has a second trait. So each derive
 //! enters its type in a list.
 
-use bevy::math::{Mat3, Mat4};
-
 use super::ClType;
 use crate::driver::{ElementType, Scalar};
 
@@ -17,8 +15,6 @@ pub struct Description {
 }
 
 inventory::collect!(Description);
-inventory::submit!(Description::of::<Mat3>());
-inventory::submit!(Description::of::<Mat4>());
 
 impl Description {
     /// For the derive.
@@ -46,7 +42,7 @@ impl Description {
 }
 
 /// A field that is a number, a vector, a matrix or an array of those, at any depth in a struct.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Numbers {
     /// Such as `sparks[1].age`.
     pub(crate) path: String,

@@ -177,11 +177,13 @@ fn logs_of_known_drivers_name_the_real_line() {
 #[test]
 fn a_damaged_cache_entry_is_never_accepted() {
     let param = Param { name: "data".into(), type_name: "real".into(), kind: ParamKind::Global, read_only: true };
+    let age = super::Numbers { path: "age".into(), offset: 8, scalar: crate::driver::Scalar::F32, count: 1 };
     let contents = Contents {
         signatures: vec![Signature { name: "k".into(), params: Some(vec![param]) }],
         types: [("real".to_owned(), Layout { size: 4, numeric: Numeric::from_c_name("float") })].into(),
         binaries: vec![b"binary"],
         splittable: ["k".to_owned()].into(),
+        fields: [("Spark".to_owned(), vec![age])].into(),
     };
     let (key, payload) = (blake3::hash(b"key"), format::encode(&contents).unwrap());
     assert_eq!(format::decode(&payload), Some(contents));

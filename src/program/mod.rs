@@ -3,6 +3,8 @@
 mod analysis;
 mod asset;
 mod builder;
+#[cfg(feature = "builtin")]
+mod builtin;
 mod cache;
 mod compile;
 mod complete;
@@ -15,6 +17,7 @@ mod include;
 mod literal;
 mod loader;
 mod log;
+mod numbering;
 mod options;
 mod parameters;
 mod position;
@@ -22,13 +25,14 @@ mod probe;
 mod scan;
 mod search;
 mod structs;
-mod tokens;
+mod support;
 mod types;
 
 pub use asset::ClProgram;
 pub use cache::ClCache;
 pub use description::{Description, Numbers};
 pub use options::ClBuildOptions;
+pub use support::ClSupport;
 pub use types::ClType;
 
 pub use crate::driver::ElementType;

@@ -2,65 +2,39 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use bevy_opencl_compiler::{self as compiler, Contents, Features, Options, ParameterKind, Source};
+use bevy_opencl_compiler::{self as compiler, Contents, Kernel, ParameterKind};
 
 use super::description::{Description, Numbers};
-use crate::driver::{Context, Layout, Scalar, Signature};
+use crate::driver::{Scalar, Signature};
 
 /// The fields of a larger struct are not listed.
-const MAX_BYTES: u32 = 1 << 20;
+const MAX_BYTES: u32 = 1 << 16;
 
 #[derive(Default)]
 pub(crate) struct Structs {
-    /// By the name of the type. Drivers do not tell them, so there are none if our own front end refuses the program.
-    fields: BTreeMap<String, Vec<Numbers>>,
+    /// By the name of the type. Drivers do not tell them, so there are none if our own front end refuses the kernel.
+    pub(super) fields: BTreeMap<String, Vec<Numbers>>,
     /// The declarations that came from Rust's structs.
-    declared: String,
+    pub(super) declared: String,
 }
 
 impl Structs {
-    /// `text` is the program with its includes, and `sizes` has what the driver makes of its types.
-    pub(super) fn find(
-        context: &Context,
-        (text, flags): (&str, &str),
-        (signatures, sizes): (&[Signature], &BTreeMap<String, Layout>),
-        declared: String,
-    ) -> Self {
-        let mut structs = Self { fields: BTreeMap::new(), declared };
-        if sizes.iter().all(|(name, layout)| layout.numeric.is_some() || name.starts_with("bcl_")) {
-            return structs;
-        }
-        let features = Features { doubles: context.device().has_doubles(), ..Features::default() };
-        // Of the flags only macros bear on a struct, and a driver may know others.
-        let words = super::options::words(flags).into_iter();
-        let defines = words.filter(|(flag, _)| flag == "-D").map(|(_, definition)| {
-            let (name, value) = definition.split_once('=').unwrap_or((&definition, "1"));
-            (name.to_owned(), value.to_owned())
-        });
-        let options = Options { features, defines: defines.collect(), ..Options::default() };
-        let source = Source { name: "program".to_owned(), text: text.to_owned() };
-        let program = match compiler::compile(&source, &options, &mut |_| None) {
-            Ok(program) => program,
-            Err(error) => {
-                tracing::debug!("the fields of a program's structs are not checked: {error}");
-                return structs;
-            }
-        };
-        for kernel in program.kernels() {
-            let signature = signatures.iter().find(|signature| signature.name == kernel.name);
-            let params = signature.into_iter().flat_map(|signature| signature.params.iter().flatten());
-            for (param, parameter) in params.zip(&kernel.parameters) {
+    /// Each kernel comes with the signature that has the driver's names for its types.
+    pub(super) fn of<'a>(kernels: impl Iterator<Item = (&'a Kernel, &'a Signature)>) -> Self {
+        let mut fields = BTreeMap::new();
+        for (kernel, signature) in kernels {
+            for (param, parameter) in signature.params.iter().flatten().zip(&kernel.parameters) {
                 if let ParameterKind::Value(layout) | ParameterKind::Pointer { pointee: Some(layout), .. } =
                     &parameter.kind
+                    && !matches!(layout.contents, Contents::Numbers(..))
                     && layout.size <= MAX_BYTES
-                    && sizes.get(&param.type_name).is_some_and(|known| known.size == layout.size as usize)
-                    && !structs.fields.contains_key(&param.type_name)
+                    && !fields.contains_key(&param.type_name)
                 {
-                    list_numbers(layout, "", 0, structs.fields.entry(param.type_name.clone()).or_default());
+                    list_numbers(layout, "", 0, fields.entry(param.type_name.clone()).or_default());
                 }
             }
         }
-        structs
+        Self { fields, declared: String::new() }
     }
 
     /// Whether the type was declared from a Rust struct, so that no other struct can stand for it.

@@ -70,10 +70,23 @@ pub const AMD_LAPTOP: (&str, &str) = (MODE, "amd-laptop");
 pub const INTEL_ARC: (&str, &str) = (MODE, "intel-arc");
 /// The renderer's GPU under a driver that is not the renderer's, and that imports only opaque handles.
 pub const OTHER_DRIVER: (&str, &str) = (MODE, "other-driver");
+/// The same under the renderer's own driver. It takes a descriptor over, and shares no memory by it.
+pub const SAME_DRIVER: (&str, &str) = (MODE, "same-driver");
 /// One GPU that works in host memory, after a CPU.
 pub const APPLE_SILICON: (&str, &str) = (MODE, "apple-silicon");
 /// A device of OpenCLOn12 that has the renderer's name and UUID, before a native one that has only its name.
 pub const ON12: (&str, &str) = (MODE, "on12");
+
+/// The child uses the built-in device, and leaves the double alone. Other children have no built-in device.
+pub const BUILT_IN: (&str, &str) = ("BEVY_OPENCL_DEVICE", "built-in");
+pub const NO_BUILT_IN: (&str, &str) = ("BEVY_OPENCL_BUILTIN", "off");
+/// The child may choose the built-in device.
+pub const WITH_BUILT_IN: [(&str, &str); 2] = [("BEVY_OPENCL_BUILTIN", ""), ("BEVY_OPENCL_DEVICE", "")];
+
+/// Whether the whole suite has been put on the built-in device.
+pub fn is_on_built_in() -> bool {
+    env::var(BUILT_IN.0).is_ok_and(|name| name == BUILT_IN.1)
+}
 
 pub const CL_MEM_OBJECT_ALLOCATION_FAILURE: i32 = -4;
 pub const CL_OUT_OF_RESOURCES: i32 = -5;
@@ -99,14 +112,17 @@ const SOURCES: &[(&str, &str)] = sources!(
 /// call this several times, each with another `env`.
 pub fn run_with_double(test_name: &str, env: &[(&str, &str)], body: impl FnOnce(&Double)) {
     let key = format!("{test_name} {env:?}");
+    let has_built_in = env.contains(&BUILT_IN) || env.contains(&WITH_BUILT_IN[0]);
     match env::var(CHILD) {
         Ok(wanted) if wanted == key => run_as_child(body),
         Ok(_) => {}
+        Err(_) if is_on_built_in() && !has_built_in => crate::skips::skip("OpenCL library"),
         Err(_) => {
             let child = child(env::current_exe().unwrap())
                 .args(["--exact", test_name, "--nocapture", "--include-ignored"])
                 .env(CHILD, &key)
                 .env("BEVY_OPENCL_LIBRARY", library_path())
+                .envs((!has_built_in).then_some(NO_BUILT_IN))
                 .envs(env.iter().copied())
                 .output()
                 .expect("the test binary starts");
@@ -218,12 +234,18 @@ impl Double {
         options.to_string_lossy().into_owned()
     }
 
-    /// Tells the modes that imitate GPUs what the renderer's is called, and its UUID.
-    pub fn set_renderer(&self, name: &str, uuid: [u8; 16]) {
+    /// Tells the modes that imitate GPUs what the renderer's is called, its UUID, and its driver's.
+    pub fn set_renderer(&self, name: &str, [device, driver]: [[u8; 16]; 2]) {
         let name = CString::new(name).unwrap();
-        type Set = unsafe extern "C" fn(*const c_char, &[u8; 16]);
+        type Set = unsafe extern "C" fn(*const c_char, &[u8; 16], &[u8; 16]);
         // SAFETY: the signature is that in vendors.c, and the name ends in a zero.
-        unsafe { self.function::<Set>("double_set_renderer")(name.as_ptr(), &uuid) }
+        unsafe { self.function::<Set>("double_set_renderer")(name.as_ptr(), &device, &driver) }
+    }
+
+    /// Whether those modes have imported a descriptor, and no one else has closed it.
+    pub fn has_imported_descriptor(&self) -> bool {
+        // SAFETY: the signature is that in vendors.c.
+        unsafe { self.function::<extern "C" fn() -> bool>("double_has_imported_descriptor")() }
     }
 
     /// How many calls broke a rule. Each was refused, and printed.

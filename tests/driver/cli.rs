@@ -7,7 +7,10 @@ use std::{
     process::Command,
 };
 
-use bevy_opencl::{ClType, driver::Program};
+use bevy_opencl::{
+    ClType,
+    driver::{Device, Program},
+};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -159,7 +162,10 @@ fn the_text_has_the_same_facts() {
 fn a_report_without_devices_is_no_error_and_names_the_cure() {
     let in_mode = |(name, mode)| {
         let mut tool = tool();
-        tool.env("BEVY_OPENCL_LIBRARY", double::library_path()).env(name, mode);
+        tool.env("BEVY_OPENCL_LIBRARY", double::library_path())
+            .env(name, mode)
+            .envs([double::NO_BUILT_IN])
+            .env_remove("BEVY_OPENCL_DEVICE");
         tool
     };
     says(&run(in_mode(double::NO_DEVICE).arg("devices"), 0).0, "No devices");
@@ -167,7 +173,23 @@ fn a_report_without_devices_is_no_error_and_names_the_cure() {
     assert_eq!(report(&mut in_mode(double::NO_PLATFORM))["platforms"], json!([]));
     says(report(&mut in_mode(double::NO_PLATFORM))["error"].as_str().unwrap(), "install");
     says(report(&mut in_mode(double::OLD_DEVICE))["error"].as_str().unwrap(), "older than 1.2");
-    says(&run(tool().env("BEVY_OPENCL_LIBRARY", "no-such-library").arg("devices"), 1).1, "install");
+    says(&run(without_library().envs([double::NO_BUILT_IN]).arg("devices"), 1).1, "install");
+}
+
+fn without_library() -> Command {
+    let mut tool = tool();
+    tool.env("BEVY_OPENCL_LIBRARY", "no-such-library").env_remove("BEVY_OPENCL_DEVICE");
+    tool
+}
+
+#[test]
+fn with_no_library_the_built_in_device_is_reported_and_passes_its_selftest() {
+    let (report, name) = (report(&mut without_library()), Device::builtin().unwrap().name().to_owned());
+    assert_eq!([&report["default_device"], &report["builtin"]["name"]], [&name; 2]);
+    says(report["no_driver"].as_str().unwrap(), "install");
+    let tested = run(without_library().args(["selftest", "--time-limit", "600"]), 0).0;
+    says(&tested, &name);
+    says(&tested, "Devices that passed: 1 of 1");
 }
 
 const STEP: &str = "#include \"../lib/gravity.h\"\n#import \"lib/gravity.h\"\n#include <bevy_opencl/random.h>
@@ -178,7 +200,7 @@ const GRAVITY: (&str, &str) = ("assets/lib/gravity.h", "#define GRAVITY 9.8f");
 #[test]
 fn a_file_is_found_by_any_path_to_it() {
     let game = game(&[("assets/my kernels/step.cl", STEP), GRAVITY]);
-    let expected = "my kernels/step.cl: ok\n  kernel void bounce(global float4* p)\n  kernel void fall(global float4* p, float dt)\n";
+    let expected = "my kernels/step.cl: ok\n  kernel void bounce(global float4* p)\n  kernel void fall(global float4* p, float dt)\n  built-in device: yes\n";
     assert_eq!(check(&game, &["."], 0).0, expected);
     assert_eq!(check(game.path().join("assets/lib"), &["--assets", "..", "../my kernels/step.cl"], 0).0, expected);
     assert_eq!(check(game.path().join("assets/lib"), &["../my kernels"], 0).0, expected);
@@ -201,10 +223,37 @@ fn a_folder_is_checked_to_its_end_and_errors_name_their_lines() {
     #[cfg(unix)]
     std::os::unix::fs::symlink("..", game.path().join("assets/lib/loop")).unwrap();
     let (out, err) = check(&game, &["assets"], 1);
-    assert_eq!(out, "lib/empty.cl: ok, no kernels\nz.CL: ok\n  kernel void idle(int unused)\n");
+    let yes = "  built-in device: yes\n";
+    assert_eq!(out, format!("lib/empty.cl: ok, no kernels\n{yes}z.CL: ok\n  kernel void idle(int unused)\n{yes}"));
     for words in ["a.cl: ", "lib/broken.h:3:", "no_such_name", "b.cl: ", "missing.h", "2 of 4 did not build"] {
         says(&err, words);
     }
+}
+
+#[test]
+fn check_says_where_the_built_in_device_runs_a_program_with_no_device_at_all() {
+    let named = "#ifdef cl_khr_fp64\n#define REAL \"wide.h\"\n#else\n#define REAL \"narrow.h\"\n#endif\n#include REAL
+                 kernel void k(global real *x) { *x = 1; }";
+    let game = game(&[
+        ("a.cl", named),
+        ("wide.h", "typedef double real;"),
+        ("narrow.h", "typedef float real;"),
+        ("b.cl", "kernel void k(global double *x) { *x = 1; }"),
+        ("c.cl", "kernel void k(global long *x) { local long big[3000]; big[*x] = 1; atom_add(x, *big); }"),
+        ("d.cl", "\nkernel void k(global int *x) { *x = ({ 1; }); }"),
+        ("e.cl", "\n\nkernel void k(global ulong *x) { *(global int *)*x = 1; }"),
+    ]);
+    let mut alone = without_library();
+    let (out, err) = run(alone.envs([double::NO_BUILT_IN]).current_dir(&game).args(["check", "."]), 1);
+    let expected = "a.cl: ok\n  built-in device: yes\nb.cl: ok\n  built-in device: only on GPUs that allow doubles
+c.cl: ok\n  built-in device: only on GPUs that allow 64-bit atomics, and 24000 bytes of local memory\n";
+    assert_eq!(out, expected);
+    for words in ["only checking for the built-in device", "d.cl:2:", "e.cl:3:", "2 of 5 did not build"] {
+        says(&err, words);
+    }
+    // A driver that builds the program has the last word.
+    let out = check(&game, &["d.cl"], i32::from(device().is_builtin())).0;
+    assert_eq!(out.contains("built-in device: no\n    error: statement expressions"), !device().is_builtin(), "{out}");
 }
 
 #[test]
@@ -219,7 +268,7 @@ fn macros_declarations_and_flags_reach_the_compiler() {
     let game = game(&[("k.cl", source), ("types.h", &format!("\u{feff}{}", Spark::declaration()))]);
     let macros = ["k.cl", "-DFAST", "-D", "NAME=grow", "-D", "STEP=(1 == 1)"];
     let args = [&macros[..], &["--declare", "types.h", "--flag", "-cl-fast-relaxed-math"]].concat();
-    assert_eq!(check(&game, &args, 0).0, "k.cl: ok\n  kernel void grow(global Spark* sparks)\n");
+    says(&check(&game, &args, 0).0, "k.cl: ok\n  kernel void grow(global Spark* sparks)\n");
     says(&check(&game, &args[..8], 1).1, "too slow");
 }
 
@@ -228,9 +277,9 @@ fn the_header_of_types_can_be_given() {
     let source = "#include <bevy_opencl/types.h>\nkernel void die(global DeathEvents *deaths) { bcl_push(deaths, 4); }";
     let game =
         game(&[("k.cl", source), ("types.h", "#include <bevy_opencl/events.h>\ntypedef bcl_events DeathEvents;")]);
-    assert_eq!(
-        check(&game, &["k.cl", "--types", "types.h"], 0).0,
-        "k.cl: ok\n  kernel void die(global DeathEvents* deaths)\n"
+    says(
+        &check(&game, &["k.cl", "--types", "types.h"], 0).0,
+        "k.cl: ok\n  kernel void die(global DeathEvents* deaths)\n",
     );
     says(&check(&game, &["k.cl"], 1).1, "--types");
 }
@@ -279,7 +328,9 @@ fn check_survives_mistakes_that_crash_a_driver() {
     let recursive =
         "int f(int x) { return x < 2 ? x : f(x - 1) + f(x - 2); }\nkernel void k(global int *a) { *a = f(*a); }";
     let folder = game(&[("deep.cl", &deep), ("recursive.cl", recursive)]);
-    says(&check(&folder, &["deep.cl"], 1).1, "deep.cl:1: an expression or statement is nested more than");
+    let refusal = check(&folder, &["deep.cl"], 1).1;
+    says(&refusal, "deep.cl:1:");
+    says(&refusal, "is nested more than");
     says(&check(&folder, &["--flag", "-D", "recursive.cl"], 1).1, "`-D` lacks its value");
     if ["Portable Computing Language", "rusticl"].contains(&device().platform().name()) {
         says(&check(&folder, &["recursive.cl"], 1).1, "recursive.cl:1: `f` is recursive");
@@ -303,6 +354,7 @@ fn selftest_passes_and_names_the_device() {
 
 #[test]
 fn the_algorithms_pass_no_null_buffer() {
+    require!(!device().is_builtin(), "OpenCL library");
     let (library, mode) = (double::library_path(), double::NO_NULL_BUFFERS);
     says(&run(selftest().env("BEVY_OPENCL_LIBRARY", library).envs([mode]), 0).0, "Devices that passed: 1 of 1");
 }
@@ -310,6 +362,7 @@ fn the_algorithms_pass_no_null_buffer() {
 #[test]
 #[cfg(target_os = "linux")]
 fn selftest_goes_on_after_a_crash_and_finds_wrong_answers() {
+    require!(!device().is_builtin(), "OpenCL library");
     // The real library, except that it copies nothing and crashes on any program.
     let faults = "int clEnqueueCopyBuffer(void) { return 0; }
                   void clCreateProgramWithSource(void) { __builtin_trap(); }";

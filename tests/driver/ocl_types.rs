@@ -12,6 +12,7 @@ fn ocl_buffer(context: &Context, flags: MemFlags, data: &[u32]) -> ocl::Buffer<u
 
 #[test]
 fn a_pro_que_kernel_runs_between_two_of_ours() {
+    require!(!device().is_builtin(), "OpenCL library");
     let context = context();
     let (main, queue, data) = (context.queue(), second_queue(&context), buffer(&context, 0..101u32));
     let source = "kernel void twice(global uint *data) { data[get_global_id(0)] *= 2; }";
@@ -31,6 +32,7 @@ fn a_pro_que_kernel_runs_between_two_of_ours() {
 
 #[test]
 fn a_view_keeps_its_range_or_is_refused() {
+    require!(!device().is_builtin(), "OpenCL library");
     let context = context();
     let step = context.device().limits().alignment / 4;
     let (queue, data) = (context.queue().to_ocl().unwrap(), buffer(&context, 0..step as u32 + 3));
@@ -46,6 +48,7 @@ fn a_view_keeps_its_range_or_is_refused() {
 
 #[test]
 fn converting_again_gives_the_same_handles() {
+    require!(!device().is_builtin(), "OpenCL library");
     let context = context();
     let (queue, data) = (context.queue(), buffer(&context, [1u32; 4]));
     for _ in 0..3 {
@@ -59,6 +62,7 @@ fn converting_again_gives_the_same_handles() {
 
 #[test]
 fn each_side_keeps_the_memory_alive() {
+    require!(!device().is_builtin(), "OpenCL library");
     let context = context();
     let ours = Buffer::from_ocl(&context, &ocl_buffer(&context, MemFlags::READ_WRITE, &[1, 2])).unwrap();
     launch(&context.queue(), &adder(&context, &ours, 10), 2).enqueue().unwrap();
@@ -70,6 +74,7 @@ fn each_side_keeps_the_memory_alive() {
 
 #[test]
 fn an_imported_sub_buffer_keeps_its_order_with_its_parent() {
+    require!(!device().is_builtin(), "OpenCL library");
     let context = context();
     let step = context.device().limits().alignment / 4;
     let whole = ocl_buffer(&context, MemFlags::READ_WRITE, &vec![1; 2 * step]);
@@ -88,6 +93,7 @@ fn an_imported_sub_buffer_keeps_its_order_with_its_parent() {
 
 #[test]
 fn what_cannot_be_shared_safely_is_refused() {
+    require!(!device().is_builtin(), "OpenCL library");
     let (context, other) = (context(), context());
     refused(Buffer::from_ocl(&context, &ocl_buffer(&other, MemFlags::READ_WRITE, &[1])), Invalid, "another context");
 
@@ -102,4 +108,64 @@ fn what_cannot_be_shared_safely_is_refused() {
     drop(mapping);
     data.to_ocl().unwrap();
     refused(queue.map(&data).wait(), Invalid, "shared with `ocl`");
+}
+
+/// `ocl` is linked to these in place of the loader's functions, which they call unless they are told to fail.
+#[cfg(target_os = "linux")]
+mod counting {
+    use std::{cell::Cell, ffi::c_void, sync::LazyLock};
+
+    use libloading::Library;
+
+    use crate::double::CL_OUT_OF_RESOURCES;
+
+    thread_local! {
+        /// The functions whose names start with this fail.
+        pub static FAILING: Cell<Option<&'static str>> = const { Cell::new(None) };
+        pub static FAILURES: Cell<usize> = const { Cell::new(0) };
+    }
+
+    // SAFETY: it is the system's loader, which the test is linked with.
+    static LOADER: LazyLock<Library> = LazyLock::new(|| unsafe { Library::new("libOpenCL.so.1") }.unwrap());
+
+    macro_rules! stand_ins {
+        ($($name:ident)*) => {$(
+            #[unsafe(no_mangle)]
+            unsafe extern "C" fn $name(object: *mut c_void) -> i32 {
+                let name = stringify!($name);
+                if FAILING.get().is_some_and(|start| name.starts_with(start)) {
+                    FAILURES.set(FAILURES.get() + 1);
+                    return CL_OUT_OF_RESOURCES;
+                }
+                // SAFETY: the loader's function has this signature, and the caller vouches for the object.
+                unsafe { LOADER.get::<unsafe extern "C" fn(*mut c_void) -> i32>(name.as_bytes()).unwrap()(object) }
+            }
+        )*};
+    }
+    stand_ins!(clRetainContext clRetainCommandQueue clRetainMemObject clReleaseContext clReleaseCommandQueue clReleaseMemObject);
+}
+
+/// A driver may refuse both after a lost device, and `ocl`'s own types then panic.
+#[test]
+#[cfg(target_os = "linux")]
+fn a_retain_or_a_release_that_fails_is_no_panic() {
+    use counting::{FAILING, FAILURES};
+    let context = context();
+    let (data, theirs) = (buffer(&context, [1u32; 4]), ocl_buffer(&context, MemFlags::READ_WRITE, &[1]));
+    FAILING.set(Some("clRetain"));
+    let results = [
+        context.to_ocl().map(drop),
+        context.queue().to_ocl().map(drop),
+        data.to_ocl().map(drop),
+        Buffer::from_ocl(&context, &theirs).map(drop),
+    ];
+    FAILING.set(Some("clRelease"));
+    let retains = FAILURES.take();
+    let held = (context.queue().to_ocl().unwrap(), data.to_ocl().unwrap());
+    drop((Buffer::from_ocl(&context, &theirs).unwrap(), data, context));
+    FAILING.set(None);
+    drop(held);
+    assert!(results.iter().all(Result::is_err), "{results:?}");
+    assert_eq!(retains, results.len());
+    assert!(FAILURES.get() > 0);
 }

@@ -20,6 +20,7 @@
 //!
 //! Nothing here starts a thread. Once a device is open, only [`Queue::wait`] and [`Queue::finish`] wait for the GPU.
 
+mod adapter;
 mod device;
 mod error;
 mod gpu;
@@ -28,10 +29,11 @@ mod memory;
 mod program;
 mod queue;
 
-pub use bevy_opencl_compiler as compiler;
+pub use bevy_opencl_compiler::{self as compiler, FaultKind};
 
 pub use self::{
-    device::{Capabilities, Device},
+    adapter::{Adapter, Capabilities},
+    device::Device,
     error::{Error, Result},
     info::Info,
     memory::{
@@ -42,6 +44,7 @@ pub use self::{
     },
     program::{
         argument::Arg,
+        fault::Fault,
         kernel::{Kernel, Program},
         launch::Launch,
         work_size::WorkSize,
@@ -49,5 +52,6 @@ pub use self::{
     queue::{
         event::{Event, Readback},
         submit::Queue,
+        timestamp::Timestamp,
     },
 };

@@ -2,8 +2,10 @@
 
 pub(super) mod arg;
 pub(super) mod build;
+#[cfg(feature = "builtin")]
+pub(super) mod builtin;
 pub(super) mod element_type;
-mod guards;
+pub(super) mod guards;
 pub(super) mod handle;
 pub(super) mod kernel;
 mod names;

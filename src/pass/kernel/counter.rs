@@ -62,15 +62,15 @@ impl Counter {
         Ok(())
     }
 
+    /// For just before a launch: copies a count that the kernel may change.
+    pub fn keep(&self, count: ClSlice, cx: &Inputs) -> Result<()> {
+        let Some(copy) = &self.copy else { return Ok(()) };
+        cx.queue.copy(&cx.slots.buffer(count)?.slice()?.slice(..WORD)?, copy).enqueue()
+    }
+
     pub fn bind(&mut self, kernel: &mut Kernel, count: ClSlice, size: WorkSize, cx: &Inputs) -> Result<()> {
         let (first, found) = (self.first_index(), cx.slots.buffer(count)?);
-        let (whole, start) = match &self.copy {
-            Some(copy) => {
-                cx.queue.copy(&found.slice()?.slice(..WORD)?, copy).enqueue()?;
-                (copy, 0)
-            }
-            None => (found.whole, found.range.start),
-        };
+        let (whole, start) = self.copy.as_ref().map_or((found.whole, found.range.start), |copy| (copy, 0));
         let index = u32::try_from(start / WORD).ok().filter(|_| start.is_multiple_of(WORD));
         let index = index.ok_or_else(|| fail!(Invalid, "the count has to lie on a whole word of the first 16 GiB"))?;
         let buffer = BufferRef { whole, range: 0..whole.len(), element: ElementType::of::<u8>(), bands: None };

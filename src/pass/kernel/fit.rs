@@ -15,9 +15,9 @@ pub(super) struct Wanted<'a> {
     pub is_derived: bool,
 }
 
-/// Whether two types of one size also hold the same numbers, as far as is known.
-fn alike(a: Layout, b: Layout) -> bool {
-    a.size == b.size && a.numeric.zip(b.numeric).is_none_or(|(a, b)| a.scalar == b.scalar)
+/// Whether a `host` value of `size` bytes has the size of `wanted` and, as far as is known, its numbers.
+fn alike(wanted: Layout, host: ElementType, size: usize) -> bool {
+    wanted.size == size && wanted.numeric.is_none_or(|wanted| host.scalar().is_none_or(|given| given == wanted.scalar))
 }
 
 impl Wanted<'_> {
@@ -82,8 +82,7 @@ impl Wanted<'_> {
         if self.wants_other_struct(host) {
             return Err(self.refuse(one(host), &format!("pass {}", one(&self.param.type_name))));
         }
-        let Some(layout) = self.layout.filter(|layout| !alike(*layout, Layout { size: bytes.len(), ..host.layout }))
-        else {
+        let Some(layout) = self.layout.filter(|layout| !alike(*layout, host, bytes.len())) else {
             return Ok(());
         };
         let cure = match (layout.numeric, literal(host, bytes)) {
@@ -105,7 +104,7 @@ impl Wanted<'_> {
             };
             return Err(self.refuse(format_args!("elements of `{host}`"), &cure));
         }
-        let Some(layout) = self.layout.filter(|layout| !alike(*layout, host.layout)) else { return Ok(()) };
+        let Some(layout) = self.layout.filter(|layout| !alike(*layout, host, host.size())) else { return Ok(()) };
         let cure = match (layout.numeric, host.layout.numeric) {
             // This is how `vload3` reads packed vectors.
             (Some(Numeric { scalar, lanes: 1 }), Some(given)) if given == (Numeric { scalar, lanes: 3 }) => {
@@ -124,7 +123,7 @@ impl Wanted<'_> {
 
     /// For a Rust struct that has passed those checks: whether it has the same fields too.
     pub fn check_fields(&self, host: ElementType, structs: &Structs) -> Result<()> {
-        let (Some(layout), None) = (self.layout, host.numbers()) else { return Ok(()) };
+        let (Some(layout), None) = (self.layout, host.scalar()) else { return Ok(()) };
         let (type_name, described) = (&self.param.type_name, Description::find(host));
         if self.is_derived && !described.is_some_and(|described| structs.declares(described)) {
             let cure = format!("pass the struct that `{type_name}` was declared from");
@@ -136,10 +135,8 @@ impl Wanted<'_> {
                 let other = described.numbers().into_iter().find(|field| field.scalar != scalar);
                 other.map(|field| format!("its `{}` is of `{}`", field.path, field.scalar.rust_name()))
             }
-            (Some(_), None) if !host.to_string().starts_with('[') => {
-                Some("it does not derive `ClType`, so its fields are not known".to_owned())
-            }
-            (_, None) => None,
+            (Some(_), None) => Some("it does not derive `ClType`, so its fields are not known".to_owned()),
+            (None, None) => None,
         };
         let Some(difference) = difference else { return Ok(()) };
         let cure = "give both sides one type, or use `ClSlice::reinterpret` to take a buffer's bytes as they are";

@@ -19,6 +19,7 @@ use crate::{
     },
     memory::{Access, BufferRef, MemoryRef},
     pass::{
+        definition::Readiness,
         inputs::Inputs,
         record::{Clock, Record, TimedLaunch},
     },
@@ -142,8 +143,24 @@ impl Instance {
         Wanted { param: &self.params()[index], layout, is_derived }
     }
 
+    /// Checks the arguments. On the built-in device, it is `Pending` until there is a pipeline for them.
+    pub fn prepare(&mut self, args: Arguments, cx: &Inputs) -> Result<Readiness> {
+        self.check(args, cx)?;
+        let Some(extent) = cx.extent.filter(|_| cx.queue.device().is_builtin()) else { return Ok(Readiness::Ready) };
+        let size = self.size(extent.resolve(cx.slots)?)?;
+        for index in 0..self.parameters.len() {
+            let Some(given) = args.get(self.parameters[index].origin) else { continue };
+            let resolved = Resolved::new(given, self.wanted(index), cx, &Clock::default(), group_items(size))?;
+            self.bind(index, resolved, cx.context())?;
+        }
+        if let (Some(counter), Some(count)) = (&mut self.counter, cx.count()) {
+            counter.bind(&mut self.kernel, count, size, cx)?;
+        }
+        Ok(if self.kernel.prepare(size)? { Readiness::Ready } else { Readiness::Pending })
+    }
+
     /// Finds all that would stop a launch, and lets go of memory that is no longer an argument.
-    pub fn check(&mut self, args: Arguments, cx: &Inputs) -> Result<()> {
+    fn check(&mut self, args: Arguments, cx: &Inputs) -> Result<()> {
         (self.is_stale, self.twin) = (true, None);
         let limits = cx.queue.device().limits();
         let size = cx.extent.map(|extent| {
@@ -297,6 +314,7 @@ impl Instance {
         if let Some(counter) = &mut self.counter {
             let count = inputs.count().ok_or_else(|| fail!(Invalid, "its count has gone since it was checked"))?;
             counter.bind(&mut self.kernel, count, self.size, &inputs)?;
+            counter.keep(count, &inputs)?;
         }
 
         for size in &self.launches {
@@ -326,6 +344,8 @@ impl Instance {
             self.launches = match size.group {
                 _ if size.is_empty() => Launches::new(),
                 Some(_) => [size].into(),
+                // The built-in device fills up the last group by itself.
+                None if self.is_splittable && queue.device().is_builtin() => [size].into(),
                 None if self.is_splittable => grouping.split(size),
                 None => [grouping.whole(size, name, histories.entry(name.clone()).or_default())].into(),
             };

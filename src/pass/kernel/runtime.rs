@@ -13,7 +13,7 @@ use super::{
     types::{Binding, ClTypes},
 };
 use crate::{
-    driver::{ClError, Result, fail, lock},
+    driver::{ClError, Device, Result, fail, lock},
     memory::{Access, EventRoom, Uses},
     pass::{
         definition::{ClPass, Readiness},
@@ -36,16 +36,16 @@ pub struct Runtime {
     /// The newest source. It outlives its asset.
     source: Option<ClProgram>,
     /// What all this was made for: the program, the entry point, the options and the queue's device.
-    identity: Option<Box<(AssetId<ClProgram>, String, ClBuildOptions, usize)>>,
+    identity: Option<Box<(AssetId<ClProgram>, String, ClBuildOptions, Device)>>,
 }
 
 impl Runtime {
     /// Starts over if the component has become another kernel.
     fn follow(&mut self, kernel: &ClKernel, cx: &Prepare) {
-        let (program, device) = (kernel.program().id(), cx.queue.device().as_raw().addr());
+        let (program, device) = (kernel.program().id(), cx.queue.device());
         let now = (program, kernel.name(), kernel.options(), device);
-        if self.identity.as_deref().is_none_or(|was| (was.0, was.1.as_str(), &was.2, was.3) != now) {
-            let identity = (program, kernel.name().to_owned(), kernel.options().clone(), device);
+        if self.identity.as_deref().is_none_or(|was| (was.0, was.1.as_str(), &was.2, &was.3) != now) {
+            let identity = (program, kernel.name().to_owned(), kernel.options().clone(), device.clone());
             *self = Self { identity: Some(identity.into()), ..default() };
         }
     }
@@ -55,7 +55,7 @@ impl Runtime {
         let (args, is_counted) = (Arguments { named: &kernel.args, typed: &self.bindings }, cx.count().is_some());
         let is_due = |it: &Instance| it.build.is_of(source, kernel.options()) && it.is_counted() == is_counted;
         if let Some(current) = self.current.as_mut().filter(|current| is_due(current)) {
-            return current.check(args, cx).map(|()| Readiness::Ready);
+            return current.prepare(args, cx);
         }
         let mut instance = match self.candidate.take().filter(|candidate| is_due(candidate)) {
             Some(candidate) => *candidate,
@@ -64,12 +64,13 @@ impl Runtime {
                 None => return Ok(Readiness::Pending),
             },
         };
-        if let Err(error) = instance.check(args, cx) {
+        let readiness = instance.prepare(args, cx);
+        if readiness == Ok(Readiness::Ready) {
+            self.current = Some(instance);
+        } else {
             self.candidate = Some(instance.into());
-            return Err(error);
         }
-        self.current = Some(instance);
-        Ok(Readiness::Ready)
+        readiness
     }
 
     /// The memory that the kernel is given by type, or that it may push messages to.
@@ -135,11 +136,11 @@ fn new_instance(source: &ClProgram, kernel: &ClKernel, is_counted: bool, cx: &mu
     let mut counter = None;
     if is_counted {
         let signature = compiled.program.kernel(kernel.name())?.signature().clone();
-        if !compiled.is_splittable(&signature.name) {
+        if !compiled.is_countable(&signature.name) {
             return Err(fail!(
                 Invalid,
-                "its size comes from the device, but it may ask for its size, offset or group, or use local memory \
-                 or a barrier; do without those, or give it a whole size and the count as an argument"
+                "its size comes from the device, but it may ask for its size, offset or group, or use local memory, \
+                 a barrier or more than OpenCL C 1.2; do without those, or give it a whole size and the count as an argument"
             ));
         }
         let counted = cx.request(source, &kernel.options().clone().with_appendix(&Counter::source(&signature)))?;

@@ -5,7 +5,7 @@ use std::sync::{LazyLock, Mutex};
 use bevy::{ecs::entity::EntityHashMap, pbr::MeshUniform, prelude::*, render::render_resource::ShaderSize};
 
 use super::{
-    checks::{check_components, check_renderer},
+    checks::{check_components, check_renderer, may_read_matrices},
     component::ClInstances,
 };
 use crate::{
@@ -151,14 +151,25 @@ impl ClInstances {
             let name = &self.material.name;
             return Err(fail!(Invalid, "`{name}` has a vertex shader; instances need a material that has none"));
         }
-        let fields = Fields::find(cx.slots, self)?;
+        let mut fields = Fields::find(cx.slots, self)?;
         if let Some(sharing) = cx.world().get_resource::<ClSharing>() {
             fields.limit(&sharing.renderer.limits(), false)?;
         }
         let blends = packer.blender.prepare(self, cx)?;
         let Some(program) = cx.build(&PROGRAM, &default())? else { return Ok(Readiness::Pending) };
         packer.kernels.load(&program, cx.context().device())?;
-        Ok(blends)
+        // Instances that are drawn already wait for a new pipeline within the frame, and do not blink.
+        if self.is_drawn || !cx.context().device().is_builtin() || blends == Readiness::Pending {
+            return Ok(blends);
+        }
+        let mut prepare =
+            |all: &[Field]| packer.kernels.prepare("pack_instances", all.iter().flat_map(|it| it.args(&all[0])));
+        let mut all = vec![prepare(&fields.all)?];
+        if let Some((readiness, blended)) = packer.blender.prepare_pipelines(self, cx)? {
+            (fields.all[0], fields.all[1]) = blended;
+            all.extend([readiness, prepare(&fields.all)?]);
+        }
+        Ok(if all.contains(&Readiness::Pending) { Readiness::Pending } else { Readiness::Ready })
     }
 
     fn pack(&self, Packer { kernels, sent, blender }: &mut Packer, cx: &Record) -> Result<()> {
@@ -166,7 +177,7 @@ impl ClInstances {
         let Some(sharing) = world.get_resource::<ClSharing>() else { return Ok(()) };
         let mut fields = Fields::find(cx.slots, self)?;
         check_components(world, entity)?;
-        let has_records = self.material.may_read_matrices(world);
+        let has_records = may_read_matrices(world, entity);
         let (len, limit) = (fields.len, fields.limit(&sharing.renderer.limits(), has_records)?);
         if len == 0 || !world.get::<InheritedVisibility>(entity).is_some_and(|visibility| visibility.get()) {
             return Ok(());

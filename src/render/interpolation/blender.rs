@@ -33,6 +33,24 @@ impl Blender {
         self.kernels.load(&program, cx.context().device()).map(|()| Readiness::Ready)
     }
 
+    /// For the built-in device, once it is ready: whether its kernels and the recorder's can be launched with no wait,
+    /// and fields that lie as those of [`Self::blend`] will.
+    pub fn prepare_pipelines(
+        &mut self,
+        moving: &impl Moving,
+        cx: &Prepare,
+    ) -> Result<Option<(Readiness, (Field, Field))>> {
+        let Some(motion) = moving.motion() else { return Ok(None) };
+        let fields = Fields::find(cx.slots, &motion)?;
+        let stand_ins = if motion.mirror(cx.world()).is_some() { 0 } else { 2 };
+        let both = [
+            self.kernels.prepare("take_snapshot", fields.args().chain(fields.count.args(&fields.positions)))?,
+            self.kernels.prepare("blend", fields.args().chain(std::iter::repeat_n(fields.stand_in(), stand_ins)))?,
+        ];
+        let readiness = if both.contains(&Readiness::Pending) { Readiness::Pending } else { Readiness::Ready };
+        Ok(Some((readiness, fields.blended(&Buffer::uninitialised(cx.context(), size_of::<Vec4>())?))))
+    }
+
     /// The positions and the rotations to draw, unless those are the game's own.
     pub fn blend<C: Moving>(&mut self, moving: &C, cx: &Record) -> Result<Option<(Field, Field)>> {
         let (world, Some(motion)) = (cx.world(), moving.motion()) else { return Ok(None) };
@@ -50,10 +68,9 @@ impl Blender {
         let drawn = buffer_for(cx.context(), self.drawn.take(), fields.bytes())?;
         let before = UVec4::new(older.len, entities.is_some().into(), older.first, first);
         let fraction = fraction(world, &snapshots);
-        // With no mirror, the records stand in for its two buffers, and are not read as those.
         let rest = [
-            entities.map_or(&older.records, |entities| entities.whole).into(),
-            older.rows.as_ref().unwrap_or(&older.records).into(),
+            entities.map_or(fields.stand_in(), |entities| entities.whole.into()),
+            older.rows.as_ref().map_or(fields.stand_in(), Arg::from),
             (&older.records).into(),
             Arg::value(&before),
             Arg::value(&fraction),
@@ -63,10 +80,7 @@ impl Blender {
         // has room for as many, and the snapshot has its own length and the same stride.
         unsafe { self.kernels.launch(cx.queue(), "blend", fields.args().chain(rest), self.kernels.at_least(len)) }?;
 
-        let field = |record: usize| Field::new(drawn.clone(), [4 * record, 4 * fields.stride as usize, 4], len);
-        let blended = (field(0), if motion.rotations.is_some() { field(1) } else { Field::default() });
-        self.drawn = Some(drawn);
-        Ok(Some(blended))
+        Ok(Some(fields.blended(self.drawn.insert(drawn))))
     }
 }
 

@@ -61,7 +61,7 @@ pub(super) struct Fields {
     pub count: Field,
     len: u32,
     /// The records that each element takes.
-    pub stride: u32,
+    stride: u32,
 }
 
 impl Fields {
@@ -79,6 +79,18 @@ impl Fields {
 
     pub fn bytes(&self) -> usize {
         self.positions.len * self.stride as usize * RECORD_BYTES
+    }
+
+    /// For a kernel's buffer that it does not read.
+    pub fn stand_in(&self) -> Arg<'_> {
+        self.positions.args(&self.positions)[0]
+    }
+
+    /// The positions and the rotations among the records of `buffer`.
+    pub fn blended(&self, buffer: &Buffer<u8>) -> (Field, Field) {
+        let field =
+            |record: usize| Field::new(buffer.clone(), [4 * record, 4 * self.stride as usize, 4], self.positions.len);
+        (field(0), if self.rotations.is_present() { field(1) } else { Field::default() })
     }
 
     /// `MOVING` in interpolation.cl.

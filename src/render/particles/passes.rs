@@ -74,14 +74,27 @@ impl ClPass for ClParticles {
 impl ClParticles {
     fn build(&self, programs: &mut Programs, cx: &mut Prepare) -> Result<Readiness> {
         check_settings(self)?;
-        Fields::find(cx.slots, self)?;
+        let fields = Fields::find(cx.slots, self)?;
         programs.program = kernels::build(cx, self.kind.is_points())?;
         let is_sorted = self.depth_sort && self.blend == ClBlend::Alpha;
         let new_sorter = || Arc::new(Mutex::new(Sorter::new(cx.context())));
         programs.sorter = is_sorted.then(|| programs.sorter.take().unwrap_or_else(new_sorter));
         let sorts = programs.sorter.as_ref().map_or(Ok(Readiness::Ready), |sorter| lock(sorter).prepare(cx))?;
-        let blends = programs.blender.prepare(self, cx)? == Readiness::Ready;
-        Ok(if programs.program.is_some() && blends { sorts } else { Readiness::Pending })
+        let (Some(program), Readiness::Ready) = (&programs.program, programs.blender.prepare(self, cx)?) else {
+            return Ok(Readiness::Pending);
+        };
+        let (device, mut all) = (cx.context().device(), vec![sorts]);
+        // Particles that are drawn already wait for a new pipeline within the frame, and do not blink.
+        if device.is_builtin() && !self.is_drawn {
+            all.push(kernels::prepare(self, &fields, is_sorted, program, device)?);
+            if let Some((readiness, (positions, _))) = programs.blender.prepare_pipelines(self, cx)? {
+                all.extend([
+                    readiness,
+                    kernels::prepare(self, &Fields { positions, ..fields }, is_sorted, program, device)?,
+                ]);
+            }
+        }
+        Ok(if all.contains(&Readiness::Pending) { Readiness::Pending } else { Readiness::Ready })
     }
 
     fn add_to_scene(&self, programs: &mut Programs, cx: &Record) -> Result<()> {

@@ -151,14 +151,12 @@ fn a_struct_is_not_taken_for_its_namesake_or_for_other_numbers() {
 #[test]
 fn a_program_that_only_the_driver_understands_still_builds() {
     let mut app = app_with(plugin());
+    if app.context().device().is_builtin() {
+        return skip("OpenCL library");
+    }
     let program = app.program(
         "typedef struct { float2 position; float age; uchar flags[4]; } Spark;
-        #ifdef __clang__
-        #define TWO __builtin_popcount(3)
-        #else
-        #define TWO no_such_function()
-        #endif
-        kernel void age(global Spark *out) { out->age = TWO; }",
+        kernel void age(global Spark *out) { out->age = ({ __auto_type two = __builtin_popcount(3); two; }); }",
     );
     assert_eq!(app.output::<Spark>(ClKernel::new(program, "age"), 1).unwrap()[0].age, 2.0);
 }

@@ -81,9 +81,9 @@ fn bury(mut commands: Commands, mut deaths: MessageReader<Death>) {
 
 #[test]
 fn the_game_runs() {
-    use crate::compute::support::{ComputeApp, TestApp, app_for_files, start};
+    use crate::compute::support::{ComputeApp, TestApp, app_for_files, plugin, start};
 
-    let (mut app, _folder) = app_for_files(&[("survivors.cl", include_str!("survivors.cl"))], false);
+    let (mut app, _folder) = app_for_files(plugin(), &[("survivors.cl", include_str!("survivors.cl"))], false);
     app.add_plugins((
         ClMirrorPlugin::<Enemy>::default(),
         ClMessagePlugin::<Death>::default(),

@@ -9,6 +9,8 @@ mod rewrite;
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 pub use self::{builder::Builder, rewrite::rewrite};
 use crate::{
     check::tree::AtomicOp,
@@ -19,6 +21,8 @@ use crate::{
 
 /// An index into [`Function::nodes`].
 pub type Value = usize;
+/// Most lists are this short, and then need no allocation.
+pub type Values = SmallVec<[Value; 2]>;
 /// An index into [`Function::registers`].
 pub type Register = usize;
 /// An index into a list of [`Object`]s.
@@ -77,8 +81,8 @@ pub enum Op {
     Join,
     Low,
     High,
-    /// The WGSL function of this name.
-    Native(&'static str),
+    /// The WGSL function of this name. The second reference keeps a node small.
+    Native(&'static &'static str),
 }
 
 /// WGSL's ids, which count within one dispatch.
@@ -106,8 +110,8 @@ pub enum Statement {
 #[derive(Clone, Debug)]
 pub struct Instruction {
     pub action: Action,
-    pub operands: Vec<Value>,
-    pub results: Vec<Value>,
+    pub operands: Values,
+    pub results: Values,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -133,6 +137,8 @@ pub enum Action {
     },
     /// Waits for the group, and tells whether the operand holds for any of its work-items.
     Vote,
+    /// Takes what must hold for the check with this index, and three words each for the position and the extent.
+    Check(usize),
 }
 
 /// An access through a pointer. The `memory` stage turns each into reads and writes of arrays.
@@ -164,6 +170,8 @@ pub struct Object {
     /// Zero for a buffer, whose size is among the parameters.
     pub bytes: u32,
     pub alignment: u32,
+    /// What a report counts its elements in.
+    pub element_bytes: u32,
 }
 
 #[derive(Clone, Debug)]
@@ -183,7 +191,9 @@ pub enum ObjectKind {
         offset: u32,
         pointees: Vec<ObjectId>,
     },
-    Local,
+    Local {
+        is_argument: bool,
+    },
     Private,
 }
 

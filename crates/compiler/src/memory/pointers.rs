@@ -91,7 +91,7 @@ impl<'a> Pointers<'a> {
         let is_in_space = |object: &ObjectId| match self.objects[*object].kind {
             ObjectKind::Buffer { .. } => matches!(access.space, AddressSpace::Global | AddressSpace::Constant),
             ObjectKind::Constant { .. } => access.space == AddressSpace::Constant,
-            ObjectKind::Local => access.space == AddressSpace::Local,
+            ObjectKind::Local { .. } => access.space == AddressSpace::Local,
             ObjectKind::Argument { .. } | ObjectKind::Private => access.space == AddressSpace::Private,
         };
         let in_space = Vec::from_iter(objects.iter().copied().filter(is_in_space));
@@ -128,6 +128,8 @@ impl<'a> Pointers<'a> {
         for &source in sources {
             facts.include(&self.values[source]);
         }
+        // An index from the host does not make a null argument a pointer of the host's.
+        facts.is_foreign &= !(matches!(node.op, Op::Offset(_)) && self.is_plain_number(operands[0]));
         Facts { zeros: zeros.min(32), ..facts }
     }
 

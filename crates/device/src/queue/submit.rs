@@ -47,6 +47,12 @@ impl Queue {
         Ok(record(&mut batches[last]))
     }
 
+    /// Lets `encode` record wgpu's own commands, such as a copy to a texture, in order with all others. If wgpu refuses
+    /// one, the device fails.
+    pub fn encode(&self, encode: impl FnOnce(&mut wgpu::CommandEncoder)) -> Result<()> {
+        self.record(0, |batch| encode(batch.encoder()))
+    }
+
     /// An event for the commands so far. Later commands up to the next flush may complete with it.
     pub fn event(&self) -> Result<Event> {
         self.record(0, |batch| batch.event.clone())
@@ -56,7 +62,8 @@ impl Queue {
     pub fn flush(&self) -> Result<()> {
         let _order = self.submitting.lock();
         let batches = mem::take(&mut *self.batches.lock());
-        for batch in batches {
+        for mut batch in batches {
+            self.messages.lock().expect_reports(&mut batch).map_err(|error| self.gpu.fail(error))?;
             let submitted = batch.submit().map_err(|error| self.gpu.fail(error))?;
             self.submitted.lock().push(submitted);
         }
@@ -65,6 +72,9 @@ impl Queue {
 
     /// Completes the events whose commands have run. A renderer's own submissions do that too.
     pub fn poll(&self) -> Result<()> {
+        if self.submitted.lock().is_empty() {
+            return self.gpu.check();
+        }
         self.poll_device(wgpu::PollType::Poll)
     }
 
@@ -86,11 +96,6 @@ impl Queue {
     #[cfg(not(target_family = "wasm"))]
     pub fn finish(&self) -> Result<()> {
         self.wait(&self.event()?)
-    }
-
-    /// What completed launches have printed since the last call.
-    pub fn take_printed(&self) -> Result<String> {
-        self.messages.lock().take()
     }
 
     fn poll_device(&self, how: wgpu::PollType) -> Result<()> {
