@@ -13,7 +13,8 @@ use crate::render::bridge;
 #[non_exhaustive]
 pub enum ClBackend {
     /// The first that there is of: a driver for the renderer's GPU, the built-in device on a GPU, any other driver,
-    /// and the built-in device in software. With no renderer, a driver for any GPU comes first.
+    /// and the built-in device in software. With no renderer, a driver for any GPU comes first, and with the feature
+    /// `ocl` any driver does.
     #[default]
     Auto,
     /// Only an OpenCL driver. A game needs this if it uses raw handles, `ocl`, GL objects or a vendor's extensions.
@@ -57,7 +58,8 @@ impl DeviceChoice {
         let mut preferences = Vec::from_iter(renderers.clone().map(Preference::Device));
         preferences.extend_from_slice(Preference::FASTEST);
         let best = drivers.map(|devices| rank(&devices, &preferences).remove(0));
-        if self.backend == ClBackend::Driver {
+        // A game that links the `ocl` crate needs a driver, wherever that runs.
+        if self.backend == ClBackend::Driver || (cfg!(feature = "ocl") && best.is_ok()) {
             return Ok(vec![best?]);
         }
         let is_on_the_right_gpu = |device: &Device| match has_renderer(world) {

@@ -59,10 +59,10 @@
 //! # Handle failure, and ship
 //!
 //! Programs build in the background, and calls wait for them in order. A mistake triggers one [`ClFailed`], which
-//! names the fix. With no driver the game still starts, and [`ClStatus`] says why. See [shipping](guide::shipping) and
-//! [troubleshooting](guide::troubleshooting).
+//! names the fix. With no driver, kernels run on the [built-in device](guide::builtin_device). See
+//! [shipping](guide::shipping) and [troubleshooting](guide::troubleshooting).
 //!
-//! A kernel is native code, and nothing checks its memory accesses. Do not load kernels from
+//! On a driver a kernel is native code, and nothing checks its memory accesses. Do not load kernels from
 //! untrusted mods.
 
 // The derive names the crate by its path, which has to work in here too.

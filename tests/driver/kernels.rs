@@ -178,6 +178,8 @@ fn numbers_of_another_type_are_refused_unless_they_come_as_bytes() {
     refused(scale.set_arg("by", Arg::value(&2)), Argument, "it is `float`, but was given a value of `i32`");
     refused(scale.set_arg("by", Arg::value(&2.0)), Argument, "`f64`; use `f32`");
     refused(scale.set_arg("data", &words), Argument, "`global float*`, but was given a buffer of `u32`");
+    let rows = buffer(&context, [[[1u32; 5]; 2]]);
+    refused(scale.set_arg("data", &rows), Argument, "`global float*`, but was given a buffer of `[[u32; 5]; 2]`");
     refused(scale.set_arg("unused", &buffer(&context, [[0f32; 3]])), Argument, "`[f32; 3]`; use `Vec4`");
 
     scale.set_arg("data", &data.cast::<[f32; 2]>().unwrap()).unwrap();

@@ -100,7 +100,8 @@ fn check_source(
     pragma::check_supported(&pragmas, options)?;
     let items = parse::parse(&tokens, &mut parse::Names::default(), options.plain_float(), false)?;
     drop(tokens);
-    let module = check::check(&items, standard, sources, options, Dialect::OWN)?;
+    let dialect = Dialect { keeps_const_after: pragma::keep_const(&pragmas), ..Dialect::OWN };
+    let module = check::check(&items, standard, sources, options, dialect)?;
     Ok((module, pragma::forbid_contraction(&pragmas)))
 }
 

@@ -74,7 +74,7 @@ impl Survey {
         let size = if address_bits == 64 { Scalar::ULong } else { Scalar::UInt };
         let macros = predefined::with_size_types(&standard, size, &self.options, &mut sources)?;
         let tokens = preprocess::expand_again(self.output.tokens.clone(), &macros, &sources)?;
-        let dialect = Dialect { size, is_lenient: true };
+        let dialect = Dialect { size, is_lenient: true, ..Dialect::OWN };
         let items = parse::parse(&tokens, &mut parse::Names::default(), self.options.plain_float(), true)?;
         Ok(check::kernels(&check::check(&items, standard, &mut sources, &self.options, dialect)?))
     }

@@ -33,6 +33,18 @@ pub(super) enum Given {
     Value(ElementType, SmallVec<[u8; 64]>),
 }
 
+impl Given {
+    /// Fills `bytes` with zeros to the size that the value has in OpenCL C.
+    pub fn value(element: ElementType, mut bytes: SmallVec<[u8; 64]>) -> Self {
+        let size = match element.numbers() {
+            Some((scalar, 3)) => 4 * scalar.size(),
+            _ => element.size(),
+        };
+        bytes.resize(size, 0);
+        Self::Value(element, bytes)
+    }
+}
+
 impl MapArg {
     /// A buffer. In the statement, `name` stands for one of its elements.
     pub fn buffer<T: Pod + Send + Sync>(name: &str, buffer: &Buffer<T>) -> Self {
@@ -41,11 +53,7 @@ impl MapArg {
 
     /// A value that is the same for all elements.
     pub fn value<T: Pod>(name: &str, value: T) -> Self {
-        let (element, mut bytes) = (ElementType::of::<T>(), SmallVec::from_slice(bytes_of(&value)));
-        if let Some((scalar, 3)) = element.numbers() {
-            bytes.resize(4 * scalar.size(), 0);
-        }
-        Self { name: name.into(), given: Given::Value(element, bytes) }
+        Self { name: name.into(), given: Given::value(ElementType::of::<T>(), SmallVec::from_slice(bytes_of(&value))) }
     }
 }
 

@@ -101,7 +101,7 @@ impl ClMap {
             let given = match (arg.memory(), arg.value_type()) {
                 (Some(slice), _) if *is_assigned => Given::Buffer(operands.output(name.to_string(), slice)?),
                 (Some(slice), _) => Given::Buffer(operands.input(name.to_string(), slice)?),
-                (_, Some(element)) => Given::Value(element, values.next().unwrap_or_default()),
+                (_, Some(element)) => Given::value(element, values.next().unwrap_or_default()),
                 _ => return Err(fail!(Invalid, "`{name}` is only for kernels; give a buffer, a value or a time")),
             };
             Ok(MapArg { name: name.clone(), given })

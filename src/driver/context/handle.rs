@@ -58,12 +58,15 @@ pub(crate) struct ContextInner {
 impl Context {
     /// A context on the device that the variable `BEVY_OPENCL_DEVICE` names, or else on the best one: a GPU's own
     /// driver, the built-in device on a GPU, any other driver, or the built-in device in software. Drivers are ranked
-    /// by [`Preference::FASTEST`].
+    /// by [`Preference::FASTEST`]. With the feature `ocl`, which needs a driver, any driver comes first.
     pub fn best() -> Result<Self> {
         if let Some(device) = Device::from_env(Device::builtin)? {
             return Self::new(&[device]);
         }
         let driver = Device::all().map(|devices| rank(&devices, Preference::FASTEST).remove(0));
+        if cfg!(feature = "ocl") && driver.is_ok() {
+            return Self::new(&[driver?]);
+        }
         Self::new(&[driver_or_builtin(driver, |device| device.device_type() == DeviceType::Gpu, Device::builtin)?])
     }
 

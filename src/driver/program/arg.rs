@@ -104,13 +104,13 @@ impl From<usize> for ArgKey<'_> {
 pub(super) fn check_arg(param: &Param, arg: Arg<'_>) -> Result<()> {
     check_sort(param, arg.given)?;
     let Some(element) = arg.element.map(|look_up| look_up()) else { return Ok(()) };
-    let (Some(given), Some(wanted)) = (element.layout.numeric, Numeric::from_c_name(&param.type_name)) else {
+    let (Some(given), Some(wanted)) = (element.scalar(), Numeric::from_c_name(&param.type_name)) else {
         return Ok(());
     };
     let is_value = param.kind == ParamKind::Value;
     // A kernel may take a buffer's numbers in wider or narrower vectors, but its vectors of three have gaps.
     let needs_one_size = is_value || wanted.lanes == 3;
-    if given.scalar == wanted.scalar && (!needs_one_size || element.size() == wanted.layout().size) {
+    if given == wanted.scalar && (!needs_one_size || element.size() == wanted.layout().size) {
         return Ok(());
     }
     let rust = Numeric { lanes: wanted.lanes.next_power_of_two(), ..wanted }.rust_name();

@@ -51,6 +51,8 @@ pub struct ClInstances {
 #[derive(Clone, Debug)]
 pub(super) struct AnyMaterial {
     pub handle: UntypedHandle,
+    /// How often the game has set one. Even the same handle then replaces a `MeshMaterial3d` of the game's own.
+    pub changes: u32,
     pub name: ShortName<'static>,
     pub has_vertex_shader: bool,
     /// Inserts its `MeshMaterial3d`.
@@ -64,6 +66,7 @@ impl AnyMaterial {
         let vertex_shaders = [M::vertex_shader(), M::prepass_vertex_shader(), M::deferred_vertex_shader()];
         Self {
             handle: handle.untyped(),
+            changes: 0,
             name: ShortName::of::<M>(),
             has_vertex_shader: vertex_shaders.iter().any(|shader| !matches!(shader, ShaderRef::Default)),
             insert: |entity, handle| _ = entity.try_insert(MeshMaterial3d(handle.typed::<M>())),
@@ -124,7 +127,7 @@ impl ClInstances {
 
     /// Changes the material, to one of any type.
     pub fn set_material<M: Material>(&mut self, material: Handle<M>) {
-        self.material = AnyMaterial::new(material);
+        self.material = AnyMaterial { changes: self.material.changes.wrapping_add(1), ..AnyMaterial::new(material) };
     }
 
     /// Whether the last frame handed them to the renderer. It is false while the kernel that does so is

@@ -38,7 +38,8 @@ pub(super) fn attach(
     }
     for (entity, ClInstances { mesh, material, .. }, proxy, shown) in &all {
         // Change detection would miss what happened while the entity was disabled.
-        if proxy.zip(shown).is_some_and(|(Proxy(old), shown)| old.handle == material.handle && shown.0 == *mesh) {
+        let is_same = |old: &AnyMaterial| old.handle == material.handle && old.changes == material.changes;
+        if proxy.zip(shown).is_some_and(|(Proxy(old), shown)| is_same(old) && shown.0 == *mesh) {
             continue;
         }
         let mut entity = commands.entity(entity);

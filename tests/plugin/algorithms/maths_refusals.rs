@@ -117,7 +117,7 @@ fn a_mistake_in_a_statement_is_quoted_once_and_can_be_mended() {
     let [(_, error)] = &app.failures()[..] else { panic!("it did not fail exactly once") };
     let text = error.to_string();
     assert!(
-        error.kind() == ClErrorKind::Build && text.contains("statement:2:6") && text.contains("    y += gain"),
+        error.kind() == ClErrorKind::Build && text.contains("statement:2:6") && text.matches(" y += gain").count() == 1,
         "{text}"
     );
 

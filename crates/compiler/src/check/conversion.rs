@@ -22,6 +22,7 @@ impl Checker<'_> {
     /// Converts a value as an assignment does.
     pub(super) fn coerce(&self, value: Expr, to: &Type) -> Result<Expr> {
         refuse_half(to, value.span)?;
+        self.check_keeps_const(&value, to)?;
         let is_allowed = match (&value.ty, to) {
             (Type::Void, _) | (_, Type::Array(..)) => false,
             (from, to) if from == to => true,
@@ -43,6 +44,7 @@ impl Checker<'_> {
 
     pub(super) fn cast(&self, value: Expr, to: &Type, span: Span) -> Result<Expr> {
         refuse_half(to, span)?;
+        self.check_keeps_const(&value, to)?;
         let is_allowed = match (&value.ty, to) {
             (_, Type::Void) => true,
             (Type::Pointer(from), Type::Pointer(to)) => {
@@ -53,6 +55,18 @@ impl Checker<'_> {
             _ => return Ok(Expr { span, ..self.coerce(value, to)? }),
         };
         if is_allowed { Ok(Expr { span, ..value.convert(to.clone()) }) } else { Err(mismatch(&value, to)) }
+    }
+
+    fn check_keeps_const(&self, value: &Expr, to: &Type) -> Result<()> {
+        let (Some(start), Type::Pointer(had), Type::Pointer(gets)) = (self.dialect.keeps_const_after, &value.ty, to)
+        else {
+            return Ok(());
+        };
+        let applies = value.span.file == start.file && value.span.start > start.start;
+        if applies && had.qualifiers.is_const && !gets.qualifiers.is_const {
+            refuse!(value.span, "`{}` would lose its `const` as `{to}`", value.ty);
+        }
+        Ok(())
     }
 
     /// A scalar or a pointer as a `bool`.

@@ -20,7 +20,12 @@ mod type_name;
 pub use self::kernels::kernels;
 use self::{built_in::BuiltIns, scope::Scopes, statement::FunctionState, tree::Module};
 use crate::{
-    error::Result, options::Options, parse::syntax::Item, preprocess::Macros, scalar::Scalar, source::Sources,
+    error::Result,
+    options::Options,
+    parse::syntax::Item,
+    preprocess::Macros,
+    scalar::Scalar,
+    source::{Sources, Span},
     types::Records,
 };
 
@@ -31,10 +36,12 @@ pub struct Dialect {
     pub size: Scalar,
     /// Whether a body that is not understood leaves its function undefined, and a call of that may need anything.
     pub is_lenient: bool,
+    /// From here to the end of the file, a pointer that loses its `const` is an error.
+    pub keeps_const_after: Option<Span>,
 }
 
 impl Dialect {
-    pub const OWN: Self = Self { size: Scalar::UInt, is_lenient: false };
+    pub const OWN: Self = Self { size: Scalar::UInt, is_lenient: false, keeps_const_after: None };
 }
 
 /// Checks a program, and the built-in functions that it calls. These are preprocessed with `predefined`.

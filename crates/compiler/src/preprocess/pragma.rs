@@ -72,6 +72,12 @@ pub fn check_supported(pragmas: &[Pragma], options: &Options) -> Result<()> {
     Ok(())
 }
 
+/// The pragma after which, to the end of its file, no pointer may lose its `const`.
+pub fn keep_const(pragmas: &[Pragma]) -> Option<Span> {
+    let is_wanted = |pragma: &&Pragma| pragma.words() == ["clang", "diagnostic", "error", "\"-Wcast-qual\""];
+    pragmas.iter().find(is_wanted).map(|pragma| pragma.span)
+}
+
 /// Whether any part of the program forbids fusing operations.
 pub fn forbid_contraction(pragmas: &[Pragma]) -> bool {
     pragmas.iter().any(|pragma| matches!(pragma.words()[..], ["OPENCL" | "STDC", "FP_CONTRACT", "OFF"]))

@@ -27,6 +27,18 @@ error: `sped` is not declared
 }
 
 #[test]
+fn a_pragma_forbids_dropping_const_from_its_line_on() {
+    let pragma = "#pragma clang diagnostic error \"-Wcast-qual\"\n";
+    for write in ["*(int *)&fixed = 1;", "int *place = &fixed; *place = 1;", "clear(&fixed);"] {
+        let kernel = format!("kernel void test(global int *out) {{ const int fixed = *out; {write} *out = fixed; }}\n");
+        let clear = "void clear(int *place) { *place = 0; }\n";
+        shaders(&format!("{clear}{kernel}{pragma}"), "", BROWSER).unwrap();
+        let error = refusal(&format!("{clear}{pragma}{kernel}"));
+        assert!(error.to_string().contains("would lose its `const`"), "{error}");
+    }
+}
+
+#[test]
 fn line_directives_place_an_error() {
     let error = refusal("#line 9 \"a\\\\b.h\"\n\n#line 120\n\nconstant int x = lost;\n#line 1 \"later.h\"\n");
     assert!(error.to_string().contains("--> a\\b.h:121:18\n    |\n121 | constant int x = lost;"), "{error}");

@@ -129,6 +129,7 @@ fn a_material_that_is_put_on_the_entity() {
         landscape(stage);
         let mut twins = Twins::new(stage, &brick(), &members(COUNT));
         twins.agree(stage, "the first material");
+        let first = stage.get::<MeshMaterial3d<StandardMaterial>>(twins.instances).clone();
         let glass = StandardMaterial { specular_transmission: 1.0, perceptual_roughness: 0.1, ..default() };
         let tinted =
             StandardMaterial { alpha_mode: AlphaMode::Blend, unlit: true, ..Color::WHITE.with_alpha(0.6).into() };
@@ -137,5 +138,10 @@ fn a_material_that_is_put_on_the_entity() {
             twins.insert(stage, MeshMaterial3d(material));
             twins.agree(stage, case);
         }
+        stage.get::<ClInstances>(twins.instances).set_material(first.0.clone());
+        for &entity in &twins.entities {
+            stage.world().entity_mut(entity).insert(first.clone());
+        }
+        twins.agree(stage, "the first material again");
     });
 }
