@@ -45,6 +45,11 @@
 //! Kernels take parameters as systems do. [`ClMirrorPlugin`] gives them a component, [`ClResourcePlugin`] a resource,
 //! and [`ClMessagePlugin`] lets them write a message. [`ClSnapshots`] turns time back. See [gameplay](guide::gameplay).
 //!
+//! # Ask the level
+//!
+//! Kernels cast rays at the entities that have a `ClCollider` and slide along them, and a `ClFlowField` leads round
+//! them. See [the world](guide::world).
+//!
 //! # Draw the results
 //!
 //! `ClParticles` draws [particles](guide::particles), and `ClInstances` draws [lit meshes](guide::instances).
@@ -82,6 +87,8 @@ mod program;
 #[cfg(feature = "render")]
 mod render;
 mod schedule;
+#[cfg(feature = "world")]
+mod world;
 
 pub use bevy_opencl_macros::ClType;
 
@@ -93,6 +100,10 @@ pub use self::render::{
     capture::ClCapture,
     particles::{ClBlend, ClParticles},
 };
+#[cfg(feature = "world")]
+pub use self::world::{ClCollider, ClFlowField, ClWorld};
+#[cfg(feature = "gizmos")]
+pub use self::world::{ClWorldGizmos, ClWorldGizmosPlugin};
 pub use self::{
     algorithms::{ClCompact, ClFft, ClFilter, ClGrid, ClMap, ClMatMul, ClReduce, ClScan, ClSort, ClTranspose},
     backend::ClBackend,
@@ -126,6 +137,8 @@ pub mod derive {
 pub mod prelude {
     #[cfg(feature = "pbr")]
     pub use crate::ClInstances;
+    #[cfg(feature = "gizmos")]
+    pub use crate::ClWorldGizmosPlugin;
     pub use crate::algorithms::{
         ClCompact, ClFft, ClFilter, ClGrid, ClMap, ClMatMul, ClReduce, ClScan, ClSort, ClTranspose,
     };
@@ -139,4 +152,6 @@ pub mod prelude {
     };
     #[cfg(feature = "render")]
     pub use crate::{ClBlend, ClCapture, ClParticles, ClRoute, ClShared, ClSharing};
+    #[cfg(feature = "world")]
+    pub use crate::{ClCollider, ClFlowField};
 }

@@ -167,6 +167,8 @@ impl Plugin for OpenClPlugin {
         schedule::plugin(app, self.tick_schedule);
         program::plugin(app, &self.include_folders);
         app.insert_resource(Setup(self.clone())).add_plugins((algorithms::plugin, gameplay::plugin));
+        #[cfg(feature = "world")]
+        crate::world::plugin(app);
         app.world_mut().remove_resource::<ClStatus>();
         #[cfg(feature = "render")]
         if app.get_sub_app(bevy::render::RenderApp).is_some() {

@@ -16,6 +16,7 @@ mod maths;
 mod overhead;
 mod raw;
 mod render;
+mod world;
 
 use std::{error::Error, path::PathBuf, process::ExitCode, time::Instant};
 
@@ -32,6 +33,7 @@ const TABLES: &[&[Row]] = &[
     maths::ROWS,
     gameplay::ROWS,
     flock::ROWS,
+    world::ROWS,
     builtin::ROWS,
     render::ROWS,
 ];

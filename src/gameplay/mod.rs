@@ -12,6 +12,8 @@ use bevy::prelude::*;
 
 #[cfg(feature = "render")]
 pub(crate) use self::mirror::Mirrored;
+#[cfg(feature = "world")]
+pub(crate) use self::mirror::{Patch, PatchKind, Patcher};
 pub use self::{
     entity::ClEntity,
     events::{ClEvents, ClEventsReceived},

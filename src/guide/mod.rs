@@ -26,6 +26,8 @@ pages! {
     particles = "particles.md",
     #[cfg(any(not(doctest), feature = "pbr"))]
     instances = "instances.md",
+    #[cfg(any(not(doctest), feature = "world"))]
+    world = "world.md",
     algorithms = "algorithms.md",
     maths = "maths.md",
     passes = "passes.md",

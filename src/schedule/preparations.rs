@@ -14,6 +14,8 @@ pub(crate) enum Preparation {
     Events,
     Mirrors,
     Snapshots,
+    #[cfg(feature = "world")]
+    World,
     #[cfg(feature = "render")]
     Canvases,
 }

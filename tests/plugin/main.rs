@@ -10,3 +10,4 @@ mod gameplay;
 mod render;
 #[path = "../common/skips.rs"]
 mod skips;
+mod world;

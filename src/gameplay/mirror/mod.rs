@@ -14,5 +14,7 @@ mod table;
 mod uploads;
 mod watch;
 
+#[cfg(feature = "world")]
+pub(crate) use patch::{Patch, PatchKind, Patcher};
 pub(crate) use plugin::Mirrored;
 pub use plugin::{ClMirror, ClMirrorPlugin};

@@ -11,9 +11,9 @@ use crate::{
     program::ClProgram,
 };
 
-/// The kernels of all mirrors, once their build is over. As a pass it only has them built.
+/// The kernels of all mirrors and of the colliders, once their build is over. As a pass it only has them built.
 #[derive(Resource, Clone, Default)]
-pub(super) struct Patcher(Arc<Mutex<Option<Result<Kernels>>>>);
+pub(crate) struct Patcher(Arc<Mutex<Option<Result<Kernels>>>>);
 
 struct Kernels {
     copy_elements: Kernel,
@@ -48,7 +48,7 @@ impl Kernels {
 
 /// Takes the kernels away with their context.
 #[derive(Default)]
-pub(super) struct Loaded(Option<Patcher>);
+pub(crate) struct Loaded(Option<Patcher>);
 
 impl Drop for Loaded {
     fn drop(&mut self) {
@@ -86,7 +86,7 @@ impl ClPass for Patcher {
     }
 }
 
-pub(super) enum PatchKind {
+pub(crate) enum PatchKind {
     /// Copies elements within the buffer, by pairs of indices.
     Move,
     /// Copies them to a backup, which is then as long as the list.
@@ -99,7 +99,7 @@ pub(super) enum PatchKind {
     Edit,
 }
 
-pub(super) struct Patch {
+pub(crate) struct Patch {
     pub patcher: Patcher,
     pub kind: PatchKind,
     pub data: Vec<u32>,

@@ -47,6 +47,7 @@ impl Wanted<'_> {
     fn owner(&self) -> Option<&'static str> {
         match &*self.param.type_name {
             "bcl_events" => Some("ClEvents"),
+            "bcl_flow_field" => Some("ClFlowField"),
             "bcl_canvas" => Some("ClParticles::canvas"),
             _ => None,
         }

@@ -9,8 +9,8 @@ fn a_system_enqueues_on_a_components_buffer_in_order_with_the_frame() {
     let mut app = ready_app();
     let data = app.buffer(&[0]);
     app.spawn((app.append(data, 2), ClDispatch::default()));
-    let fill = |context: Res<ClContext>, buffer: Single<&ClBuffer>| {
-        context.queue().fill(&buffer.native::<u32>().unwrap(), &[1]).enqueue().unwrap();
+    let fill = move |context: Res<ClContext>, buffers: Query<&ClBuffer>| {
+        context.queue().fill(&buffers.get(data).unwrap().native::<u32>().unwrap(), &[1]).enqueue().unwrap();
     };
     app.add_systems(PostUpdate, fill.after(ClSystems::Prepare).before(ClSystems::Enqueue));
     app.frames(2);
