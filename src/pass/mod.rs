@@ -74,7 +74,7 @@ pub use self::{
     fill::ClFill,
     history::History,
     inputs::Inputs,
-    kernel::{ClArg, ClKernel, ClTypePlugin, ClTypes},
+    kernel::{ClArg, ClKernel, ClTypePlugin, ClTypes, IntoArg},
     pipeline::{ClOrder, ClPassOf, ClPasses, ClPipeline},
     prepare::Prepare,
     readback::ClReadback,

@@ -38,12 +38,10 @@ use crate::driver::{ElementType, Numeric, Scalar, with_vectors};
 /// }
 /// ```
 #[diagnostic::on_unimplemented(
-    message = "a kernel cannot take a `{Self}`",
-    label = "OpenCL C has no such type",
-    note = "use a number of a fixed size, such as `u32` for a `usize`, `f32` for a `Duration` or `as u32` for an enum",
+    message = "`{Self}` has no twin in OpenCL C",
     note = "for a struct of yours, add `#[derive(Clone, Copy, Pod, Zeroable, ClType)]` and `#[repr(C)]`",
-    note = "for a `Vec` or a slice, spawn a `ClBuffer` and pass its entity; for a reference, pass the value",
-    note = "in a struct, use `u32` for a `bool`, `LinearRgba` for a `Color`, `Mat4` for a `Transform` and `ClEntity` for an `Entity`"
+    note = "as a field, use `u32` for a `bool`, a `usize` or an enum, `LinearRgba` for a `Color`, `Mat4` for a \
+            `Transform`, and `ClEntity` for an `Entity`"
 )]
 pub trait ClType: Pod + Send + Sync {
     #[doc(hidden)]

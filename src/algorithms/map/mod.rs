@@ -8,7 +8,7 @@ use std::sync::Arc;
 use bevy::{ecs::entity::MapEntities, prelude::*};
 use bevy_opencl::{
     ClArg, ClBuildOptions, ClKernelState, ClType,
-    pass::{ClPass, History, Prepare, Readiness, Record, Uses, clone_with_references},
+    pass::{ClPass, History, IntoArg, Prepare, Readiness, Record, Uses, clone_with_references},
 };
 use smallvec::SmallVec;
 
@@ -63,13 +63,13 @@ impl ClMap {
 
     /// Names a buffer, a range, a field, a value, or one of [`ClArg`]'s times and counts of frames, ticks and repeats.
     /// It has the type that it is given; a time is a `float`, and a count a `uint`.
-    pub fn arg(mut self, name: &str, arg: impl Into<ClArg>) -> Self {
+    pub fn arg(mut self, name: &str, arg: impl IntoArg) -> Self {
         self.set(name, arg.into());
         self
     }
 
     /// Adds or replaces an argument. One of the same type needs no new build.
-    pub fn set_arg(&mut self, name: &str, arg: impl Into<ClArg>) {
+    pub fn set_arg(&mut self, name: &str, arg: impl IntoArg) {
         self.history.keep(self);
         self.set(name, arg.into());
     }

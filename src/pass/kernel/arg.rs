@@ -179,6 +179,20 @@ impl Record<'_> {
     }
 }
 
+/// All that converts into a [`ClArg`]. With this bound in place of `Into`, the compiler says what to use for a type
+/// that does not.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot take a `{Self}`",
+    label = "OpenCL C has no such type",
+    note = "use a number of a fixed size, such as `u32` for a `usize` or an enum, or `f32` for a `Duration`",
+    note = "for a struct of yours, add `#[derive(Clone, Copy, Pod, Zeroable, ClType)]` and `#[repr(C)]`",
+    note = "for a `Vec` or a slice, spawn a `ClBuffer` and pass its entity; for a reference or a `Res`, pass the value"
+)]
+pub trait IntoArg: Into<ClArg> {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Into<ClArg>> IntoArg for T {}
+
 impl<T: ClType> From<T> for ClArg {
     fn from(value: T) -> Self {
         Self::value(value)

@@ -10,7 +10,7 @@ use std::{
 
 use bevy::{ecs::entity::MapEntities, prelude::*};
 
-use super::{arg::ClArg, types::Binding};
+use super::{arg::{ClArg, IntoArg}, types::Binding};
 use crate::{
     driver::lock,
     memory::{Uses, clone_with_references},
@@ -80,7 +80,7 @@ impl ClKernel {
     }
 
     /// Sets an argument.
-    pub fn arg(mut self, name: impl Into<String>, value: impl Into<ClArg>) -> Self {
+    pub fn arg(mut self, name: impl Into<String>, value: impl IntoArg) -> Self {
         self.set(&name.into(), value.into());
         self
     }
@@ -104,7 +104,7 @@ impl ClKernel {
     }
 
     /// Changes an argument for the runs from now on.
-    pub fn set_arg(&mut self, name: impl AsRef<str>, value: impl Into<ClArg>) {
+    pub fn set_arg(&mut self, name: impl AsRef<str>, value: impl IntoArg) {
         self.history.keep(self);
         self.set(name.as_ref(), value.into());
     }

@@ -13,7 +13,7 @@ mod types;
 mod view;
 
 pub use self::{
-    arg::ClArg,
+    arg::{ClArg, IntoArg},
     component::ClKernel,
     types::{ClTypePlugin, ClTypes},
 };

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bevy::prelude::*;
 
-use super::arg::ClArg;
+use super::arg::{ClArg, IntoArg};
 use crate::program::{ClType, types_header};
 
 /// Registers types: it declares them in `<bevy_opencl/types.h>`, and says what a kernel's parameter of such a type
@@ -54,7 +54,7 @@ impl ClTypePlugin {
 
     /// Gives `arg` to each parameter that has no argument, and whose type is called `type_name`. A buffer goes to
     /// pointers to that type, and a value to parameters of the type itself.
-    pub fn bind(mut self, type_name: impl Into<String>, arg: impl Into<ClArg>) -> Self {
+    pub fn bind(mut self, type_name: impl Into<String>, arg: impl IntoArg) -> Self {
         self.bindings.push(Binding { type_name: type_name.into().into(), arg: arg.into() });
         self
     }

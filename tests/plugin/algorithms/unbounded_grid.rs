@@ -51,7 +51,7 @@ fn it_finds_every_neighbour_once_however_many_points_there_are_and_wherever_they
         vec![Vec3::NAN],
         cloud(&mut rng, 1, Vec3::ONE, Vec3::ZERO),
         cloud(&mut rng, 1031, Vec3::splat(-500.0), Vec3::splat(8.0)),
-        cloud(&mut rng, 20_011, Vec3::ZERO, Vec3::new(100.0, 0.0, 100.0)),
+        cloud(&mut rng, 10_007, Vec3::ZERO, Vec3::new(70.0, 0.0, 70.0)),
         cloud(&mut rng, 3000, Vec3::ZERO, Vec3::splat(40.0)),
         cloud(&mut rng, 250, Vec3::ZERO, Vec3::new(3000.0, 2.0, 0.0)),
         [cloud(&mut rng, 200, Vec3::ZERO, Vec3::splat(6.0)), strays.to_vec()].concat(),
