@@ -202,11 +202,15 @@ struct LastDevices(
 /// Follows a renderer that has recreated its device, and a context that was lost. A context on the renderer's wgpu
 /// device, or one that shares with its GL context, cannot move to the new one, so it is restarted.
 #[cfg(feature = "render")]
-fn follow_renderer(world: &mut World) {
+fn follow_renderer(world: &mut World, mut refused: Local<Option<bridge::Renderer>>) {
+    let renderer = bridge::Renderer::of(world);
     if let Some(LastDevices(devices)) = world.get_resource()
+        && *refused != renderer
         && bridge::needs_new_context(world, &devices[0])
     {
         ClRestart::on(devices.clone()).apply(world);
+        // A renderer on which no context opens is not tried again in every frame.
+        *refused = renderer.filter(|_| !world.contains_resource::<ClContext>());
     }
     bridge::connect(world);
 }
@@ -243,10 +247,6 @@ impl Command for ClRestart {
         let Some(Setup(plugin)) = world.get_resource() else { return };
         let (plugin, settings) = (plugin.clone(), plugin.settings.clone());
         let opened = plugin.open(world, self.devices);
-        // A renderer on which no context opens is not tried again in every frame.
-        if opened.is_err() && !world.contains_resource::<ClContext>() {
-            world.remove_resource::<LastDevices>();
-        }
         match opened.and_then(|context| schedule::evacuate(world).map(|()| context)) {
             Ok(context) => {
                 let device = context.device();

@@ -6,22 +6,18 @@ use bevy_opencl::{
     prelude::*,
 };
 
-use crate::{Outcome, Row, Stop, Timing, algorithms, compute_game::Game, flock, maths};
-
-#[path = "../../examples/fluid/solver.rs"]
-#[allow(dead_code, reason = "the example uses the rest")]
-mod solver;
+use crate::{Outcome, Row, Stop, Timing, algorithms, compute::solver, compute_game::Game, flock, maths};
 
 pub const ROWS: &[Row] = &[Row::new("builtin_vs_driver", versus_driver)];
 
 /// A back end.
 #[derive(Clone, Copy, PartialEq)]
-pub enum On {
+pub enum Runner {
     BuiltIn,
     Driver,
 }
 
-impl On {
+impl Runner {
     /// Ours, and the baseline.
     pub const BOTH: [Self; 2] = [Self::BuiltIn, Self::Driver];
 
@@ -45,14 +41,14 @@ impl On {
 }
 
 fn versus_driver() -> Outcome {
-    let (ours, theirs) = (On::BuiltIn.context()?, On::Driver.context()?);
+    let (ours, theirs) = (Runner::BuiltIn.context()?, Runner::Driver.context()?);
     let (device, is_gpu) = (ours.device(), ours.device().device_type() == DeviceType::Gpu);
     // A software adapter gets a part of the work.
     let (len, side, runs) = if is_gpu { (1 << 25, 4096, 20) } else { (1 << 20, 256, 2) };
     let mut timings = Vec::new();
 
-    for (case, start) in [("fluid", fluid as fn(On, u32) -> Outcome<Game>), ("flock", |on, _| flock::game(on))] {
-        let (mut a, mut b) = (start(On::BuiltIn, side / 4)?, start(On::Driver, side / 4)?);
+    for (case, start) in [("fluid", fluid as fn(Runner, u32) -> Outcome<Game>), ("flock", |on, _| flock::game(on))] {
+        let (mut a, mut b) = (start(Runner::BuiltIn, side / 4)?, start(Runner::Driver, side / 4)?);
         timings.push(Timing::interleaved(device, 5, || a.time(runs), || b.time(runs))?.case(case));
     }
     for (case, task) in
@@ -71,7 +67,7 @@ fn versus_driver() -> Outcome {
 }
 
 /// The solver of the example `fluid`, on a square of cells.
-fn fluid(on: On, side: u32) -> Outcome<Game> {
+fn fluid(on: Runner, side: u32) -> Outcome<Game> {
     let mut game = Game::new(ClCache::off())?;
     on.apply(game.world_mut())?;
     let program = game.add(ClProgram::from_file("assets", "fluid.cl"));

@@ -17,7 +17,7 @@ use crate::{
 };
 
 #[path = "../../examples/fluid/solver.rs"]
-mod solver;
+pub mod solver;
 
 pub const ROWS: &[Row] = &[
     Row::new("step_vs_raw", || step_versus(Baseline::Loop)),

@@ -7,7 +7,7 @@ use bytemuck::{Pod, Zeroable};
 
 use crate::{
     Outcome, Row, Timing,
-    builtin::On,
+    builtin::Runner,
     compute_game::{Game, bare_app},
     render::screen::{Engine, Screen},
 };
@@ -136,7 +136,7 @@ fn exact_versus_lagging() -> Outcome {
 }
 
 /// The flock with no renderer, ready to be timed.
-pub fn game(on: On) -> Outcome<Game> {
+pub fn game(on: Runner) -> Outcome<Game> {
     let mut game = Game::with_plugins(ClCache::off(), ClMirrorPlugin::<Boid>::default())?;
     on.apply(game.world_mut())?;
     spawn_step(game.world_mut());

@@ -34,7 +34,8 @@ pub(super) struct Connection {
 impl Connection {
     pub fn new(context: &Context, settings: Settings) -> Self {
         let Settings { cache, frames_in_flight, pool_budget, guard_bands, checks } = settings;
-        context.set_checks(checks);
+        // On the built-in device no write reaches a band, so the checks stand in for them.
+        context.set_checks(checks || guard_bands);
         Self {
             fences: default(),
             allocator: Allocator { queue: context.queue(), guard_bands, backups: default() },

@@ -77,13 +77,19 @@ impl NamedQueues {
     /// Whether `queue` may be given work of `frame`, if it may have `limit` unfinished frames.
     pub fn has_room(&mut self, queue: &Queue, frame: u64, limit: usize) -> bool {
         self.queues.get_mut(&queue.serial()).is_none_or(|named| {
-            named.fences.back().is_some_and(|(last, _)| *last == frame) || named.unfinished_frames() < limit.max(1)
+            let has_room =
+                named.fences.back().is_some_and(|(last, _)| *last == frame) || named.unfinished_frames() < limit.max(1);
+            // The caller may wait for room within the frame.
+            if let (false, Some((_, oldest))) = (has_room, named.fences.front()) {
+                oldest.submit();
+            }
+            has_room
         })
     }
 
     /// Marks the end of a run that `frame` asked for.
     pub fn fence(&mut self, queue: &Queue, frame: u64) -> Result<Event> {
-        let fence = queue.marker().track().map(Pending::into_event)?;
+        let fence = queue.marker().track_unflushed().map(Pending::into_event)?;
         if let Some(named) = self.queues.get_mut(&queue.serial()) {
             if named.fences.pop_back_if(|(last, _)| *last == frame).is_none() {
                 named.unfinished_frames();

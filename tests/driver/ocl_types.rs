@@ -150,6 +150,7 @@ mod counting {
 #[cfg(target_os = "linux")]
 fn a_retain_or_a_release_that_fails_is_no_panic() {
     use counting::{FAILING, FAILURES};
+    require!(!device().is_builtin(), "OpenCL library");
     let context = context();
     let (data, theirs) = (buffer(&context, [1u32; 4]), ocl_buffer(&context, MemFlags::READ_WRITE, &[1]));
     FAILING.set(Some("clRetain"));

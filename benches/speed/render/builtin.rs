@@ -11,12 +11,12 @@ use super::{
 };
 use crate::{
     Outcome, Timing,
-    builtin::On,
+    builtin::Runner,
     compute::{advance, particle_data},
     median, time_ms,
 };
 
-fn screen(on: On) -> Outcome<(Screen, bool)> {
+fn screen(on: Runner) -> Outcome<(Screen, bool)> {
     let mut screen = Screen::new(Engine::Game, OpenClPlugin::default().with_cache(ClCache::off()));
     on.apply(screen.world())?;
     let is_gpu = screen.device()?.device_type() == DeviceType::Gpu;
@@ -24,7 +24,7 @@ fn screen(on: On) -> Outcome<(Screen, bool)> {
 }
 
 /// The particle demo's step, and its points.
-fn demo(on: On) -> Outcome<Screen> {
+fn demo(on: Runner) -> Outcome<Screen> {
     let (mut screen, is_gpu) = screen(on)?;
     screen.add_camera(Camera2d);
     let data = particle_data(if is_gpu { 4_000_000 } else { 100_000 });
@@ -36,7 +36,7 @@ fn demo(on: On) -> Outcome<Screen> {
 }
 
 /// Lit instances with shadows that a kernel moves, as many as `horde` has.
-fn crowd(on: On) -> Outcome<Screen> {
+fn crowd(on: Runner) -> Outcome<Screen> {
     let (screen, is_gpu) = screen(on)?;
     crowds::moving_crowd(screen, if is_gpu { 100_000 } else { 2000 })
 }
@@ -44,8 +44,8 @@ fn crowd(on: On) -> Outcome<Screen> {
 /// The baseline takes the driver's best route, which on NVIDIA is `external`.
 pub fn frames_versus_driver() -> Outcome {
     let mut timings = Vec::new();
-    for (case, start) in [("demo", demo as fn(On) -> Outcome<Screen>), ("crowd", crowd)] {
-        let [ours, theirs] = On::BOTH.map(start);
+    for (case, start) in [("demo", demo as fn(Runner) -> Outcome<Screen>), ("crowd", crowd)] {
+        let [ours, theirs] = Runner::BOTH.map(start);
         let (mut ours, mut theirs) = (ours?, theirs?);
         let device = ours.device()?;
         let frames = if device.device_type() == DeviceType::Gpu { 40 } else { 3 };
@@ -58,7 +58,7 @@ pub fn frames_versus_driver() -> Outcome {
 /// The longest frame from the spawning of a kernel until it has run, against the longest of as many steady frames.
 /// Each is the median of several programs. Frames come at about 200 a second.
 pub fn building_versus_steady() -> Outcome {
-    let (mut screen, _) = screen(On::BuiltIn)?;
+    let (mut screen, _) = screen(Runner::BuiltIn)?;
     let data = particle_data(1000).map(|data| screen.world().spawn(ClBuffer::from_slice(&data)).id());
     let program = screen.world().add_asset(ClProgram::from_file("assets", "particles.cl"));
     let spawn = |screen: &mut Screen, round: u32| {

@@ -15,15 +15,15 @@ mod wgsl;
 
 use screen::Engine;
 
-use crate::{Row, builtin::On};
+use crate::{Row, builtin::Runner};
 
 pub const ROWS: &[Row] = &[
-    Row::new("step_vs_wgsl", || wgsl::step_versus_wgsl(On::Driver)),
-    Row::new("dispatch_vs_wgsl", || wgsl::dispatch_versus_wgsl(On::Driver)),
-    Row::new("readback_vs_wgsl", || wgsl::readback_versus_wgsl(On::Driver)),
-    Row::new("builtin_step_vs_wgsl", || wgsl::step_versus_wgsl(On::BuiltIn)),
-    Row::new("builtin_dispatch_vs_wgsl", || wgsl::dispatch_versus_wgsl(On::BuiltIn)),
-    Row::new("builtin_readback_vs_wgsl", || wgsl::readback_versus_wgsl(On::BuiltIn)),
+    Row::new("step_vs_wgsl", || wgsl::step_versus_wgsl(Runner::Driver)),
+    Row::new("dispatch_vs_wgsl", || wgsl::dispatch_versus_wgsl(Runner::Driver)),
+    Row::new("readback_vs_wgsl", || wgsl::readback_versus_wgsl(Runner::Driver)),
+    Row::new("builtin_step_vs_wgsl", || wgsl::step_versus_wgsl(Runner::BuiltIn)),
+    Row::new("builtin_dispatch_vs_wgsl", || wgsl::dispatch_versus_wgsl(Runner::BuiltIn)),
+    Row::new("builtin_readback_vs_wgsl", || wgsl::readback_versus_wgsl(Runner::BuiltIn)),
     Row::new("builtin_frame_vs_driver", builtin::frames_versus_driver),
     Row::new("builtin_building_vs_steady", builtin::building_versus_steady),
     Row::new("share_vs_copy", sharing::share_versus_copy),

@@ -18,7 +18,7 @@ use wgpu::{BufferUsages, util::DeviceExt};
 use super::screen::{Engine, Screen};
 use crate::{
     Outcome, Timing,
-    builtin::On,
+    builtin::Runner,
     compute::{ADD, BOUNDS, MOUSE, advance, particle_data},
 };
 
@@ -29,7 +29,7 @@ struct Arrived {
 }
 
 /// Our side, and Bevy's.
-fn screens(on: On) -> Outcome<[Screen; 2]> {
+fn screens(on: Runner) -> Outcome<[Screen; 2]> {
     let plugin = OpenClPlugin::default().with_cache(ClCache::off()).with_frames_in_flight(0);
     let mut ours = Screen::new(Engine::Lean, plugin);
     on.apply(ours.world())?;
@@ -116,7 +116,7 @@ fn agreeing(timing: Timing, agree: bool) -> Outcome {
     if agree { Ok(vec![timing]) } else { Err("the two sides' results differ".into()) }
 }
 
-pub fn step_versus_wgsl(on: On) -> Outcome {
+pub fn step_versus_wgsl(on: Runner) -> Outcome {
     const GROUP: usize = 256;
     let [mut ours, mut theirs] = screens(on)?;
     let count = if ours.device()?.device_type() == DeviceType::Cpu { 1000 * GROUP } else { 4_000_000 };
@@ -143,7 +143,7 @@ pub fn step_versus_wgsl(on: On) -> Outcome {
 }
 
 /// 1,000 kernels of 64 items, each with a new argument. Bevy's side uploads all arguments at once.
-pub fn dispatch_versus_wgsl(on: On) -> Outcome {
+pub fn dispatch_versus_wgsl(on: Runner) -> Outcome {
     const KERNELS: usize = 1000;
     const DATA: [u32; 64] = [0; 64];
     let [mut ours, mut theirs] = screens(on)?;
@@ -186,7 +186,7 @@ pub fn dispatch_versus_wgsl(on: On) -> Outcome {
 }
 
 /// 16 MiB reach an observer in every frame.
-pub fn readback_versus_wgsl(on: On) -> Outcome {
+pub fn readback_versus_wgsl(on: Runner) -> Outcome {
     fn note(arrived: &mut Arrived, bytes: &[u8]) {
         (arrived.count, arrived.last) = (arrived.count + 1, bytes[bytes.len() - 64..].to_vec());
     }

@@ -150,8 +150,14 @@ reals!(f32 Vec2 f64 DVec2);
 /// The CPU's sort takes more private memory than other devices have, but `PORTABLE` has the same loops.
 fn tunings() -> Vec<Tuning> {
     let context = Context::best().unwrap();
-    let serial = if context.device().device_type() == DeviceType::Cpu { Tuning::CPU } else { Tuning::PORTABLE };
-    if properties::has_long_loops(&context) { vec![Tuning::GPU, serial] } else { vec![Tuning::GPU] }
+    let best = Tuning::for_devices(context.devices())[0];
+    let parallel = if best == Tuning::WEB { Tuning::WEB } else { Tuning::GPU };
+    let serial = if context.device().device_type() == DeviceType::Cpu && !context.device().is_builtin() {
+        Tuning::CPU
+    } else {
+        Tuning::PORTABLE
+    };
+    if properties::has_long_loops(&context) { vec![parallel, serial] } else { vec![parallel] }
 }
 
 /// Makes two tests of each property: one at the lengths round its blocks, and one that is small

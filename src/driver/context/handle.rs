@@ -199,16 +199,18 @@ impl Context {
             builtin.device.queue().end_frame();
         }
         if self.0.store.retire(budget) {
-            self.empty_pool();
+            if !self.device().is_builtin() {
+                self.0.main.drain();
+            }
+            self.0.store.release_all();
         }
     }
 
-    /// Releases pooled objects if no queue has work beyond the main queue's first `done` commands.
+    /// Releases pooled objects if no queue has work beyond the main queue's first `done` commands. The built-in
+    /// device need not be idle, since wgpu keeps what its commands use.
     pub(crate) fn release_if_idle(&self, done: u64) {
-        if self.0.store.has_pooled()
-            && self.commands_issued() == done
-            && lock(&self.0.in_flight).extra_queues_are_idle()
-        {
+        let is_idle = || self.commands_issued() == done && lock(&self.0.in_flight).extra_queues_are_idle();
+        if self.0.store.has_pooled() && (self.device().is_builtin() || is_idle()) {
             self.0.store.release_stale();
         }
     }

@@ -136,9 +136,11 @@ impl Queue {
         for (object, kind) in uses {
             object.history.record(*kind, id, event.as_ref());
         }
-        if id.is_main {
+        // The built-in device's queues are one, which the frame submits.
+        if id.is_main || self.native.device.is_builtin() {
             context.0.issued.store(context.commands_issued() + 1, Relaxed);
-        } else if let Some(event) = &event {
+        }
+        if let (false, Some(event)) = (id.is_main, &event) {
             in_flight.add_extra(event);
         }
         if let (Some(event), Some(host)) = (&event, host) {

@@ -32,6 +32,10 @@ impl HostBuffer {
     /// Starts to read `source`, without a flush.
     pub fn read(&mut self, source: &Buffer<u8>) -> Result<Event> {
         self.check_room(source.len())?;
+        // Its bytes reach the host when their event is polled, so an earlier read could land after this one.
+        if self.queue.device().is_builtin() {
+            self.wait()?;
+        }
         self.transfer(source, UseKind::Read)
     }
 

@@ -203,7 +203,7 @@ fn a_launch_and_a_buffer_work_up_to_the_adapter_s_limits_and_are_named_past_them
     let limit = app.context().device().limits().allocation as usize;
     let huge = app.spawn(ClBuffer::zeroed::<u8>(limit + 1));
     app.frames(2);
-    app.assert_failed(huge, ClErrorKind::OutOfMemory, &[&limit.to_string(), "Built-in device"]);
+    app.assert_failed(huge, ClErrorKind::OutOfMemory, &[&limit.to_string(), "the device's limit"]);
 }
 
 #[test]
@@ -234,4 +234,46 @@ fn a_direct_launch_can_be_prepared_without_waiting() {
     assert_eq!(next.prepare(1009), Ok(true), "buffers that lie apart need the pipeline that was guessed");
     next.set_arg("dst", &a).unwrap();
     assert_eq!(next.prepare(1009), Ok(false));
+}
+
+#[test]
+fn work_on_a_queue_of_the_game_s_own_starts_with_the_frame() {
+    let mut app = warmed(on_builtin(app_with(plugin())));
+    let data = app.buffer(&[0; 4]);
+    app.rest();
+    // The markers of `rest` are submitted by now, so the main queue has nothing left.
+    app.frames(3);
+    let context = Context::clone(app.context());
+    let queue = Queue::new(&context, context.device(), QueueOptions::default()).unwrap();
+    let (memory, live) = (app.get::<ClBuffer>(data).native::<u32>().unwrap(), context.stats().live_objects);
+    let scratch = Buffer::<u32>::uninitialised(&context, 4).unwrap();
+    queue.copy(&memory, &scratch).enqueue().unwrap();
+    drop(scratch);
+    // The scratch buffer stays in the pool until the copy has run. Nothing here waits or flushes.
+    app.until(|_| (context.stats().live_objects, context.stats().pooled_objects) == (live, 0));
+}
+
+#[test]
+fn guard_bands_find_a_stray_write_where_checks_are_off() {
+    let mut app = warmed(on_builtin(app_with(plugin().with_checks(false).with_guard_bands(true))));
+    let data = app.buffer(&[0; 8]);
+    let job =
+        app.spawn_with(|app| (app.common("poke").arg("data", data).arg("index", 8), ClDispatch::default().once()));
+    app.rest();
+    app.rest();
+    app.assert_failed(job, ClErrorKind::OutOfBounds, &["`data`"]);
+}
+
+#[test]
+fn a_stray_write_stays_in_a_range_that_starts_at_zero() {
+    const SPILL: &str = "kernel void spill(global uint *low, global uint *high, int at) { low[at] = 1; high[1] = 2; }";
+    let context = Context::new(&[Device::builtin().unwrap()]).unwrap();
+    let (queue, data) = (context.queue(), Buffer::<u32>::zeroed(&context, 512).unwrap());
+    let mut spill = Program::build(&context, &[SPILL], "").unwrap().kernel("spill").unwrap();
+    spill.set_arg("low", &data.sub_buffer(..256).unwrap()).unwrap();
+    spill.set_arg("high", &data.sub_buffer(256..).unwrap()).unwrap();
+    spill.set_arg("at", Arg::value(&256i32)).unwrap();
+    // SAFETY: the built-in device keeps the access within the buffer.
+    unsafe { queue.launch(&spill, 1) }.enqueue().unwrap();
+    assert_eq!(queue.read(&data).wait().unwrap()[256..258], [0, 2]);
 }

@@ -39,6 +39,9 @@ fn a_second_run_loads_the_binary_and_a_damaged_entry_is_rebuilt() {
 
 #[test]
 fn the_key_covers_includes_macros_and_flags() {
+    if is_builtin() {
+        return skip("OpenCL library");
+    }
     let (assets, cache) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
     save(assets.path(), "main.cl", format!("#include \"value.h\"\n{ANSWER}"));
     let mut app = app_with(plugin().with_cache(ClCache::at(cache.path())));
@@ -64,6 +67,9 @@ fn build(cache: &ClCache, answer: u32) {
 
 #[test]
 fn the_entries_used_longest_ago_go_and_other_files_stay() {
+    if is_builtin() {
+        return skip("OpenCL library");
+    }
     let folder = tempfile::tempdir().unwrap();
     let cache = ClCache::at(folder.path());
     build(&cache, 1);

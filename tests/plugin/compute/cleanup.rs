@@ -122,6 +122,9 @@ fn kernels_are_released_newest_first() {
 
 #[test]
 fn a_buffer_whose_handle_was_taken_is_not_reused() {
+    if is_builtin() {
+        return skip("OpenCL library");
+    }
     let mut app = app_with(plugin());
     let first = Buffer::from_slice(app.context(), &[7u32; 1000]).unwrap();
     // SAFETY: the handle is alive.

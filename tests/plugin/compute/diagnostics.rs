@@ -34,6 +34,9 @@ fn diagnostics_show_each_frames_figures() {
 
 #[test]
 fn printf_reaches_standard_output() {
+    if is_builtin() {
+        return skip("OpenCL library");
+    }
     // The driver writes past the harness's capture, so a child process runs the kernel.
     const CHILD: &str = "BEVY_OPENCL_PRINTF_CHILD";
     if env::var_os(CHILD).is_some() {

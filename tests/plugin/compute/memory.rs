@@ -111,6 +111,9 @@ fn ranges_that_overlap_or_repeat_keep_their_order_and_are_released() {
 
 #[test]
 fn a_write_out_of_bounds_names_the_kernel_and_the_buffer() {
+    if is_builtin() {
+        return skip("OpenCL library");
+    }
     let mut app = warmed(app_with(plugin().with_guard_bands(true)));
     let data = app.buffer(&[0; 4]);
     let kernel = app.spawn((app.common("poke").arg("data", data).arg("index", 3), ClDispatch::default()));

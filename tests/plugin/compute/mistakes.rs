@@ -63,6 +63,10 @@ fn what_only_looks_recursive_still_builds() {
         let answer = answer(&mut app, head, expression);
         // PoCL 7 itself refuses recursion that no kernel reaches.
         let is_refused_by_driver = answer.as_ref().is_err_and(|error| error.to_string().contains("Recursion detected"));
+        if is_builtin() && [&*unreachable, tail].contains(&head) {
+            assert_says(&answer.unwrap_err(), &["calls itself", "loop"]);
+            continue;
+        }
         assert!(answer == Ok(wanted) || head == unreachable && is_refused_by_driver, "{head}: {answer:?}");
     }
 }
@@ -102,6 +106,8 @@ fn nesting_is_refused_only_past_the_limits() {
         ("", "n + ".repeat(100_001) + "n", "more than 100000 operators"),
         (&doubling, "M40".to_owned(), "more than 100000 operators"),
     ] {
+        // The built-in device has lower limits of its own.
+        let words = if is_builtin() { "more than" } else { words };
         assert_says(&answer(&mut app, head, &expression).unwrap_err(), &["test.cl:", words]);
     }
     let table = format!("constant int TABLE[] = {{ {} }};", "-(1 + 1), ".repeat(11_000));

@@ -24,6 +24,9 @@ fn doubler(app: &App, data: ClSlice) -> ClClosure {
 
 #[test]
 fn an_ocl_kernel_keeps_its_order_with_other_queues_and_its_range() {
+    if is_builtin() {
+        return skip("OpenCL library");
+    }
     const LEN: usize = 1 << 16;
     let mut app = ready_app();
     let theirs = ocl::Buffer::builder().context(&app.context().to_ocl().unwrap()).len(LEN).build().unwrap();
@@ -48,6 +51,9 @@ fn an_ocl_kernel_keeps_its_order_with_other_queues_and_its_range() {
 
 #[test]
 fn foreign_commands_count_toward_the_frames_in_flight() {
+    if is_builtin() {
+        return skip("OpenCL library");
+    }
     let mut app = warmed(app_with(plugin().with_frames_in_flight(1)));
     let data = app.buffer(&[1]);
     app.spawn(doubler(&app, data.into()));
@@ -69,6 +75,9 @@ fn foreign_commands_count_toward_the_frames_in_flight() {
 
 #[test]
 fn a_buffer_that_ocl_still_holds_is_not_given_to_another_entity() {
+    if is_builtin() {
+        return skip("OpenCL library");
+    }
     let mut app = app_with(plugin());
     let first = app.buffer(&[7; 100]);
     app.update();
@@ -84,6 +93,9 @@ fn a_buffer_that_ocl_still_holds_is_not_given_to_another_entity() {
 
 #[test]
 fn converting_for_ocl_makes_an_object_only_for_a_new_length() {
+    if is_builtin() {
+        return skip("OpenCL library");
+    }
     let app = app_with(plugin());
     let buffers = [(); 2].map(|()| Buffer::<u32>::zeroed(app.context(), 100).unwrap());
     let before = app.context().stats().pooled_objects;

@@ -122,6 +122,9 @@ fn a_closure_sees_swaps_and_the_clock_and_only_what_it_declares() {
 
 #[test]
 fn clblast_runs_as_a_pass_on_a_range() {
+    if is_builtin() {
+        return skip("OpenCL library");
+    }
     type Ptr = *mut c_void;
     type Scale = unsafe extern "C" fn(usize, f32, Ptr, usize, usize, *mut Ptr, *mut Ptr) -> i32;
     // SAFETY: this is the system's CLBlast.

@@ -301,3 +301,8 @@ pub fn has_images(app: &App) -> bool {
     }
     has
 }
+
+/// Whether the tests are running on the built-in device.
+pub fn is_builtin() -> bool {
+    bevy_opencl::driver::Context::best().unwrap().device().is_builtin()
+}

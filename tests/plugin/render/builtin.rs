@@ -109,3 +109,39 @@ fn a_picture_goes_on_across_the_back_ends() {
         }
     });
 }
+
+#[test]
+fn dropped_memory_is_released_while_a_shared_buffer_changes_in_every_frame() {
+    let name = "dropped_memory_is_released_while_a_shared_buffer_changes_in_every_frame";
+    run(module_path!(), name, Way::Direct, |stage| {
+        let asset = stage.world().add_asset(ShaderBuffer::default());
+        let data = stage.spawn((ClBuffer::zeroed::<u32>(64), ClShared::buffer(asset)));
+        let program = stage.program("kernel void count(global uint *data) { data[0]++; }");
+        stage.spawn((ClKernel::new(program, "count").arg("data", data), ClDispatch::default()));
+        let level = stage.spawn(ClBuffer::zeroed::<u32>(1 << 20));
+        stage.warm_up();
+        stage.despawn([level]);
+        stage.frames(30);
+        assert_eq!(stage.world().resource::<ClContext>().stats().pooled_bytes, 0);
+    });
+}
+
+#[test]
+fn a_restart_before_the_renderer_is_back_does_not_end_computing() {
+    run(module_path!(), "a_restart_before_the_renderer_is_back_does_not_end_computing", Way::Direct, |stage| {
+        stage.camera(Camera2d);
+        let (_, texture) = painter(stage, SIZE);
+        quad(stage, texture);
+        stage.warm_up();
+        stage.world().insert_resource(RenderErrorHandler(|_, _, _| RenderErrorPolicy::StopRendering));
+        stage.world().resource::<RenderDevice>().wgpu_device().destroy();
+        stage.until(|world| matches!(world.resource::<ClStatus>(), ClStatus::Lost(_)));
+        ClRestart::default().apply(stage.world());
+        let recover = RenderErrorHandler(|_, _, _| RenderErrorPolicy::Recover(Backend::from_env().open(None)));
+        stage.world().insert_resource(recover);
+        stage.until(|world| *world.resource::<ClStatus>() == ClStatus::Ready);
+        stage.warm_up();
+        stage.failures();
+        stage.shoot().check(0, painted(SIZE, 0.0));
+    });
+}

@@ -140,7 +140,9 @@ impl Arguments {
             Bound::Bytes(_) => Argument::Value,
             Bound::Buffer(part) => {
                 // wgpu keeps accesses inside the binding. The shader has to, if that holds another buffer's bytes.
-                let guarded = part.has_neighbours && part.bytes != self.allocations[part.allocation as usize].bytes;
+                let binding = &self.allocations[part.allocation as usize].bytes;
+                let padded = part.bytes.start..part.bytes.end.next_multiple_of(BUFFER_PADDING);
+                let guarded = *binding != if part.has_neighbours { part.bytes.clone() } else { padded };
                 Argument::Buffer { allocation: part.allocation, guarded }
             }
             Bound::Image(part, image) => Argument::Image {

@@ -2,6 +2,7 @@
 
 use std::{
     collections::HashMap,
+    panic::{AssertUnwindSafe, catch_unwind},
     sync::{Arc, OnceLock},
 };
 
@@ -127,7 +128,10 @@ impl Kernel {
             }
             Ok(Arc::new(Pipeline::new(&self.gpu, name, shader, lacks_checks)?))
         };
-        self.cell(specialization).get_or_init(make).clone()
+        // A panic would leave whoever waits for this pipeline waiting for ever.
+        let failed =
+            |_| Err(Error::Invalid(format!("the compiler failed on `{}`; please report it", self.signature.name)));
+        self.cell(specialization).get_or_init(|| catch_unwind(AssertUnwindSafe(make)).unwrap_or_else(failed)).clone()
     }
 
     fn cell(&self, specialization: &Specialization) -> PipelineCell {

@@ -12,6 +12,7 @@ use super::{
 use crate::{
     error::Result,
     gpu::{Gpu, UPLOAD_BYTES},
+    program::pipeline::Pipeline,
 };
 
 pub(super) struct Batch {
@@ -24,6 +25,8 @@ pub(super) struct Batch {
     mapped: Vec<Arc<Staging>>,
     /// The launch of each dispatch that may leave a report.
     pub reporting: Vec<Arc<Origin>>,
+    /// The pipeline whose printed text has not been read yet.
+    pub printing: Option<Arc<Pipeline>>,
 }
 
 /// A batch on the GPU.
@@ -38,7 +41,7 @@ impl Batch {
         let descriptor = wgpu::CommandEncoderDescriptor { label: Some("OpenCL") };
         let encoder = gpu.catch(|| gpu.device.create_command_encoder(&descriptor))?;
         let (uploads, mapped, reporting) = Default::default();
-        Ok(Self { event: Event::new(gpu), pass: None, encoder, uploads, mapped, reporting })
+        Ok(Self { event: Event::new(gpu), pass: None, encoder, uploads, mapped, reporting, printing: None })
     }
 
     pub fn encoder(&mut self) -> &mut wgpu::CommandEncoder {

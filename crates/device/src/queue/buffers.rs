@@ -28,8 +28,12 @@ impl Queue {
         if bytes.is_empty() {
             return Ok(());
         }
-        if bytes.len() > SMALL_WRITE || !are_whole_words(&[offset, size]) {
+        if !are_whole_words(&[offset, size]) {
             return self.copy(&self.stage(bytes)?, 0, buffer, offset, size);
+        }
+        if bytes.len() > SMALL_WRITE {
+            let (source, to) = (self.in_host_memory(bytes)?, buffer.raw_offset() + offset);
+            return self.record(0, |batch| batch.encoder().copy_buffer_to_buffer(&source, 0, buffer.raw(), to, size));
         }
         self.record(bytes.len(), |batch| {
             let (from, to) = (batch.upload(bytes).into(), buffer.raw_offset() + offset);
@@ -97,6 +101,16 @@ impl Queue {
         }
         let source = (&self.stage(pattern)?, Rows { offset: 0, row_pitch: 0, slice_pitch: 0 });
         self.blit(Blit { source, destination: (buffer, rows), size, period: pattern.len() as u64 })
+    }
+
+    /// These whole words, in a buffer to copy from. wgpu's own writes lose the device if there is no room for theirs.
+    fn in_host_memory(&self, bytes: &[u8]) -> Result<wgpu::Buffer> {
+        let (size, usage) = (bytes.len() as u64, wgpu::BufferUsages::MAP_WRITE | wgpu::BufferUsages::COPY_SRC);
+        let descriptor = wgpu::BufferDescriptor { label: Some("OpenCL"), size, usage, mapped_at_creation: true };
+        let buffer = self.gpu.catch(|| self.gpu.device.create_buffer(&descriptor))?;
+        self.gpu.catch_loss(|| buffer.get_mapped_range_mut(..).copy_from_slice(bytes))?;
+        self.gpu.catch(|| buffer.unmap())?;
+        Ok(buffer)
     }
 
     /// A new buffer that holds these bytes. wgpu's writes overtake the commands that have not been submitted, which

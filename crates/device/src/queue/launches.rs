@@ -13,8 +13,9 @@ impl Queue {
                 if let Some(origin) = &origin {
                     origin.place_report(batch, parameters);
                 }
+                self.let_print(batch, &launch.pipeline)?;
                 batch.dispatch(&launch.pipeline.raw, &launch.bind_group, groups, Some(parameters));
-                self.expect_text(batch, &launch.pipeline)
+                Ok(())
             })?
         })
     }

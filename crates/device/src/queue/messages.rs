@@ -1,7 +1,7 @@
 //! Turns what kernels leave in [`Gpu::messages`](crate::gpu::Gpu::messages) into the text that they printed, and faults.
 //!
-//! The text is read after each dispatch that prints. Each dispatch with checks has a report of its own, and those of a
-//! batch are read together.
+//! The text is read at the end of a batch, and before another pipeline prints. Each dispatch with checks has a report
+//! of its own, and those of a batch are read together.
 
 use std::{
     collections::VecDeque,
@@ -90,13 +90,13 @@ impl Queue {
         Ok(mem::take(&mut messages.faults))
     }
 
-    /// Follows a dispatch of this pipeline.
-    pub(super) fn expect_text(&self, batch: &mut Batch, pipeline: &Arc<Pipeline>) -> Result<()> {
-        if !pipeline.shader.prints.is_empty() {
-            let records = read_and_clear(batch, 0..Binding::PRINT_BYTES.into());
-            // The dispatch is recorded, so it is too late to refuse it.
-            let records = records.map_err(|error| self.gpu.fail(error))?;
-            self.messages.lock().records.push_back((records, pipeline.clone()));
+    /// Goes before a dispatch of this pipeline.
+    pub(super) fn let_print(&self, batch: &mut Batch, pipeline: &Arc<Pipeline>) -> Result<()> {
+        let is_printing = batch.printing.as_ref().is_some_and(|printing| Arc::ptr_eq(printing, pipeline));
+        if !pipeline.shader.prints.is_empty() && !is_printing {
+            // The earlier dispatches are recorded, so it is too late to refuse them.
+            self.messages.lock().expect_text(batch).map_err(|error| self.gpu.fail(error))?;
+            batch.printing = Some(pipeline.clone());
         }
         Ok(())
     }
@@ -111,8 +111,15 @@ pub(super) struct Messages {
 }
 
 impl Messages {
-    /// Ends a batch.
-    pub fn expect_reports(&mut self, batch: &mut Batch) -> Result<()> {
+    fn expect_text(&mut self, batch: &mut Batch) -> Result<()> {
+        if let Some(pipeline) = batch.printing.take() {
+            self.records.push_back((read_and_clear(batch, 0..Binding::PRINT_BYTES.into())?, pipeline));
+        }
+        Ok(())
+    }
+
+    pub fn end_batch(&mut self, batch: &mut Batch) -> Result<()> {
+        self.expect_text(batch)?;
         let origins = mem::take(&mut batch.reporting);
         if !origins.is_empty() {
             self.reports.push_back((read_and_clear(batch, report_start(0)..report_start(origins.len()))?, origins));

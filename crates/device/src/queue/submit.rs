@@ -9,6 +9,7 @@ use super::{
     blit::Blitter,
     event::Event,
     messages::Messages,
+    timestamp::Clock,
 };
 use crate::{
     error::{Error, Result},
@@ -23,6 +24,7 @@ pub struct Queue {
     pub(super) gpu: Arc<Gpu>,
     pub(super) blitter: Blitter,
     pub(super) messages: Mutex<Messages>,
+    pub(super) clock: Mutex<Option<Clock>>,
     /// What has not been submitted. Commands go into the last.
     batches: Mutex<Vec<Batch>>,
     /// Held while submitting, so that two threads' flushes stay in order.
@@ -32,8 +34,8 @@ pub struct Queue {
 
 impl Queue {
     pub(crate) fn new(gpu: Arc<Gpu>) -> Self {
-        let (blitter, messages, batches, submitting, submitted) = Default::default();
-        Self { gpu, blitter, messages, batches, submitting, submitted }
+        let (blitter, messages, clock, batches, submitting, submitted) = Default::default();
+        Self { gpu, blitter, messages, clock, batches, submitting, submitted }
     }
 
     /// Gives `record` a batch with room for this many bytes of uploads.
@@ -63,7 +65,7 @@ impl Queue {
         let _order = self.submitting.lock();
         let batches = mem::take(&mut *self.batches.lock());
         for mut batch in batches {
-            self.messages.lock().expect_reports(&mut batch).map_err(|error| self.gpu.fail(error))?;
+            self.messages.lock().end_batch(&mut batch).map_err(|error| self.gpu.fail(error))?;
             let submitted = batch.submit().map_err(|error| self.gpu.fail(error))?;
             self.submitted.lock().push(submitted);
         }

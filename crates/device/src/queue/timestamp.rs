@@ -22,6 +22,13 @@ impl Timestamp {
     }
 }
 
+/// What all readings share, since Metal has few query sets. Each reading is copied out before the next is taken.
+#[derive(Clone)]
+pub(super) struct Clock {
+    query_set: wgpu::QuerySet,
+    resolved: wgpu::Buffer,
+}
+
 impl Queue {
     /// Reads the clock once the commands so far have run. It arrives with them.
     pub fn timestamp(&self) -> Result<Timestamp> {
@@ -29,9 +36,7 @@ impl Queue {
         if !gpu.info.has_timestamps {
             return Err(Error::Invalid(format!("{} has no clock that can be read", gpu.info.adapter.name)));
         }
-        let description = wgpu::QuerySetDescriptor { label: Some("OpenCL"), ty: wgpu::QueryType::Timestamp, count: 1 };
-        let query_set = &gpu.catch(|| gpu.device.create_query_set(&description))?;
-        let resolved = gpu.create_buffer(QUERY_SIZE.into(), BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC)?;
+        let Clock { query_set, resolved } = &self.clock()?;
         let ticks = self.record(0, |batch| {
             let writes = wgpu::ComputePassTimestampWrites {
                 query_set,
@@ -40,9 +45,20 @@ impl Queue {
             };
             let pass = wgpu::ComputePassDescriptor { label: None, timestamp_writes: Some(writes) };
             drop(batch.encoder().begin_compute_pass(&pass));
-            batch.encoder().resolve_query_set(query_set, 0..1, &resolved, 0);
-            batch.read(&resolved, 0..QUERY_SIZE.into())
+            batch.encoder().resolve_query_set(query_set, 0..1, resolved, 0);
+            batch.read(resolved, 0..QUERY_SIZE.into())
         })??;
         Ok(Timestamp { ticks, nanoseconds_per_tick: gpu.queue.get_timestamp_period() })
+    }
+
+    fn clock(&self) -> Result<Clock> {
+        let (gpu, mut clock) = (&self.gpu, self.clock.lock());
+        if let Some(clock) = &*clock {
+            return Ok(clock.clone());
+        }
+        let description = wgpu::QuerySetDescriptor { label: Some("OpenCL"), ty: wgpu::QueryType::Timestamp, count: 1 };
+        let query_set = gpu.catch(|| gpu.device.create_query_set(&description))?;
+        let resolved = gpu.create_buffer(QUERY_SIZE.into(), BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC)?;
+        Ok(clock.insert(Clock { query_set, resolved }).clone())
     }
 }

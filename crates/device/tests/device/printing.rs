@@ -42,6 +42,18 @@ fn conversions_print_as_in_c() {
 }
 
 #[test]
+fn kernels_that_take_turns_print_in_order() {
+    let device = Device::open().unwrap();
+    let build = |body| kernel(&device, &format!("kernel void test() {{ {body} }}"), "");
+    let (word, number) = (build(r#"printf("a");"#), build(r#"printf("%d", 7);"#));
+    for kernel in [&word, &word, &number, &word, &number, &number] {
+        launch(&device, kernel, &[], WorkSize::new([1]));
+    }
+    device.queue().finish().unwrap();
+    assert_eq!(device.queue().take_printed().unwrap(), "aa7a77");
+}
+
+#[test]
 fn every_work_item_prints() {
     let text = printed(r#"printf("%u\n", (uint)get_global_id(0));"#, 1000);
     let mut ids = Vec::from_iter(text.lines().map(|line| line.parse::<u32>().unwrap()));
