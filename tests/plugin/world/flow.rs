@@ -166,7 +166,8 @@ fn walkers_get_round_a_thin_wall_and_a_closed_room_has_no_way() {
     places.extend((0..30).map(|_| scatter(&mut random, 4.0) + Vec3::X * 5.0));
     for _ in 0..70 {
         let questions = Vec::from_iter(places.iter().map(|place| ray(*place, Vec3::ZERO)));
-        let flows = ask_with(&mut app, query(&app, "samples").arg("field", field), &questions);
+        let kernel = query(&app, "samples").arg("field", field);
+        let flows = ask_with(&mut app, kernel, &questions);
         let steps =
             places.iter().zip(flows).map(|(place, flow)| Question { radius: 0.2, ..ray(*place, 0.4 * flow.normal) });
         places = ask(&mut app, "slides", &Vec::from_iter(steps)).iter().map(|slide| slide.point).collect();
