@@ -59,6 +59,13 @@ const DECLARED: &[(&[&str], &str)] = &[
         &["sparks.cl"],
         "typedef struct { float4 color; float2 position, velocity; float size, age, lifetime, brightness; } Spark;\n",
     ),
+    (
+        &["survivors.cl"],
+        "typedef struct { float2 position; int health; uint kills; } Hero;
+        typedef struct { float2 position; float size, padding; } Enemy;
+        typedef struct { float2 position, heading; float size, padding; } Bullet;
+        typedef struct { float2 walk, aim; } Controls;\n",
+    ),
     (&["voronoi.cl"], "typedef struct { float4 position, color; } Site;\n"),
 ];
 
@@ -119,6 +126,11 @@ fn the_renderers_kernels_compile() {
 }
 
 #[test]
+fn the_flow_field_compiles() {
+    check("flow", &kernel_file("world/flow"), "-D LANES=32");
+}
+
+#[test]
 fn the_language_tests_compile() {
     for file in files(&path("crates/device/tests/device/language"), ".cl") {
         check(&file.to_string_lossy(), &fs::read_to_string(&file).unwrap(), "");
@@ -137,7 +149,7 @@ fn every_header_compiles_alone() {
 fn no_file_is_left_out() {
     let algorithms = ALGORITHMS.iter().flat_map(|(names, _)| names.split(' ')).chain(["base"]);
     let rendering = RENDERING.iter().flat_map(|names| names.split(' ')).map(str::to_owned);
-    let names = algorithms.map(|name| format!("algorithms/{name}")).chain(rendering);
+    let names = algorithms.map(|name| format!("algorithms/{name}")).chain(rendering).chain(["world/flow".to_owned()]);
     let listed = BTreeSet::from_iter(names.map(|name| path(&format!("kernels/{name}.cl"))));
     assert_eq!(listed, BTreeSet::from_iter(files(&path("kernels"), ".cl")));
 }
