@@ -31,8 +31,9 @@ kernel void shoot(global Bullet *bullets, global Enemy *enemies, global Hero *he
         bullet = (Bullet){.position = hero->position, .heading = heading, .size = 1.0f};
     }
     if (bullet.size == 0.0f) return;
-    if (bcl_any_hit(world, on_ground(bullet.position), on_ground(bullet.heading), BULLET_SPEED * dt)) bullet.size = 0.0f;
-    bullet.position += bullet.heading * BULLET_SPEED * dt;
+    float way = BULLET_SPEED * dt;
+    if (bcl_any_hit(world, on_ground(bullet.position), on_ground(bullet.heading), way)) bullet.size = 0.0f;
+    bullet.position += way * bullet.heading;
     bcl_neighbours near = bcl_grid_neighbours(grid, on_ground(bullet.position), 1.5f * RADIUS);
     while (bullet.size > 0.0f && bcl_next_neighbour(&near)) {
         // Of two bullets that meet one enemy, only one is spent.
@@ -59,7 +60,7 @@ kernel void chase(global Enemy *enemies, global Hero *hero, global const bcl_wor
         enemy.size = 0.0f;
     } else {
         bcl_neighbours near = bcl_grid_neighbours(grid, place, 2.0f * RADIUS);
-        while (bcl_next_neighbour(&near)) push -= normalize(near.offset) * (2.0f * RADIUS - sqrt(near.distance_squared));
+        while (bcl_next_neighbour(&near)) push += near.offset - 2.0f * RADIUS * normalize(near.offset);
         float3 motion = (flow.direction + 5.0f * push) * ENEMY_SPEED * dt;
         enemy.position = bcl_move_and_slide(world, place, RADIUS, motion).position.xz;
         enemy.size = min(enemy.size + 3.0f * dt, 1.0f);

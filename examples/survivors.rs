@@ -1,4 +1,4 @@
-//! A whole game. The walls are entities with colliders, a flow field leads the enemies round them, and kernels do the rest.
+//! A whole game. The walls are entities with colliders, and a flow field leads the enemies round them.
 
 mod common;
 

@@ -74,7 +74,8 @@ static inline bool bcl__flow_sees(const bcl__flow_grid *grid, global const bcl_w
 static inline int2 bcl__flow_anchor(const bcl__flow_grid *grid, global const uint *words, global const bcl_world *world,
                                     float2 place) {
     if (grid->size.x == 0 || !all(isfinite(place))) return (int2)(-1);
-    int2 own = convert_int2(clamp((place - grid->corner) / grid->cell_size, (float2)(0.0f), convert_float2(grid->size - 1)));
+    float2 in_cells = (place - grid->corner) / grid->cell_size;
+    int2 own = convert_int2(clamp(in_cells, (float2)(0.0f), convert_float2(grid->size - 1)));
     if (words[bcl__flow_word(grid, own) + BCL__FLOW_FLAGS] & BCL__FLOW_OPEN) return own;
 
     int2 anchor = -1;

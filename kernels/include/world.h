@@ -115,7 +115,8 @@ static inline bcl_slide bcl_move_and_slide_in(global const bcl_world *world, uin
 
         // What is left goes along the surface, and a little away from it.
         float3 rest = (way - gone) * direction;
-        motion = rest - 1.001f * min(dot(rest, hit.normal), 0.0f) * hit.normal;
+        float blocked = max(-dot(rest, hit.normal), 0.0f);
+        motion = rest + (blocked + min(1e-3f * blocked, skin)) * hit.normal;
         if (dot(motion, earlier) < 0.0f) {
             // Between two surfaces it follows their crease.
             float3 crease = normalize(cross(earlier, hit.normal));

@@ -73,7 +73,8 @@ kernel void find_walls(FIELD, global const bcl_world *world, float radius) {
             // A diagonal step may not cut the corner of a cell that its cost makes a wall.
             bool is_barred = cost_of(&grid, costs, cost_layout, cell + (int2)(to.x, 0)) == 0.0f ||
                              cost_of(&grid, costs, cost_layout, cell + (int2)(0, to.y)) == 0.0f;
-            if (isfinite(room) && bcl_cast_sphere_in(world, grid.layers, centre, radius, motion, length(motion)).entity) {
+            if (isfinite(room) &&
+                isfinite(bcl_cast_sphere_in(world, grid.layers, centre, radius, motion, length(motion)).distance)) {
                 flags &= ~BCL__FLOW_OPEN;
             } else if (!is_barred) {
                 flags |= 1u << way;
@@ -214,7 +215,8 @@ kernel void find_ways(FIELD, global const float *goals, uint4 goal_layout) {
             int2 other = cell + STEPS[way];
             if (!(record[BCL__FLOW_FLAGS] >> way & 1) || !bcl__flow_has(&grid, other)) continue;
             float other_toll = 0.5f * grid.cell_size * cost_of(&grid, costs, cost_layout, other);
-            float total = as_float(words[bcl__flow_word(&grid, other) + BCL__FLOW_DISTANCE]) + step_cost(way, toll, other_toll);
+            float beyond = as_float(words[bcl__flow_word(&grid, other) + BCL__FLOW_DISTANCE]);
+            float total = beyond + step_cost(way, toll, other_toll);
             if (total < best) {
                 best = total;
                 target = bcl__flow_centre(&grid, other);

@@ -38,8 +38,8 @@ impl GizmoConfigGroup for ClWorldGizmos {}
 
 impl Plugin for ClWorldGizmosPlugin {
     fn build(&self, app: &mut App) {
-        let systems = (draw_colliders, draw_flow_fields).after(ClSystems::Enqueue).ambiguous_with_all();
-        app.init_gizmo_group::<ClWorldGizmos>().add_systems(PostUpdate, systems);
+        let systems = (draw_flow_fields.before(ClSystems::Prepare), draw_colliders.after(ClSystems::Prepare));
+        app.init_gizmo_group::<ClWorldGizmos>().add_systems(PostUpdate, systems.ambiguous_with_all());
     }
 }
 
@@ -92,7 +92,7 @@ fn draw_flow_fields(
     let Some(color) = color else { return };
     for field in &fields {
         let reader = *readers.entry(field).or_insert_with(|| commands.spawn(Ways::default()).observe(keep_ways).id());
-        // One read at a time, so that none is left to fail when the field is despawned.
+        // One read at a time, each in the frame that asks for it, so that none finds the field despawned.
         commands.entity(reader).try_insert_if_new(ClReadback::of(field).once());
         for [start, end] in ways.get(reader).into_iter().flat_map(|ways| &ways.0) {
             gizmos.line_gradient(*start, start.lerp(*end, 0.7), color.with_alpha(0.0), color);

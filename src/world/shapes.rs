@@ -68,7 +68,7 @@ impl Shapes {
                 let bytes = limit * size_of::<Record>();
                 return Err(fail!(
                     OutOfMemory,
-                    "with its {count} triangles the colliders are more than the limit of {bytes} bytes; use a simpler mesh"
+                    "its {count} triangles take the colliders past the limit of {bytes} bytes; use a simpler mesh"
                 ));
             }
             let mesh = MeshShape {

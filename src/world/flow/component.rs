@@ -62,7 +62,7 @@ impl ClFlowField {
         self
     }
 
-    /// Takes only ways that a sphere of this radius can go. It is a hundredth of a cell by default, and at most 7 cells.
+    /// Takes only ways that a sphere of this radius can go: a hundredth of a cell by default, and at most 7 cells.
     pub fn with_radius(mut self, radius: f32) -> Self {
         self.grid.radius = radius;
         self

@@ -20,7 +20,9 @@ kernel void rays(QUERY) {
     answer(answers, bcl_cast_ray_in(world, layers, ORIGIN, DIRECTION, LIMIT), hits);
 }
 
-kernel void spheres(QUERY) { answer(answers, bcl_cast_sphere_in(world, layers, ORIGIN, RADIUS, DIRECTION, LIMIT), false); }
+kernel void spheres(QUERY) {
+    answer(answers, bcl_cast_sphere_in(world, layers, ORIGIN, RADIUS, DIRECTION, LIMIT), false);
+}
 
 kernel void points(QUERY) { answer(answers, bcl_closest_point_in(world, layers, ORIGIN, LIMIT), false); }
 
