@@ -41,8 +41,7 @@ static inline bcl_hit bcl__ask(global const bcl_world *world, uint kind, uint la
     hit.point = hit.normal = 0.0f;
     hit.entity = BCL_NO_ENTITY;
     hit.distance = INFINITY;
-    // The world is null until it has had a collider.
-    if (!world || !all(isfinite(origin)) || !all(isfinite(direction)) || !isfinite(radius) || isnan(limit)) return hit;
+    if (!all(isfinite(origin)) || !all(isfinite(direction)) || !isfinite(radius) || isnan(limit)) return hit;
     if (radius < 0.0f || (kind != BCL__CLOSEST && all(direction == 0.0f))) return hit;
 
     bcl__query query = {kind, layers, origin, normalize(direction), radius};

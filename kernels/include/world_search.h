@@ -123,8 +123,7 @@ static inline float4 bcl__search(global const uint4 *records, const bcl__query *
     uint stack[BCL__STACK_SIZE], depth = 0;
     // The records of the collider that was reached last, and of the first node of the tree that is being searched.
     uint collider = 0, nodes = 0;
-    // Without `volatile`, PoCL reads the root before it has tested whether the world is null.
-    for (uint link = *(volatile global const uint *)records; link != 0;) {
+    for (uint link = records[0].x; link != 0;) {
         uint index = link & BCL__INDEX_MASK, next = 0;
         float4 contact = BCL__NO_CONTACT;
         if (link >> 30 == BCL__NODE) {

@@ -34,7 +34,7 @@ impl ClWorld {
     }
 
     /// The buffer that a `global const bcl_world *` gets. A [`ClPass`](crate::ClPass) of your own names it among what
-    /// it reads. It is empty until there has been a collider, and the game leaves it alone.
+    /// it reads. The game leaves it alone.
     pub fn buffer(&self) -> Entity {
         self.buffer
     }

@@ -32,7 +32,7 @@ use crate::{
 };
 
 pub(crate) fn plugin(app: &mut App) {
-    let buffer = (ClBuffer::zeroed::<layout::Record>(0), Derived, Name::new("ClWorld"));
+    let buffer = (ClBuffer::zeroed::<layout::Record>(layout::HEADER_RECORDS), Derived, Name::new("ClWorld"));
     let buffer = app.world_mut().spawn(buffer).id();
     schedule::register::<Patcher>(app, Stage::Compute, Place::Works);
     app.insert_resource(ClWorld::new(buffer))

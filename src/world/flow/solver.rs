@@ -132,7 +132,6 @@ impl Loaded {
         let (counts, count_word) = run.count.as_ref().map_or((nothing, ABSENT), |count| (&count.buffer, count.start));
         let second_lane = if goals.lanes > 2 && grid.ground.is_some() { 2 } else { 1 };
         let goal_layout = uvec4(goals.start, goals.stride, second_lane, goals.len);
-        let goal_words = if goals.len > 0 { &goals.buffer } else { nothing };
 
         let common: [Arg; 5] =
             [(&run.field).into(), Arg::value(&place), Arg::value(&shape), costs.into(), Arg::value(&cost_layout)];
@@ -146,7 +145,7 @@ impl Loaded {
             kernel.clear_args();
             launched
         };
-        let (world, goals) = (Arg::from(&run.colliders), [goal_words.into(), Arg::value(&goal_layout)]);
+        let (world, goals) = (Arg::from(&run.colliders), [(&goals.buffer).into(), Arg::value(&goal_layout)]);
         let placing = [world, goals[0], goals[1], counts.into(), Arg::value(&count_word), work.into()];
 
         launch(find_walls, grid.cells(), group, &[world, Arg::value(&grid.radius)])?;
