@@ -1,5 +1,7 @@
 //! The uniform grid that `<bevy_opencl/grid.h>` searches.
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 use bevy::{
     ecs::{lifecycle::HookContext, world::DeferredWorld},
     prelude::*,
@@ -52,8 +54,8 @@ pub struct ClGrid {
 }
 
 impl ClGrid {
-    /// A grid with no bounds, whose own entity is the argument for kernels. That gets a `ClBuffer`, which follows the
-    /// number of points.
+    /// A grid with no bounds, whose own entity is the argument for kernels. That gets a `ClBuffer`, which grows with
+    /// the number of points.
     ///
     /// `positions` are `Vec2`, `Vec3`, or `Vec4` whose `w` is ignored. Searches are fastest with a `cell_size` near
     /// their radius.
@@ -101,7 +103,12 @@ impl ClGrid {
 
 fn add_buffer(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
     let Some(&ClGrid { positions, grid: None, .. }) = world.get(entity) else { return };
-    let len = ClMatchLen::of(positions.source().entity()).map(|points| words_for(points, slot_count(points)));
+    // It never shrinks, because kernels search the last build until the next, however many points have gone since.
+    let most = AtomicUsize::new(world.get::<ClBuffer>(entity).map_or(0, ClBuffer::len));
+    let len = ClMatchLen::of(positions.source().entity()).map(move |points| {
+        let words = words_for(points, slot_count(points));
+        most.fetch_max(words, Relaxed).max(words)
+    });
     world.commands().entity(entity).try_insert_if_new(ClBuffer::zeroed::<u32>(0)).try_insert(len);
 }
 

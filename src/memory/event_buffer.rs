@@ -83,11 +83,12 @@ impl EventRoom {
 
     /// The capacity for an event from each work-item so far, and from those of one more launch.
     ///
-    /// A launch over events has as many work-items as those have room. It is not added to the others, or two kernels
-    /// that push to each other would double their buffers in every tick.
-    pub fn add_launch(&self, items: usize, is_over_events: bool) -> usize {
+    /// A launch `over` messages has as many work-items as those have room. It adds only as many as could push those, or
+    /// two kernels that push to each other would double their buffers in every tick.
+    pub fn add_launch(&self, items: usize, over: Option<&Self>) -> usize {
         let Demand { size, work_items, peak } = &*self.0;
-        let so_far = work_items.load(Relaxed).saturating_add(if is_over_events { 0 } else { items });
+        let running = over.map_or(items, |over| over.0.work_items.load(Relaxed).min(items));
+        let so_far = work_items.load(Relaxed).saturating_add(running);
         work_items.store(so_far, Relaxed);
         let ahead = so_far.max(items).min(1 << (Self::MAX_BYTES_AHEAD / size.0).max(1).ilog2());
         ahead.max(peak.load(Relaxed).saturating_mul(2)).min(bcl_events::MAX_CAPACITY).next_power_of_two()

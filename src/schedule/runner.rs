@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     driver::{ClError, Event, Queue, Result, fail, launching_for, lock},
-    memory::{self, Applied, Editor, MemoryCommand, Slots},
+    memory::{self, Applied, Editor, EventRoom, MemoryCommand, Slots},
     pass::{ClKernel, Clock, Dependencies, Inputs, Outputs, Prepare, Readiness, Record},
 };
 
@@ -199,8 +199,9 @@ impl Runner {
         let (queue, extent) = (queue.unwrap_or(&allocator.queue), work.shape.as_ref().map(|shape| &shape.extent));
         for (messages, room) in &state.pushes {
             let size = extent.map_or(Ok(1.into()), |extent| extent.resolve(&self.slots))?;
-            let is_over_events = extent.is_some_and(|extent| extent.events(&self.slots).is_some());
-            let capacity = room.add_launch(size.items.into_iter().fold(1, usize::saturating_mul), is_over_events);
+            let events = extent.and_then(|extent| extent.events(&self.slots));
+            let over = events.and_then(|events| world.get::<EventRoom>(events.entity));
+            let capacity = room.add_launch(size.items.into_iter().fold(1, usize::saturating_mul), over);
             room.grow(*messages, capacity, &mut self.slots, (allocator, queue))?;
         }
         let (slots, epoch) = (&self.slots, self.slots.epoch());

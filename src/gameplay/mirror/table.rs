@@ -70,7 +70,7 @@ impl<T: Pod> Table<T> {
         (self.entities.get(row) == Some(&entity)).then_some(row)
     }
 
-    /// One more than the highest index that an entity here has had.
+    /// More than the highest index of an entity here.
     pub fn indices(&self) -> usize {
         self.rows.len()
     }
@@ -151,6 +151,12 @@ impl<T: Pod> Table<T> {
             .moves
             .extend(batch.origins.iter().filter_map(|(entity, origin)| Some([*origin, self.row(*entity)? as u32])));
         self.parking.add_backup(&batch.backup, batch.parked.len());
+        // The indices that are given up may be needed again at once, so only a batch that costs as much does it.
+        if batch.relocated.len() >= self.indices() / 8 {
+            let end = self.entities.iter().map(|entity| entity.index_u32() as usize + 1).max().unwrap_or(0);
+            self.rows.truncate(end);
+            batch.known_indices = batch.known_indices.min(end);
+        }
     }
 
     /// Gives the entity the next row, with `value` or else with the element that was parked for it.

@@ -10,7 +10,10 @@ use std::{
 
 use bevy::{ecs::entity::MapEntities, prelude::*};
 
-use super::{arg::{ClArg, IntoArg}, types::Binding};
+use super::{
+    arg::{ClArg, IntoArg},
+    types::Binding,
+};
 use crate::{
     driver::lock,
     memory::{Uses, clone_with_references},

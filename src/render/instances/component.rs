@@ -113,7 +113,8 @@ impl ClInstances {
     }
 
     /// Says where each instance was in the frame before, for motion vectors. Without it, those come from
-    /// the camera and the entity alone, because an element may have had another index then.
+    /// the camera and the entity alone, because an element may have had another index then. With interpolation, the
+    /// places that were drawn then are used instead.
     pub fn with_previous_positions(self, positions: impl Into<ClField>) -> Self {
         Self { previous_positions: Some(positions.into()), ..self }
     }
@@ -155,6 +156,7 @@ impl ClInstances {
 impl Moving for ClInstances {
     fn motion(&self) -> Option<Motion> {
         let (&Self { positions, rotations, count, .. }, teleports) = (self, self.interpolation.teleports);
-        self.interpolation.is_on.then_some(Motion { positions, rotations, teleports, count })
+        let needs_previous = self.previous_positions.is_some();
+        self.interpolation.is_on.then_some(Motion { positions, rotations, teleports, count, needs_previous })
     }
 }

@@ -17,7 +17,7 @@ use crate::{
     render::{
         bridge::{Channel, ClSharing, Destination, Outbox},
         field::{Field, FieldStamp, Role},
-        interpolation::Blender,
+        interpolation::{Blended, Blender},
         kernels::{Kernels, embedded},
     },
 };
@@ -99,6 +99,10 @@ impl Fields {
         Ok(Self { all, len, stride: ROWS + usize::from(instances.previous_positions.is_some()) })
     }
 
+    fn replace(&mut self, Blended { positions, rotations, previous_positions }: Blended) {
+        (self.all[0], self.all[1], self.all[4]) = (positions, rotations, previous_positions);
+    }
+
     fn bytes(&self, len: usize) -> usize {
         (1 + len * self.stride) * ROW_BYTES
     }
@@ -166,7 +170,7 @@ impl ClInstances {
             |all: &[Field]| packer.kernels.prepare("pack_instances", all.iter().flat_map(|it| it.args(&all[0])));
         let mut all = vec![prepare(&fields.all)?];
         if let Some((readiness, blended)) = packer.blender.prepare_pipelines(self, cx)? {
-            (fields.all[0], fields.all[1]) = blended;
+            fields.replace(blended);
             all.extend([readiness, prepare(&fields.all)?]);
         }
         Ok(if all.contains(&Readiness::Pending) { Readiness::Pending } else { Readiness::Ready })
@@ -182,8 +186,8 @@ impl ClInstances {
         if len == 0 || !world.get::<InheritedVisibility>(entity).is_some_and(|visibility| visibility.get()) {
             return Ok(());
         }
-        if let Some((positions, rotations)) = blender.blend(self, cx)? {
-            (fields.all[0], fields.all[1]) = (positions, rotations);
+        if let Some(blended) = blender.blend(self, cx)? {
+            fields.replace(blended);
         }
         if sent.link != Some(sharing.id) {
             *sent = Sent { link: Some(sharing.id), ..default() };

@@ -5,13 +5,13 @@ use std::any::TypeId;
 use bevy::prelude::*;
 
 use super::{
-    motion::{Fields, Moving, PROGRAM, Snapshots, buffer_for},
+    motion::{Blended, Fields, Moving, PROGRAM, Snapshots, buffer_for},
     recorder::{Recorder, Recorders},
 };
 use crate::{
     driver::{Arg, Buffer, Result, lock},
     pass::{Prepare, Readiness, Record},
-    render::{field::Field, kernels::Kernels},
+    render::kernels::Kernels,
     schedule::OwnTicks,
 };
 
@@ -35,11 +35,7 @@ impl Blender {
 
     /// For the built-in device, once it is ready: whether its kernels and the recorder's can be launched with no wait,
     /// and fields that lie as those of [`Self::blend`] will.
-    pub fn prepare_pipelines(
-        &mut self,
-        moving: &impl Moving,
-        cx: &Prepare,
-    ) -> Result<Option<(Readiness, (Field, Field))>> {
+    pub fn prepare_pipelines(&mut self, moving: &impl Moving, cx: &Prepare) -> Result<Option<(Readiness, Blended)>> {
         let Some(motion) = moving.motion() else { return Ok(None) };
         let fields = Fields::find(cx.slots, &motion)?;
         let stand_ins = if motion.mirror(cx.world()).is_some() { 0 } else { 2 };
@@ -51,8 +47,8 @@ impl Blender {
         Ok(Some((readiness, fields.blended(&Buffer::uninitialised(cx.context(), size_of::<Vec4>())?))))
     }
 
-    /// The positions and the rotations to draw, unless those are the game's own.
-    pub fn blend<C: Moving>(&mut self, moving: &C, cx: &Record) -> Result<Option<(Field, Field)>> {
+    /// What to draw, unless that is the game's own fields.
+    pub fn blend<C: Moving>(&mut self, moving: &C, cx: &Record) -> Result<Option<Blended>> {
         let (world, Some(motion)) = (cx.world(), moving.motion()) else { return Ok(None) };
         let recorder = world.resource::<Recorders>().0.get(&(cx.entity(), TypeId::of::<C>()));
         let recorder = recorder.and_then(|recorder| world.get::<Recorder>(*recorder));
@@ -61,31 +57,33 @@ impl Blender {
         let (len, first) = (fields.positions.len, fields.positions.first_index());
         let Some(older) = snapshots.older.as_ref().filter(|_| len > 0) else { return Ok(None) };
 
-        let entities = recorder.mirror.map(|[entities, _]| cx.slots.buffer(entities.into())).transpose()?;
-        if entities.as_ref().is_some_and(|entities| entities.len() < first as usize + len) {
-            return Ok(None);
+        let mut entities = snapshots.newer.as_ref().and_then(|newer| newer.entities.clone());
+        if let (None, Some([present, _])) = (&entities, recorder.mirror) {
+            entities = Some(cx.slots.buffer(present.into())?.whole.clone());
         }
-        let drawn = buffer_for(cx.context(), self.drawn.take(), fields.bytes())?;
+        let drawn = buffer_for(cx.context(), self.drawn.take(), fields.drawn_bytes())?;
         let before = UVec4::new(older.len, entities.is_some().into(), older.first, first);
-        let fraction = fraction(world, &snapshots);
+        let entity_count = entities.as_ref().map_or(0, |entities| entities.len() / size_of::<u64>());
+        let (sizes, fractions) = (UVec2::new(entity_count as u32, fields.drawn_stride()), fractions(world, &snapshots));
         let rest = [
-            entities.map_or(fields.stand_in(), |entities| entities.whole.into()),
+            entities.as_ref().map_or(fields.stand_in(), Arg::from),
             older.rows.as_ref().map_or(fields.stand_in(), Arg::from),
             (&older.records).into(),
             Arg::value(&before),
-            Arg::value(&fraction),
+            Arg::value(&sizes),
+            Arg::value(&fractions),
             (&drawn).into(),
         ];
-        // SAFETY: these are the kernel's arguments in order. Each field and the entities have `len` values, `drawn`
-        // has room for as many, and the snapshot has its own length and the same stride.
+        // SAFETY: these are the kernel's arguments in order. Each field has `len` values, `drawn`
+        // has room for as many, and the snapshot and the entities have the lengths that are given.
         unsafe { self.kernels.launch(cx.queue(), "blend", fields.args().chain(rest), self.kernels.at_least(len)) }?;
 
         Ok(Some(fields.blended(self.drawn.insert(drawn))))
     }
 }
 
-/// How much of the next tick has passed.
-fn fraction(world: &World, snapshots: &Snapshots) -> f32 {
+/// How much of the next tick has passed, now and one frame ago.
+fn fractions(world: &World, snapshots: &Snapshots) -> Vec2 {
     let (taken, tick_secs) = snapshots.time;
     let fraction = if world.contains_resource::<OwnTicks>() {
         // Whatever runs those ticks keeps its own clock.
@@ -93,5 +91,7 @@ fn fraction(world: &World, snapshots: &Snapshots) -> f32 {
     } else {
         world.get_resource::<Time<Fixed>>().map(Time::<Fixed>::overstep_fraction)
     };
-    fraction.filter(|fraction| *fraction >= 0.0).map_or(1.0, |fraction| fraction.min(1.0))
+    let now = fraction.filter(|fraction| *fraction >= 0.0).map_or(1.0, |fraction| fraction.min(1.0));
+    let frame = world.get_resource::<Time<Virtual>>().map(|time| time.delta_secs() / tick_secs);
+    Vec2::new(now, now - frame.filter(|frame| frame.is_finite()).unwrap_or(0.0))
 }

@@ -9,6 +9,6 @@ mod recorder;
 
 pub(crate) use self::{
     blender::Blender,
-    motion::{Interpolation, Motion, Moving},
+    motion::{Blended, Interpolation, Motion, Moving},
     recorder::plugin,
 };

@@ -42,6 +42,8 @@ pub(crate) struct Motion {
     pub rotations: Option<ClField>,
     pub teleports: Option<ClField>,
     pub count: Option<ClSlice>,
+    /// Whether motion vectors need the places of the frame before.
+    pub needs_previous: bool,
 }
 
 impl Motion {
@@ -53,6 +55,15 @@ impl Motion {
     }
 }
 
+/// What is drawn in place of the game's own fields. One that the game has not given is absent.
+pub(crate) struct Blended {
+    pub positions: Field,
+    #[cfg_attr(not(feature = "pbr"), expect(dead_code, reason = "only instances have them"))]
+    pub rotations: Field,
+    #[cfg_attr(not(feature = "pbr"), expect(dead_code, reason = "only instances have them"))]
+    pub previous_positions: Field,
+}
+
 /// A [`Motion`] as it is on the device now.
 pub(super) struct Fields {
     pub positions: Field,
@@ -62,6 +73,7 @@ pub(super) struct Fields {
     len: u32,
     /// The records that each element takes.
     stride: u32,
+    needs_previous: bool,
 }
 
 impl Fields {
@@ -73,6 +85,7 @@ impl Fields {
             count: Field::find(slots, motion.count.map(ClField::from), Role::COUNT, 1)?,
             len: u32::try_from(positions.len).unwrap_or(u32::MAX),
             stride: 1 + u32::from(motion.rotations.is_some()),
+            needs_previous: motion.needs_previous,
             positions,
         })
     }
@@ -81,16 +94,29 @@ impl Fields {
         self.positions.len * self.stride as usize * RECORD_BYTES
     }
 
+    /// The records that each element takes of what is drawn.
+    pub fn drawn_stride(&self) -> u32 {
+        self.stride + u32::from(self.needs_previous)
+    }
+
+    pub fn drawn_bytes(&self) -> usize {
+        self.positions.len * self.drawn_stride() as usize * RECORD_BYTES
+    }
+
     /// For a kernel's buffer that it does not read.
     pub fn stand_in(&self) -> Arg<'_> {
         self.positions.args(&self.positions)[0]
     }
 
-    /// The positions and the rotations among the records of `buffer`.
-    pub fn blended(&self, buffer: &Buffer<u8>) -> (Field, Field) {
-        let field =
-            |record: usize| Field::new(buffer.clone(), [4 * record, 4 * self.stride as usize, 4], self.positions.len);
-        (field(0), if self.rotations.is_present() { field(1) } else { Field::default() })
+    /// The fields among the records of `buffer`.
+    pub fn blended(&self, buffer: &Buffer<u8>) -> Blended {
+        let stride = 4 * self.drawn_stride() as usize;
+        let field = |record: u32| Field::new(buffer.clone(), [4 * record as usize, stride, 4], self.positions.len);
+        Blended {
+            positions: field(0),
+            rotations: if self.rotations.is_present() { field(1) } else { Field::default() },
+            previous_positions: if self.needs_previous { field(self.stride) } else { Field::default() },
+        }
     }
 
     /// `MOVING` in interpolation.cl.
@@ -108,6 +134,8 @@ pub(super) struct Snapshot {
     pub first: u32,
     /// A mirror's `bcl_rows`.
     pub rows: Option<Buffer<u8>>,
+    /// Its entities, if the positions are in a buffer that only follows it. That keeps this order until the next tick.
+    pub entities: Option<Buffer<u8>>,
 }
 
 /// The snapshots of the last two ticks.

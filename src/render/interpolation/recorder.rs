@@ -10,7 +10,8 @@ use bevy::{platform::collections::HashMap, prelude::*};
 use super::motion::{Fields, Motion, Moving, PROGRAM, Snapshot, Snapshots, buffer_for};
 use crate::{
     disabling::EvenDisabled,
-    driver::{Result, lock},
+    driver::{Buffer, Result, lock},
+    gameplay::Mirrored,
     pass::{ClPass, Prepare, Readiness, Record, Uses},
     render::kernels::Kernels,
     schedule::{self, ClSystems, Place, Stage},
@@ -21,6 +22,8 @@ use crate::{
 pub(super) struct Recorder {
     pub motion: Motion,
     pub mirror: Option<[Entity; 2]>,
+    /// Whether the positions are not in the mirror's own buffer.
+    is_follower: bool,
     pub snapshots: Arc<Mutex<Snapshots>>,
 }
 
@@ -51,7 +54,8 @@ fn follow_changes<C: Moving>(world: &mut World, changed: &mut QueryState<(Entity
             let _ = world.try_despawn(known);
         }
         if let Some(motion) = motion {
-            let recorder = Recorder { motion, mirror: motion.mirror(world), snapshots: default() };
+            let is_follower = world.get::<Mirrored>(motion.positions.source.entity).is_none();
+            let recorder = Recorder { motion, mirror: motion.mirror(world), is_follower, snapshots: default() };
             let recorder = world.spawn((recorder, Name::new(format!("Snapshots of {entity}")))).id();
             world.resource_mut::<Recorders>().0.insert(key, recorder);
         }
@@ -82,10 +86,12 @@ impl ClPass for Recorder {
     }
 
     fn uses(&self, uses: &mut Uses) {
-        let Motion { positions, rotations, teleports, count } = self.motion;
-        let rows = self.mirror.map(|[_, rows]| rows.into());
-        for field in [Some(positions), rotations, teleports, count.map(Into::into), rows].into_iter().flatten() {
+        let Motion { positions, rotations, teleports, count, .. } = self.motion;
+        for field in [Some(positions), rotations, teleports, count.map(Into::into)].into_iter().flatten() {
             uses.read(field);
+        }
+        for companion in self.mirror.into_iter().flatten() {
+            uses.read(companion);
         }
     }
 
@@ -122,18 +128,20 @@ impl ClPass for Recorder {
 
 impl Recorder {
     fn take(&self, kernels: &mut Kernels, fields: &Fields, unused: Option<Snapshot>, cx: &Record) -> Result<Snapshot> {
-        let (records, unused_rows) = unused.map_or((None, None), |unused| (Some(unused.records), unused.rows));
+        let [records, rows, entities] = unused.map(|it| [Some(it.records), it.rows, it.entities]).unwrap_or_default();
         let (records, len) = (buffer_for(cx.context(), records, fields.bytes())?, fields.positions.len);
         let args = fields.args().chain(fields.count.args(&fields.positions)).chain([(&records).into()]);
         // SAFETY: these are the kernel's arguments in order, each field has `len` values, and the records have room.
         unsafe { kernels.launch(cx.queue(), "take_snapshot", args, kernels.at_least(len)) }?;
 
-        let mut rows = None;
-        if let Some([_, present]) = self.mirror {
-            let present = cx.untyped_buffer(present)?.0;
-            let copy = rows.insert(buffer_for(cx.context(), unused_rows, present.len())?);
-            cx.queue().copy(&present, &copy.slice(..present.len())?).enqueue()?;
-        }
-        Ok(Snapshot { records, len: len as u32, first: fields.positions.first_index(), rows })
+        let copy = |buffer: Entity, unused: Option<Buffer<u8>>| {
+            let present = cx.untyped_buffer(buffer)?.0;
+            let copy = buffer_for(cx.context(), unused, present.len())?.slice(..present.len())?;
+            cx.queue().copy(&present, &copy).enqueue().map(|()| copy)
+        };
+        let rows = self.mirror.map(|[_, present]| copy(present, rows)).transpose()?;
+        let entities =
+            self.mirror.filter(|_| self.is_follower).map(|[present, _]| copy(present, entities)).transpose()?;
+        Ok(Snapshot { records, len: len as u32, first: fields.positions.first_index(), rows, entities })
     }
 }

@@ -298,6 +298,6 @@ impl ClParticles {
 impl Moving for ClParticles {
     fn motion(&self) -> Option<Motion> {
         let (positions, Interpolation { is_on, teleports }) = (self.positions?, self.interpolation);
-        is_on.then_some(Motion { positions, rotations: None, teleports, count: self.count })
+        is_on.then_some(Motion { positions, rotations: None, teleports, count: self.count, needs_previous: false })
     }
 }

@@ -24,7 +24,7 @@ use crate::{
     pass::{ClPass, Prepare, Readiness, Record, Uses},
     render::{
         bridge::{ClSharing, Outbox},
-        interpolation::Blender,
+        interpolation::{Blended, Blender},
     },
     schedule::{self, Stage},
 };
@@ -87,7 +87,7 @@ impl ClParticles {
         // Particles that are drawn already wait for a new pipeline within the frame, and do not blink.
         if device.is_builtin() && !self.is_drawn {
             all.push(kernels::prepare(self, &fields, is_sorted, program, device)?);
-            if let Some((readiness, (positions, _))) = programs.blender.prepare_pipelines(self, cx)? {
+            if let Some((readiness, Blended { positions, .. })) = programs.blender.prepare_pipelines(self, cx)? {
                 all.extend([
                     readiness,
                     kernels::prepare(self, &Fields { positions, ..fields }, is_sorted, program, device)?,
@@ -112,7 +112,7 @@ impl ClParticles {
         // A canvas is seen by the cameras that kernels have splatted for.
         views.retain(|view| canvas.as_ref().map_or(fields.capacity > 0, |(_, layout)| layout.start_of(view).is_some()));
         if !views.is_empty() {
-            if let Some((positions, _)) = programs.blender.blend(self, cx)? {
+            if let Some(Blended { positions, .. }) = programs.blender.blend(self, cx)? {
                 fields.positions = positions;
             }
             let (particles, program, sorter) = (self.clone(), program.clone(), programs.sorter.clone());

@@ -82,3 +82,17 @@ fn oclgrind_it_takes_a_field_on_the_ground_and_a_count_and_outlasts_a_clone_and_
     check(&mut app, &program, clone, &points[3..23]);
     app.assert_no_failures();
 }
+
+#[test]
+fn the_last_build_stays_whole_when_points_go() {
+    let (mut app, mut rng) = (app_with(plugin()), Rng::with_seed(27));
+    let (program, points) = (app.program(SOURCE), cloud(&mut rng, 10_007, Vec3::ZERO, Vec3::splat(20.0)));
+    let positions = app.spawn(ClBuffer::from_slice(&points));
+    let grid = app.spawn((ClGrid::of(positions, 1.0), ClDispatch::default().once()));
+    check(&mut app, &program, grid, &points);
+    for len in [10_000, 3] {
+        app.get::<ClBuffer>(positions).resize(len).unwrap();
+        check(&mut app, &program, grid, &points);
+    }
+    app.assert_no_failures();
+}

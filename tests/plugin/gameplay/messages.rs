@@ -122,3 +122,16 @@ fn a_kernel_that_pushes_to_what_it_is_over_does_not_make_the_room_grow_for_ever(
     });
     assert_eq!(sizes, [128 + 8 * 1024; 2]);
 }
+
+#[test]
+fn the_work_items_of_a_kernel_over_messages_have_room_too() {
+    let mut crowd = Crowd::new(plugin());
+    let (app, shouts) = (&mut crowd.app, crowd.shout);
+    let (echo, pipeline) = (app.get::<ClKernel>(shouts).clone(), app.world().get::<ClPassOf>(shouts).cloned().unwrap());
+    let events = app.world().resource::<ClMessages<Shout>>().events();
+    app.spawn((echo, ClDispatch::over(events), pipeline));
+    app.rest();
+    crowd.frame(1, 1009, 1);
+    let (heard, lost) = crowd.heard();
+    assert_eq!((heard.len(), lost), (2018, 0));
+}

@@ -80,7 +80,8 @@ fn only_changes_cross_and_a_result_triggers_change_detection_but_no_upload() {
     app.despawn([all[3]]);
     app.spawn(Score(6));
     let (uploaded, _) = traffic(&mut app);
-    assert!((1..100).contains(&uploaded), "{uploaded} bytes");
+    // The values, the entities and the rows of three entities.
+    assert!((1..200).contains(&uploaded), "{uploaded} bytes");
 }
 
 #[test]

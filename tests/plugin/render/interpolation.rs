@@ -125,3 +125,25 @@ fn instances_do_so_too_and_turn_the_shorter_way() {
         assert!(matches!(lanes(stage, [-20]), [Some((-28, 12..=14))]));
     });
 }
+
+#[test]
+fn a_buffer_that_follows_a_mirror_keeps_its_order_until_the_next_tick() {
+    let name = "a_buffer_that_follows_a_mirror_keeps_its_order_until_the_next_tick";
+    run_with(module_path!(), name, Way::Vulkan, plugin, |stage| {
+        stage.camera(Camera2d);
+        let (runners, [positions, _]) = start_running(stage);
+        let copies = stage.spawn((ClBuffer::zeroed::<Vec2>(0), ClMatchLen::of(runners)));
+        stage.spawn((ClPipeline::fixed(), ClMap::new("to = from").arg("to", copies).arg("from", positions)));
+        stage
+            .spawn(ClParticles::billboards(copies).with_size(4.0).with_blend(ClBlend::Opaque).with_interpolation(true));
+        let [first, ..] = [(-40.0, 20.0), (-30.0, 10.0), (-20.0, 0.0)].map(|(x, y)| runner(stage, x, y));
+        stage.warm_up();
+        advance(stage, 2.5);
+        stage.shoot_until(|picture| picture.pixels.iter().any(|pixel| pixel.max_element() > 0.1));
+        stage.despawn([first]);
+        // The buffer has lost its last element, and nothing is on its way from that to the first.
+        assert_eq!(places(stage, [20, 10, 0]), [Some(-28), Some(-18), None]);
+        advance(stage, 1.0);
+        assert_eq!(places(stage, [20, 10, 0]), [None, Some(-10), Some(0)]);
+    });
+}

@@ -1,6 +1,6 @@
 //! Each of the renderer's features gives the same picture on both sides.
 
-use std::mem::offset_of;
+use std::{mem::offset_of, time::Duration};
 
 use bevy::{
     asset::RenderAssetUsages,
@@ -13,6 +13,7 @@ use bevy::{
         render_resource::{Extent3d, TextureDimension, TextureFormat},
         view::NoIndirectDrawing,
     },
+    time::TimeUpdateStrategy,
 };
 use bevy_opencl::prelude::*;
 
@@ -117,6 +118,8 @@ fn in_motion(stage: &mut Stage, twins: &Twins, walk: bool) -> crate::render::sta
     place(stage, 0.0, if walk { |member| member.previous } else { |member| member.position });
     stage.frames(3);
     place(stage, 0.3, |member| member.position);
+    let all_but_a_tick = stage.world().resource::<Time<Fixed>>().timestep() - Duration::from_nanos(1);
+    stage.world().insert_resource(TimeUpdateStrategy::ManualDuration(all_but_a_tick));
     stage.shoot()
 }
 
@@ -147,6 +150,25 @@ fn prepasses() {
         let walking = stage.get::<ClInstances>(twins.instances).clone().with_previous_positions(previous);
         stage.world().entity_mut(twins.instances).insert(walking);
         twins.agree_on(stage, "each instance's motion", |stage, twins| in_motion(stage, twins, true));
+
+        // The game's own previous positions say that nothing moves.
+        let still = ClField::of(twins.buffer, |member: &Member| &member.position);
+        let interpolated = stage.get::<ClInstances>(twins.instances).clone().with_interpolation(true);
+        stage.world().entity_mut(twins.instances).insert(interpolated.with_previous_positions(still));
+        twins.start_over();
+        twins.agree_on(stage, "interpolated motion", |stage, twins| {
+            let mut time = stage.world().resource_mut::<Time<Fixed>>();
+            let (overstep, tick) = (time.overstep(), time.timestep());
+            time.discard_overstep(overstep);
+            stage.world().insert_resource(TimeUpdateStrategy::ManualDuration(tick));
+            let earlier = members(COUNT).into_iter().map(|member| Member { position: member.previous, ..member });
+            for state in [earlier.collect(), members(COUNT)] {
+                stage.get::<ClBuffer>(twins.buffer).write(0, &state).unwrap();
+                stage.frames(1);
+            }
+            stage.world().insert_resource(TimeUpdateStrategy::ManualDuration(Duration::ZERO));
+            in_motion(stage, twins, true)
+        });
     });
 }
 
