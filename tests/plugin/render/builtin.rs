@@ -73,6 +73,13 @@ fn each_frame_draws_its_own_state_although_the_next_one_waits_for_the_device() {
     );
 }
 
+fn lose_device(stage: &mut Stage) {
+    let device = stage.world().resource::<RenderDevice>().wgpu_device();
+    device.destroy();
+    // wgpu tells of a device that was destroyed only when it is polled and idle.
+    device.poll(wgpu::PollType::wait_indefinitely()).unwrap();
+}
+
 #[test]
 fn the_game_comes_back_with_a_renderer_whose_device_was_lost() {
     run(module_path!(), "the_game_comes_back_with_a_renderer_whose_device_was_lost", Way::Direct, |stage| {
@@ -82,7 +89,7 @@ fn the_game_comes_back_with_a_renderer_whose_device_was_lost() {
         stage.warm_up();
         let recover = RenderErrorHandler(|_, _, _| RenderErrorPolicy::Recover(Backend::from_env().open(None)));
         stage.world().insert_resource(recover);
-        stage.world().resource::<RenderDevice>().wgpu_device().destroy();
+        lose_device(stage);
         // Its memory is gone, and the game has to be able to see that.
         stage.until(|world| matches!(world.resource::<ClStatus>(), ClStatus::Lost(_)));
         stage.until(|world| *world.resource::<ClStatus>() == ClStatus::Ready);
@@ -134,7 +141,7 @@ fn a_restart_before_the_renderer_is_back_does_not_end_computing() {
         quad(stage, texture);
         stage.warm_up();
         stage.world().insert_resource(RenderErrorHandler(|_, _, _| RenderErrorPolicy::StopRendering));
-        stage.world().resource::<RenderDevice>().wgpu_device().destroy();
+        lose_device(stage);
         stage.until(|world| matches!(world.resource::<ClStatus>(), ClStatus::Lost(_)));
         ClRestart::default().apply(stage.world());
         let recover = RenderErrorHandler(|_, _, _| RenderErrorPolicy::Recover(Backend::from_env().open(None)));
