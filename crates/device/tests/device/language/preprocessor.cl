@@ -29,7 +29,7 @@ TEST(macros) {
     CHECK(vector.w == 1 && FIRST(3, 4, 5) == 3 && COUNT(1, (2, 3), 4) == 3 && BRANCH);
     CHECK(sizeof(QUOTE( x  +  "y" )) == 8 && sizeof("ab" "c") == 4 && 1.f == 1);
 #define one (one + 1)
-    CHECK(one == 2 && __LINE__ == 24);
+    CHECK(one == 2 && __LINE__ == 32);
 #undef one
     CHECK('\n' == 10 && '\x41' == 'A' && '\377' == -1 && 010 == 8 && 0x1p-1f == 0.5f && PASTE(, one) == 1);
 }
