@@ -74,7 +74,8 @@ fn refused(error: compiler::Error) -> ClError {
 }
 
 fn storage_buffers(shader: &Shader) -> u64 {
-    shader.bindings.iter().filter(|binding| matches!(binding, Binding::Buffer { .. } | Binding::Messages)).count() as u64
+    shader.bindings.iter().filter(|binding| matches!(binding, Binding::Buffer { .. } | Binding::Messages)).count()
+        as u64
 }
 
 /// A launch whose buffers lie apart, with the least local memory for each argument.

@@ -28,7 +28,10 @@ fn any_text_is_analysed_or_given_up_on() {
         let text = String::from_utf8_lossy(&soup(rng, CODE, 24)).into_owned();
         let flags = soup(rng, &["-D", "-I", " ", "A", "=", "\"", "é", "F(x)", "-U"], 5);
         let survey = survey(&text, &String::from_utf8_lossy(&flags));
-        assert!(survey.tokens().iter().all(|token| token.line as usize <= 1 + text.matches('\n').count()), "seed {seed}");
+        assert!(
+            survey.tokens().iter().all(|token| token.line as usize <= 1 + text.matches('\n').count()),
+            "seed {seed}"
+        );
         assert!(check_nesting(&survey, &text).is_ok(), "seed {seed}");
         branches::only_macros(&branches::directives(&text), |_| String::new());
         let Some(graph) = Graph::new(survey.tokens()).filter(|_| survey.is_complete()) else { continue };

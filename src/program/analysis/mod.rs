@@ -86,6 +86,7 @@ pub(super) fn expand_last_include(compiler: &impl Compiler, text: &str, flags: &
     let directives = branches::directives(text);
     let name = directives.last().and_then(|include| include.get(2..)).map(spell).unwrap_or_default();
     let text = branches::only_macros(&directives, |_| String::new()) + &name;
-    let survey = survey(compiler, &text, flags, &Options { defines: Flags::parse(flags).defines, ..Options::default() })?;
+    let survey =
+        survey(compiler, &text, flags, &Options { defines: Flags::parse(flags).defines, ..Options::default() })?;
     Ok(if survey.is_complete() { spell(survey.tokens()) } else { name })
 }

@@ -62,13 +62,7 @@ impl<'t> Suspects<'t> {
     }
 
     /// Asks the compiler. `pragmas` turn on the program's extensions.
-    pub fn confirm(
-        &self,
-        graph: &Graph<'t>,
-        pragmas: &str,
-        context: &Context,
-        flags: &str,
-    ) -> Result<Option<Refusal>> {
+    pub fn confirm(&self, graph: &Graph<'t>, pragmas: &str, context: &Context, flags: &str) -> Result<Option<Refusal>> {
         let complaint = |with_calls| {
             let text = self.inline_only(graph, with_calls);
             match Program::compile_described(context, &format!("{pragmas}{text}"), &format!("{flags} -w")) {

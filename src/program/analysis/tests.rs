@@ -60,7 +60,10 @@ fn no_indirection_hides_it() {
         ("#define f g\nint f(void) { return get_local_id(0); }\n#undef f", "g()"),
         ("#if CL_VERSION_1_0\n#define N f\n#else\n#define N g\n#endif\nint N(void) { return get_local_id(0); }", "f()"),
         ("#ifndef X\nint f(void)\n#else\nint g(void)\n#endif\n{ return get_local_id(0); }", "f()"),
-        ("#ifdef __OPENCL_VERSION__\nint f(void) { return get_local_id(0); }\n#else\nint f(void) { return 0; }\n#endif", "f()"),
+        (
+            "#ifdef __OPENCL_VERSION__\nint f(void) { return get_local_id(0); }\n#else\nint f(void) { return 0; }\n#endif",
+            "f()",
+        ),
         ("int (f)(void) { return get_local_id(0); }", "f()"),
         ("int f(a) int a; { return get_local_id(a); }", "f(0)"),
         ("int f(void) <% return get_local_id(0); %>", "f()"),
