@@ -33,8 +33,8 @@ pub(super) struct Tuning {
     pub serial_tile: usize,
     /// How many large tiles a product needs before they pay. They take nearly 256 registers a work-item.
     pub min_large_tiles: Option<usize>,
-    /// The widest blur that takes one launch.
-    pub max_tiled_radius: usize,
+    /// A blur whose radius is less than this takes one launch.
+    pub tiled_radii: usize,
     pub map_group: usize,
     /// The elements of a map that a work-item has on their way from memory at once.
     pub map_items: usize,
@@ -59,7 +59,7 @@ impl Tuning {
         max_fft_radix: 16,
         serial_tile: 0,
         min_large_tiles: None,
-        max_tiled_radius: 31,
+        tiled_radii: 32,
         map_group: 256,
         map_items: 4,
     };
@@ -70,12 +70,12 @@ impl Tuning {
         compact_block: 2816,
         sort_block: 3328,
         fft_points: 2048,
-        max_tiled_radius: 0,
+        tiled_radii: 0,
         ..Self::GPU
     };
 
     /// The same, with the 48 KiB of local memory and the registers that all of NVIDIA's GPUs have.
-    pub const NVIDIA: Self = Self { fft_points: 8192, max_fft_group: 512, ..Self::GPU };
+    pub const NVIDIA: Self = Self { local_bytes: 47 << 10, fft_points: 8192, max_fft_group: 512, ..Self::GPU };
 
     /// Groups of one work-item, each a plain loop over a block that fits in a core's cache.
     pub const CPU: Self = Self {
@@ -95,7 +95,7 @@ impl Tuning {
         max_fft_radix: 8,
         serial_tile: 256,
         min_large_tiles: None,
-        max_tiled_radius: 31,
+        tiled_radii: 32,
         // A CPU's compiler turns neighbouring work-items into the lanes of a vector.
         map_group: 256,
         map_items: 1,
@@ -106,7 +106,7 @@ impl Tuning {
         sort_block: 600,
         fft_points: 256,
         serial_tile: 16,
-        max_tiled_radius: 0,
+        tiled_radii: 0,
         map_group: 1,
         local_bytes: 16 << 10,
         ..Self::CPU

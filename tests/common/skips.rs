@@ -47,6 +47,9 @@ fn expected(device: &Device) -> Vec<&'static str> {
     if device.is_builtin() && device.name().contains("llvmpipe") {
         missing.push("loops of over 65,535 turns");
     }
+    if device.is_builtin() && std::env::var_os("BEVY_OPENCL_WEBGPU").is_some() {
+        missing.push("doubles");
+    }
     if cfg!(windows) {
         missing.extend([CLBLAST, DEBIANS_POCL]);
     }

@@ -51,7 +51,7 @@ impl Filter {
 
     fn variant(&self, tuning: &Tuning) -> Variant {
         match &self.window {
-            Window::Separable(operation, weights) if weights.len() - 1 <= tuning.max_tiled_radius => {
+            Window::Separable(operation, weights) if weights.len() - 1 < tuning.tiled_radii => {
                 Variant::FilterTiles(*operation, weights.len() - 1)
             }
             Window::Separable(operation, _) => Variant::FilterWindows(*operation),

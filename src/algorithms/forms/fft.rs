@@ -109,9 +109,15 @@ impl FftForm {
         let butterflies = len / radices.iter().max().unwrap_or(&1);
         // Rows are fastest in small groups. Other lines want enough neighbours to fill a cache line.
         let wanted = if reads_rows { 128 / butterflies } else { (256 / butterflies).max(2 * MIN_LINES) };
-        let lines = 1 << wanted.min(points / len).max(1).ilog2();
-        let turns = butterflies.div_ceil(tuning.max_fft_group / lines);
-        Self { scalar, radices, lines, workers: Some(butterflies.div_ceil(turns)), reads_rows, writes_rows }
+        let mut lines = 1 << wanted.min(points / len).max(1).ilog2();
+        loop {
+            let workers = Some(butterflies.div_ceil(butterflies.div_ceil(tuning.max_fft_group / lines)));
+            let form = Self { scalar, radices: radices.clone(), lines, workers, reads_rows, writes_rows };
+            if lines == 1 || lines * form.pitch() * scalar.size() <= tuning.local_bytes {
+                return form;
+            }
+            lines /= 2;
+        }
     }
 
     pub fn len(&self) -> usize {

@@ -8,10 +8,11 @@ fn a_form_that_does_not_build_or_fit_gives_way_to_the_next() {
     let keys = Vec::from_iter((0..7000u32).rev());
     let sorted = Vec::from_iter(0..7000);
     // The kernel refuses a block this small.
-    let unbuildable = Tuning { sort_block: 256, ..Tuning::GPU };
-    let mut direct = Direct::trying(&[unbuildable, Tuning::GPU]);
+    let good = super::tunings()[0];
+    let unbuildable = Tuning { sort_block: 256, ..good };
+    let mut direct = Direct::trying(&[unbuildable, good]);
     assert_eq!(direct.sort(&keys), sorted);
-    assert_eq!(direct.algorithms.engine.tuning, Tuning::GPU);
+    assert_eq!(direct.algorithms.engine.tuning, good);
     // Other algorithms still get the first.
     assert_eq!(direct.scan(true, &[1u32, 2], None), [1, 3]);
     assert_eq!(direct.algorithms.engine.tuning, unbuildable);

@@ -116,16 +116,14 @@ fn random_shapes_match_rustfft() {
 
 #[test]
 fn every_step_fits_its_tuning() {
-    for (tuning, local_bytes) in
-        [(Tuning::GPU, Tuning::GPU.local_bytes as u64), (Tuning::WEB, 16 << 10), (Tuning::NVIDIA, 47 << 10)]
-    {
+    for tuning in [Tuning::GPU, Tuning::WEB, Tuning::NVIDIA] {
         for (scalar, stride) in [(Scalar::F32, 1), (Scalar::F32, 5), (Scalar::F64, 1), (Scalar::F64, 5)] {
             for len in (2..20_000).chain([1 << 31, 3usize.pow(19)]).filter(|len| plan::padded_len(*len) == *len) {
                 let steps = plan::steps(scalar, len, stride, &tuning);
                 assert_eq!(steps.iter().map(|step| step.form.len()).product::<usize>(), len);
                 for plan::Step { form, .. } in steps {
                     assert!(form.group_size() <= tuning.max_fft_group, "{form:?}");
-                    assert!((form.lines * form.pitch() * scalar.size()) as u64 <= local_bytes, "{form:?}");
+                    assert!(form.lines * form.pitch() * scalar.size() <= tuning.local_bytes, "{form:?}");
                 }
             }
         }

@@ -40,7 +40,7 @@ fn check_product<R: Real>(direct: &mut Direct, sizes: [usize; 4], [flip_a, flip_
 
 /// With the large tiles at any size, where a tuning has them.
 fn product_tunings() -> impl Iterator<Item = Tuning> {
-    tunings().into_iter().chain([Tuning { min_large_tiles: Some(0), ..Tuning::GPU }])
+    tunings().into_iter().chain([Tuning { min_large_tiles: Some(0), ..tunings()[0] }])
 }
 
 #[test]

@@ -6,7 +6,7 @@ use opencl_sys as cl;
 
 use super::{
     info::Device,
-    platform::{DISCOVERY, Platform, Provider},
+    platform::{DISCOVERY, Platform},
 };
 use crate::driver::sys::{
     api::{Api, Raw},
@@ -19,13 +19,11 @@ use crate::driver::sys::{
 impl Platform {
     /// The platform's devices; none is no error.
     pub fn devices(&self) -> Result<Vec<Device>> {
-        let api = match &self.1 {
-            Provider::Library(api) => api,
-            #[cfg(feature = "builtin")]
-            Provider::BuiltIn(adapter) => {
-                return Ok(vec![Device::describe_builtin(self.clone(), adapter.info(), None)]);
-            }
-        };
+        #[cfg(feature = "builtin")]
+        if let super::platform::Provider::BuiltIn(adapter) = &self.1 {
+            return Ok(vec![Device::describe_builtin(self.clone(), adapter.info(), None)]);
+        }
+        let api = self.api()?;
         let _discovery = lock(&DISCOVERY);
         // SAFETY: platforms are never released, and `list` passes room for as many handles as it names.
         let ids = list(null_mut(), |room, ids, count| unsafe {
