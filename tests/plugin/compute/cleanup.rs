@@ -15,7 +15,7 @@ fn a_dropped_buffer_is_reused_and_comes_back_zeroed() {
         app.despawn([first]);
         app.update();
         let (stats, made) = (app.context().stats(), double.calls_of("clCreateBuffer"));
-        assert_eq!((stats.live_objects, stats.device_bytes, stats.pooled_objects), (0, 0, 1));
+        assert_eq!((stats.live_objects, stats.device_bytes, stats.pooled_objects), (IDLE_OBJECTS, IDLE_BYTES, 1));
         let second = app.spawn(ClBuffer::zeroed::<u32>(990));
         app.update();
         assert_eq!(double.calls_of("clCreateBuffer"), made);
@@ -76,7 +76,7 @@ fn a_kernel_that_does_not_run_lets_go_of_a_despawned_buffer() {
     app.spawn((app.append(data, 1), ClDispatch::default().once()));
     app.frames(2);
     app.despawn([data]);
-    app.until(|world| world.resource::<ClContext>().stats().device_bytes == 0);
+    app.until(|world| world.resource::<ClContext>().stats().device_bytes == IDLE_BYTES);
 }
 
 #[test]
@@ -84,7 +84,7 @@ fn a_program_goes_with_its_asset() {
     let mut app = app_with(plugin());
     let program = app.program(&format!("#define ANSWER 1\n{ANSWER}"));
     assert_eq!(app.answer(program), Ok(1));
-    app.until(|world| world.resource::<ClContext>().stats().live_objects == 0);
+    app.until(|world| world.resource::<ClContext>().stats().live_objects == IDLE_OBJECTS);
 }
 
 #[test]

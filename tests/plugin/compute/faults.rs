@@ -122,7 +122,7 @@ fn a_fault_at_any_call_of_a_build_is_reported_or_harmless() {
                 assert!(!failures.is_empty() || app.state(kernel) == ClKernelState::Ready);
                 failures.iter().for_each(|(_, error)| assert_says(error, &["kernel `answer` (test.cl)"]));
                 app.despawn([kernel, out]);
-                app.until(|world| world.resource::<ClContext>().stats().live_objects == 0);
+                app.until(|world| world.resource::<ClContext>().stats().live_objects == IDLE_OBJECTS);
             });
         }
     });

@@ -20,7 +20,7 @@ use bevy_opencl::pass::{Prepare, Readiness, Record, Uses};
 pub use bevy_opencl::{driver::*, prelude::*};
 use tempfile::TempDir;
 
-pub use crate::app::{Results, TestApp, app_with, assets, plugin, start};
+pub use crate::app::{IDLE_BYTES, IDLE_OBJECTS, Results, TestApp, app_with, assets, plugin, start};
 use crate::double::{Double, run_with_double};
 pub use crate::skips::skip;
 

@@ -41,7 +41,7 @@ fn a_shared_buffer_takes_no_memory_but_its_own_and_the_asset_s() {
             context.stats().pooled_bytes == 0
         });
         stage.frames(5);
-        assert_eq!(device_bytes(stage), BYTES);
+        assert_eq!(device_bytes(stage), BYTES + crate::app::IDLE_BYTES);
     });
 }
 

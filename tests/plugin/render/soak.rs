@@ -131,7 +131,7 @@ impl Game {
         self.things.drain(..).for_each(|thing| _ = self.app.world_mut().despawn(thing));
         self.app.until(|world| {
             let stats = world.resource::<ClContext>().stats();
-            (stats.device_bytes, stats.pooled_objects) == (0, 0)
+            (stats.device_bytes, stats.pooled_objects) == (crate::app::IDLE_BYTES, 0)
         });
     }
 }
