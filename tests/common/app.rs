@@ -18,7 +18,7 @@ pub struct Results(pub Vec<ClReadbackComplete>);
 
 /// What any `App` has on the device from its first frame: the buffer of a world with no colliders.
 pub const IDLE_OBJECTS: usize = 1;
-pub const IDLE_BYTES: u64 = 64;
+pub const IDLE_BYTES: u64 = 256;
 
 /// The plugin as tests use it: without the user's cache.
 pub fn plugin() -> OpenClPlugin {
