@@ -79,6 +79,8 @@ static inline bcl_hit bcl_closest_point_in(global const bcl_world *world, uint l
 }
 
 #define BCL__SLIDE_ROUNDS 4
+// A push nearly doubles the distance to a surface, so these take a centre from on it to a radius away.
+#define BCL__PUSH_ROUNDS 12
 
 // Pushes a sphere out of what it overlaps, and then moves it by `motion`, sliding along what is in the way.
 static inline bcl_slide bcl_move_and_slide_in(global const bcl_world *world, uint layers, float3 centre, float radius,
@@ -88,14 +90,19 @@ static inline bcl_slide bcl_move_and_slide_in(global const bcl_world *world, uin
     // The sphere stays this far from surfaces, so that rounding cannot put it on their other side.
     float skin = 2e-3f * radius + 4e-6f * max(bcl__largest(fabs(centre)), 1.0f);
 
-    for (uint turn = 0; turn < BCL__SLIDE_ROUNDS; turn++) {
+    bool is_squeezed = true;
+    for (uint turn = 0; turn < BCL__PUSH_ROUNDS; turn++) {
         bcl_hit hit = bcl_closest_point_in(world, layers, slide.position, radius + 0.5f * skin);
-        if (hit.entity == BCL_NO_ENTITY) break;
+        is_squeezed = hit.entity != BCL_NO_ENTITY;
+        if (!is_squeezed) break;
         // No surface is nearer than this one, so a shorter push passes through none.
         slide.position += hit.normal * min(radius + skin - hit.distance, max(0.9f * hit.distance, skin));
         slide.normal = hit.normal;
         slide.entity = hit.entity;
     }
+
+    // Where it only just fits, it is now a skin deep in a wall, and would catch on the edges of its triangles.
+    if (is_squeezed) radius = max(radius - 2.0f * skin, 0.0f);
 
     float3 earlier = 0.0f;
     for (uint turn = 0; turn < BCL__SLIDE_ROUNDS; turn++) {

@@ -108,6 +108,8 @@ static inline float4 bcl__meet_triangles(global const uint4 *records, global con
             contact = query->kind == BCL__CLOSEST
                           ? bcl__nearest_of_triangle(relative.origin, a, b, c)
                           : bcl__sweep_triangle(relative.origin, relative.direction, query->radius, limit, a, b, c);
+            // The diagonal of a 2D wall is no edge of it, and must not lift a sphere out of its plane.
+            if (collider[0].w & BCL__IS_FLAT) contact.z = 0.0f;
         }
         if (contact.w < best.w) best = contact;
     }

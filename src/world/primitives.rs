@@ -27,8 +27,15 @@ macro_rules! from_meshes {
 }
 
 from_meshes!(false: Cone, ConicalFrustum, Cylinder, Plane3d, Tetrahedron, Torus, Triangle3d);
-from_meshes!(true: Annulus, CircularSector, CircularSegment, ConvexPolygon, Ellipse, Polyline2d, RegularPolygon);
+from_meshes!(true: Annulus, CircularSector, CircularSegment, ConvexPolygon, Ellipse, RegularPolygon);
 from_meshes!(true: Rhombus, Segment2d, Triangle2d);
+
+impl From<Polyline2d> for ClCollider {
+    fn from(line: Polyline2d) -> Self {
+        // Bevy cannot mesh a line that has no vertices. One of a single vertex has no walls either.
+        meshed(if line.vertices.is_empty() { Polyline2d::new([Vec2::ZERO]) } else { line }, true)
+    }
+}
 
 impl<P: Primitive2d> From<Extrusion<P>> for ClCollider
 where

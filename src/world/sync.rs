@@ -47,8 +47,19 @@ pub(super) fn start_at_first_collider(added: On<Add, ClCollider>, mut commands: 
         world.add_observer(|it: On<Insert, ClCollider>, mut touched: ResMut<Touched>| touched.0.push(it.entity));
         world.add_observer(|it: On<Remove, (ClCollider, Mesh3d, Mesh2d)>, watch: Watch| watch.touch(it.entity));
         world.add_observer(|it: On<Toggled>, watch: Watch| watch.touch(it.0));
+        world.add_observer(count_as_moved);
         schedule::prepare_with(&mut world.into(), Preparation::World, sync);
     });
+}
+
+/// An entity that leaves its parent moves, although none of the components that it keeps has changed.
+fn count_as_moved(
+    orphan: On<Remove, ChildOf>,
+    mut transforms: Query<&mut Transform, (Or<(With<ClCollider>, With<AboveCollider>)>, EvenDisabled)>,
+) {
+    if let Ok(mut transform) = transforms.get_mut(orphan.entity) {
+        transform.set_changed();
+    }
 }
 
 #[derive(SystemParam)]

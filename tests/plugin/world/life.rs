@@ -60,11 +60,14 @@ fn each_tick_sees_the_level_of_its_moment_however_late_it_runs() {
     }";
     let mut app = world_app();
     let (program, finish_loading) = slow_source(app.world(), SIGHT);
-    let distances = app.spawn(ClBuffer::zeroed::<f32>(6));
+    let distances = app.spawn(ClBuffer::zeroed::<f32>(7));
     let look = ClKernel::new(program, "look").arg("distances", distances).arg("tick", ClArg::tick());
     app.spawn((ClPipeline::fixed(), related!(ClPasses[(look, ClDispatch::default())])));
     let (lift, mesh) = (app.spawn(Transform::default()), add_mesh(&mut app, slab(1.0)));
-    let operate = move |tick: Res<ClTick>, mut places: Query<&mut Transform>, mut commands: Commands| {
+    let operate = move |tick: Res<ClTick>,
+                        mut places: Query<&mut Transform>,
+                        colliders: Query<Entity, With<ClCollider>>,
+                        mut commands: Commands| {
         places.get_mut(lift).unwrap().translation.y = tick.0 as f32;
         match tick.0 {
             1 => {
@@ -74,15 +77,16 @@ fn each_tick_sees_the_level_of_its_moment_however_late_it_runs() {
                     ChildOf(lift),
                 ))
             }
-            5 => _ = commands.entity(lift).despawn_children(),
+            5 => _ = commands.entity(lift).detach_all_children(),
+            6 => commands.entity(colliders.single().unwrap()).despawn(),
             _ => {}
         }
     };
     app.add_systems(FixedUpdate, operate).update();
     app.ticks(4);
-    app.ticks(2);
+    app.ticks(3);
     finish_loading();
-    assert_eq!(app.read::<f32>(distances), [MISS, 11.0, 10.0, 9.0, 8.0, MISS]);
+    assert_eq!(app.read::<f32>(distances), [MISS, 11.0, 10.0, 9.0, 8.0, 12.0, MISS]);
     app.assert_no_failures();
 }
 

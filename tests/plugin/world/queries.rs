@@ -211,6 +211,7 @@ fn a_sphere_slides_along_walls_and_passes_through_none() {
         (go(vec3(-4.0, 0.5, -1.0), vec3(6.0, -1.0, 0.0)), vec3(2.0, 0.5, -1.0), floor),
         (go(vec3(0.0, 1.0, 0.0), vec3(9.0, -4.0, 3.0)), vec3(4.5, 0.5, 3.0), wall),
         (go(vec3(0.0, 0.1, 0.0), Vec3::ZERO), vec3(0.0, 0.5, 0.0), floor),
+        (go(vec3(-3.0, 0.001, 7.0), Vec3::ZERO), vec3(-3.0, 0.5, 7.0), floor),
     ];
     for (answer, (question, end, entity)) in ask(&mut app, "slides", &cases.map(|case| case.0)).iter().zip(cases) {
         assert!(answer.point.distance(end) < 0.02 && answer.entity.get() == entity, "{question:?} gave {answer:?}");
@@ -249,6 +250,29 @@ fn a_sphere_slides_along_walls_and_passes_through_none() {
 }
 
 #[test]
+fn a_sphere_that_is_squeezed_between_2d_walls_keeps_its_depth() {
+    let mut app = world_app();
+    for y in [-0.495, 0.495] {
+        app.spawn(ClCollider::from(Segment2d::new(vec2(-2.0, y), vec2(2.0, y))));
+    }
+    let go = |step: i32| Question { radius: 0.5, ..ray(vec3(0.05 * step as f32, 0.0, 3.0), Vec3::X * 0.3) };
+    for answer in ask(&mut app, "slides", &Vec::from_iter((-16..16).map(go))) {
+        assert_eq!((answer.point.z, answer.normal.z), (3.0, 0.0), "{answer:?}");
+    }
+}
+
+#[test]
+fn a_sphere_goes_along_a_corridor_of_its_own_width() {
+    let mut app = world_app();
+    for y in [-0.5, 0.5] {
+        app.spawn(ClCollider::from(Segment2d::new(vec2(-2.0, y), vec2(2.0, y))));
+    }
+    let walker = Question { radius: 0.5, ..ray(Vec3::NEG_X, 2.0 * Vec3::X) };
+    let end = ask(&mut app, "slides", &[walker])[0].point;
+    assert!(end.distance(Vec3::X) < 0.01, "{end}");
+}
+
+#[test]
 fn trees_that_would_be_deep_lose_nothing() {
     let mut app = world_app();
     // Each of these triangles pairs with all the smaller ones together. One is there a thousand times.
@@ -282,6 +306,7 @@ fn bad_input_gives_a_miss_or_one_failure() {
     app.spawn(ClCollider::from(Sphere::new(f32::NAN)));
     app.spawn(ClCollider::from(Cuboid::new(1.0, f32::NAN, 1.0)));
     app.spawn(ClCollider::from(Circle::new(-1.0)));
+    app.spawn(ClCollider::from(Polyline2d { vertices: Vec::new() }));
     app.spawn(ClCollider::heights(Vec2::ONE, 2, [f32::NAN; 4]));
     let good = [vec3(19.0, 0.0, -1.0), vec3(21.0, 0.0, -1.0), vec3(20.0, 0.0, 1.0)];
     let mixed = [[Vec3::ZERO; 3], [Vec3::NEG_X, Vec3::ZERO, Vec3::X], [Vec3::NAN, Vec3::X, Vec3::Z], good];
