@@ -146,7 +146,7 @@ fn exact_versus_lagging() -> Outcome {
 pub fn game(on: Runner) -> Outcome<Game> {
     let mut game = Game::with_plugins(ClCache::off(), ClMirrorPlugin::<Boid>::default())?;
     on.apply(game.world_mut())?;
-    spawn_step(game.world_mut());
+    spawn_step(game.world_mut(), false);
     game.world_mut().spawn_batch(first_boids());
     game.settle().map(|()| game)
 }
