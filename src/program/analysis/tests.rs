@@ -2,7 +2,7 @@ use std::{collections::BTreeSet, sync::LazyLock};
 
 use super::{Kernels, examine};
 use crate::{
-    ClBuildOptions, ClCache, ClProgram,
+    ClBuildOptions, ClCache,
     driver::{Context, Program},
     program::{compile::compile, expand::expand, include::Sources, probe::probe},
 };
@@ -121,14 +121,24 @@ fn macros_that_multiply_are_given_up_on() {
     assert!(!splits(&format!("void f0(void) {{ barrier(0); }}\n{chain}"), "f20000()", ""));
 }
 
+/// What the examples declare from Rust.
+const DECLARED: [(&str, &str); 3] = [
+    ("mesh", "typedef struct { float position[3], normal[3], uv[2], color[4]; } Vertex;"),
+    ("server", "#define SIDE 64\ntypedef struct { float2 position; float illness_left; uint health; } Walker;"),
+    (
+        "sparks",
+        "typedef struct { float4 color; float2 position, velocity; float size, age, lifetime, brightness; } Spark;",
+    ),
+];
+
 #[test]
 fn of_the_examples_only_kernels_that_ask_for_their_size_stay_whole() {
     let (mut whole, mut count) = (Vec::new(), 0);
     for name in ["boids", "galaxy", "image_filter", "julia", "mesh", "particles", "scale", "server", "sparks", "swarm"]
     {
-        let sources = ClProgram::from_file("assets", format!("{name}.cl")).0;
         let text = std::fs::read_to_string(format!("assets/{name}.cl")).unwrap();
-        let splittable = splittable_in(&sources, "");
+        let declared = DECLARED.iter().find(|(file, _)| *file == name).map_or("", |(_, declared)| declared);
+        let splittable = splittable_in(&Sources::from_text("a.cl".into(), &format!("{declared}\n{text}")), "");
         for (kernel, code) in text.split("kernel void ").skip(1).filter_map(|code| code.split_once('(')) {
             let body = code.split("\n}").next().unwrap();
             let asks = body.contains("get_global_size") || body.contains("find_star(");
