@@ -90,6 +90,16 @@ fn every_kind_of_memory_and_access_is_checked() {
 }
 
 #[test]
+fn three_halves_need_no_room_for_a_fourth() {
+    let source = "kernel void test(global half *p) { vstorea_half3(2 * vloada_half3(0, p), 0, p); }";
+    let device = own_device();
+    let [ones, twos] = [0x3c00u16, 0x4000].map(|bits| [bits; 3]);
+    let halves = buffer(&device, &ones);
+    launch(&device, &kernel(&device, source, CHECKS), &[Arg::Buffer(&halves)], WorkSize::new([1]));
+    assert_eq!((read::<u16>(&device, &halves), faults(&device)), (twos.to_vec(), vec![]));
+}
+
+#[test]
 fn a_null_pointer_and_a_pixel_outside_are_reported() {
     let source = "kernel void test(global int *a, global int *none, write_only image2d_t to, image2d_t from, int i) {
         if (i == 1) *a = none[2];
