@@ -164,14 +164,19 @@ pub fn interpolated_versus_plain() -> Outcome {
     world.insert_resource(TimeUpdateStrategy::FixedTimesteps(1));
     let kernel = world.query_filtered::<Entity, With<ClKernel>>().single(world)?;
     world.spawn(ClPipeline::fixed()).add_one_related::<ClPassOf>(kernel);
-    let (plain_ms, plain) = scene.measure()?;
+    // A tick comes before the frame's systems, and interpolation is one tick late, so the picture has to wait.
+    let measure = |scene: &mut Scene| {
+        let (ms, _) = scene.measure()?;
+        scene.screen.picture()?;
+        Outcome::Ok((ms, scene.screen.picture()?))
+    };
+    let (plain_ms, plain) = measure(&mut scene)?;
 
     let world = scene.screen.world();
     let mut instances = world.query::<&mut ClInstances>().single_mut(world)?;
     *instances = instances.clone().with_interpolation(true);
-    let (interpolated_ms, _) = scene.measure()?;
-    // The picture is one tick late.
-    check_alike(&scene.screen.picture()?, &plain)?;
+    let (interpolated_ms, interpolated) = measure(&mut scene)?;
+    check_alike(&interpolated, &plain)?;
     Ok(vec![Timing::new(&scene.screen.device()?, interpolated_ms, plain_ms).case(homes.len())])
 }
 
