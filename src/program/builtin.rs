@@ -1,6 +1,13 @@
 //! A build on the built-in device, whose compiler tells all that a driver has to be asked or tricked for.
 
-use super::{ClBuildOptions, analysis::layouts, compile::Compiled, expand::Expanded, numbering::with_line_numbers};
+use super::{
+    ClBuildOptions,
+    analysis::layouts,
+    compile::{Compiled, TYPE_HINT},
+    expand::Expanded,
+    numbering::with_line_numbers,
+    structs::Structs,
+};
 use crate::driver::{ClErrorKind, Context, Program, Result, fail};
 
 /// `is_the_games` is false for the crate's own programs, whose passes know which pipelines they need.
@@ -16,14 +23,15 @@ pub(super) fn build(
             return error;
         }
         let with = if flags.is_empty() { String::new() } else { format!(" with `{flags}`") };
-        let hint = "\nFor a struct of the game's, derive `ClType` and add `.declare::<T>()` to the kernel.";
-        let hint = if error.to_string().contains("is not a type") { hint } else { "" };
+        let hint = if error.to_string().contains("is not a type") { TYPE_HINT } else { "" };
         fail!(Build, "the build{with} failed:\n{error}{hint}")
     })?;
 
     let (types, splittable) = Default::default();
-    let mut compiled = Compiled { program: program.clone(), types, splittable, derived: options.derived.clone() };
-    for (kernel, signature) in program.builtin_kernels().unwrap_or_default().iter().zip(program.signatures()) {
+    let kernels = || program.builtin_kernels().unwrap_or_default().iter().zip(program.signatures());
+    let structs = Structs::of(kernels().map(|(kernel, signature)| (kernel.signature(), signature)));
+    let mut compiled = Compiled { program: program.clone(), types, splittable, structs };
+    for (kernel, signature) in kernels() {
         if is_the_games {
             kernel.warm_up();
         }

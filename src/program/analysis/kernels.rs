@@ -25,21 +25,27 @@ impl Kernels {
 
     /// The names of those that cannot tell whether their work-items came in one launch or in several.
     pub fn splittable(&self) -> BTreeSet<String> {
-        let cannot_tell =
-            |kernel: &&Kernel| !kernel.uses_groups && !kernel.uses_size && kernel.required_group_size.is_none();
-        self.known.iter().filter(cannot_tell).map(|kernel| kernel.name.clone()).collect()
+        self.known.iter().filter(|kernel| knows_only_its_id(kernel)).map(|kernel| kernel.name.clone()).collect()
+    }
+
+    /// Those whose types lie as it says, each with the driver's signature.
+    pub fn with_known_layouts<'a>(
+        &'a self,
+        signatures: &'a [Signature],
+    ) -> impl Iterator<Item = (&'a Kernel, &'a Signature)> {
+        let known = self.known.iter().filter(|_| !self.is_packed);
+        known.filter_map(|kernel| Some((kernel, signatures.iter().find(|signature| signature.name == kernel.name)?)))
     }
 
     /// The layouts of the types that they take, by the names that the driver has for those.
     pub fn layouts(&self, signatures: &[Signature]) -> BTreeMap<String, Layout> {
-        let mut all = BTreeMap::new();
-        for kernel in self.known.iter().filter(|_| !self.is_packed) {
-            if let Some(signature) = signatures.iter().find(|signature| signature.name == kernel.name) {
-                all.extend(layouts(kernel, signature));
-            }
-        }
-        all
+        self.with_known_layouts(signatures).flat_map(|(kernel, signature)| layouts(kernel, signature)).collect()
     }
+}
+
+/// Whether a work-item can learn nothing of its launch or its group.
+pub(in crate::program) fn knows_only_its_id(kernel: &Kernel) -> bool {
+    !kernel.uses_groups && !kernel.uses_size && kernel.required_group_size.is_none()
 }
 
 /// The layouts of the types that a kernel takes, by the names that `signature` has for them.

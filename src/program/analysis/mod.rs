@@ -17,7 +17,7 @@ mod tests;
 use bevy_opencl_compiler::{Features, Options, Survey, Token, lex, spell};
 
 #[cfg(feature = "builtin")]
-pub(super) use self::kernels::layouts;
+pub(super) use self::kernels::{knows_only_its_id, layouts};
 pub(super) use self::{branches::Compiler, kernels::Kernels};
 use self::{flags::Flags, graph::Graph, recursion::Suspects};
 use crate::driver::{Context, Result, with_large_stack};

@@ -3,7 +3,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::driver::{Layout, Numeric, Param, ParamKind, Signature};
+use crate::{
+    driver::{Layout, Numeric, Param, ParamKind, Signature},
+    program::Numbers,
+};
 
 const KINDS: [ParamKind; 6] =
     [ParamKind::Value, ParamKind::Global, ParamKind::Constant, ParamKind::Local, ParamKind::Image, ParamKind::Sampler];
@@ -15,6 +18,7 @@ pub(in crate::program) struct Contents<'a> {
     pub types: BTreeMap<String, Layout>,
     pub binaries: Vec<&'a [u8]>,
     pub splittable: BTreeSet<String>,
+    pub fields: BTreeMap<String, Vec<Numbers>>,
 }
 
 /// Puts a hash of key and payload in front, since a damaged binary can crash a driver.
@@ -66,6 +70,13 @@ pub(in crate::program) fn encode(contents: &Contents<'_>) -> Option<Vec<u8>> {
     for kernel in &contents.splittable {
         out.field(kernel);
     }
+    out.number(contents.fields.len());
+    for (name, fields) in &contents.fields {
+        out.field(name).number(fields.len());
+        for Numbers { path, offset, scalar, count } in fields {
+            out.field(path).number(*offset).field(scalar.c_name()).number(*count);
+        }
+    }
     Some(out.0)
 }
 
@@ -99,6 +110,10 @@ pub(in crate::program) fn decode(payload: &[u8]) -> Option<Contents<'_>> {
             read_only: from.number()? != 0,
         })
     };
+    let numbers = |from: &mut Reader<'_>| {
+        let (path, offset) = (from.text()?, from.number()?);
+        Some(Numbers { path, offset, scalar: Numeric::from_c_name(&from.text()?)?.scalar, count: from.number()? })
+    };
     let mut from = Reader(payload);
     Some(Contents {
         signatures: from.list(|from| Some(Signature { name: from.text()?, params: Some(from.list(param)?) }))?,
@@ -107,5 +122,6 @@ pub(in crate::program) fn decode(payload: &[u8]) -> Option<Contents<'_>> {
         })?,
         binaries: from.list(Reader::field)?,
         splittable: from.list(Reader::text)?,
+        fields: from.list(|from| Some((from.text()?, from.list(numbers)?)))?,
     })
 }

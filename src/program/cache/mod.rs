@@ -11,7 +11,7 @@ use std::{
 };
 
 use self::format::Contents;
-use super::Compiled;
+use super::{Compiled, Structs};
 use crate::driver::{Context, Program};
 
 /// Only files that end so are ever deleted from the folder.
@@ -87,12 +87,13 @@ impl Entry<'_> {
     /// None if the entry is missing, damaged or refused by the driver.
     pub fn load(&self, context: &Context) -> Option<Compiled> {
         let bytes = fs::read(&self.path).ok()?;
-        let Contents { signatures, types, binaries, splittable } = format::decode(format::unseal(&self.key, &bytes)?)?;
+        let Contents { signatures, types, binaries, splittable, fields } =
+            format::decode(format::unseal(&self.key, &bytes)?)?;
         // SAFETY: the seal shows that this is what `store` wrote for these devices and this driver.
         let program =
             unsafe { Program::from_described_binaries(context, &binaries, &self.flags, Some(signatures)) }.ok()?;
         let _ = File::options().append(true).open(&self.path).and_then(|file| file.set_modified(SystemTime::now()));
-        Some(Compiled { program, types, splittable, derived: Default::default() })
+        Some(Compiled { program, types, splittable, structs: Structs { fields, declared: String::new() } })
     }
 
     pub fn store(&self, context: &Context, compiled: &Compiled) -> Result<(), Box<dyn Error>> {
@@ -103,6 +104,7 @@ impl Entry<'_> {
             signatures: compiled.program.signatures().to_vec(),
             types: compiled.types.clone(),
             splittable: compiled.splittable.clone(),
+            fields: compiled.structs.fields.clone(),
             binaries: binaries.iter().map(Vec::as_slice).collect(),
         };
         // With the suffix, a file that a crash leaves behind is evicted like any other.

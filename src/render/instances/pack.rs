@@ -11,12 +11,13 @@ use super::{
 use crate::{
     disabling::EvenDisabled,
     driver::{Arg, Buffer, ClError, Queue, Result, Scalar, fail, lock},
-    memory::Slots,
+    memory::{ClField, Slots},
     pass::{ClPass, Prepare, Readiness, Record, Uses},
     program::ClProgram,
     render::{
         bridge::{Channel, ClSharing, Destination, Outbox},
-        field::{ClField, Field, FieldStamp, Role},
+        field::{Field, FieldStamp, Role},
+        interpolation::{Blended, Blender},
         kernels::{Kernels, embedded},
     },
 };
@@ -30,7 +31,6 @@ const ROWS: usize = 3;
 /// What Bevy's shaders know of one mesh.
 pub(super) const RECORD_BYTES: u64 = MeshUniform::SHADER_SIZE.get();
 
-const ROTATIONS: Role = Role { name: "rotations", types: "`Quat` or `Vec4`", accepts: &[(Scalar::F32, 4)] };
 const SCALES: Role = Role {
     name: "scales",
     types: "`f32`, `Vec3` or `Vec4`",
@@ -63,6 +63,7 @@ pub(super) struct Packed(pub Mutex<EntityHashMap<Instances>>);
 pub struct Packer {
     kernels: Kernels,
     sent: Sent,
+    blender: Blender,
 }
 
 #[derive(Default)]
@@ -89,13 +90,17 @@ impl Fields {
         let len = positions.len;
         let all = [
             positions,
-            Field::find(slots, instances.rotations, ROTATIONS, len)?,
+            Field::find(slots, instances.rotations, Role::ROTATIONS, len)?,
             Field::find(slots, instances.scales, SCALES, len)?,
             Field::find(slots, instances.colors, Role::COLORS, len)?,
             Field::find(slots, instances.previous_positions, PREVIOUS_POSITIONS, len)?,
             Field::find(slots, instances.count.map(ClField::from), Role::COUNT, 1)?,
         ];
         Ok(Self { all, len, stride: ROWS + usize::from(instances.previous_positions.is_some()) })
+    }
+
+    fn replace(&mut self, Blended { positions, rotations, previous_positions }: Blended) {
+        (self.all[0], self.all[1], self.all[4]) = (positions, rotations, previous_positions);
     }
 
     fn bytes(&self, len: usize) -> usize {
@@ -125,12 +130,9 @@ impl ClPass for ClInstances {
 
     fn uses(&self, uses: &mut Uses) {
         let fields = [Some(self.positions), self.rotations, self.scales, self.colors, self.previous_positions];
-        fields
-            .into_iter()
-            .flatten()
-            .map(|field| field.source)
-            .chain(self.count)
-            .for_each(|source| _ = uses.read(source));
+        for field in fields.into_iter().chain([self.interpolation.teleports, self.count.map(Into::into)]).flatten() {
+            uses.read(field);
+        }
     }
 
     fn prepare(&self, packer: &mut Packer, cx: &mut Prepare) -> Result<Readiness> {
@@ -153,28 +155,39 @@ impl ClInstances {
             let name = &self.material.name;
             return Err(fail!(Invalid, "`{name}` has a vertex shader; instances need a material that has none"));
         }
-        let fields = Fields::find(cx.slots, self)?;
+        let mut fields = Fields::find(cx.slots, self)?;
         if let Some(sharing) = cx.world().get_resource::<ClSharing>() {
             fields.limit(&sharing.renderer.limits(), false)?;
         }
+        let blends = packer.blender.prepare(self, cx)?;
         let Some(program) = cx.build(&PROGRAM, &default())? else { return Ok(Readiness::Pending) };
         packer.kernels.load(&program, cx.context().device())?;
         // Instances that are drawn already wait for a new pipeline within the frame, and do not blink.
-        if self.is_drawn || !cx.context().device().is_builtin() {
-            return Ok(Readiness::Ready);
+        if self.is_drawn || !cx.context().device().is_builtin() || blends == Readiness::Pending {
+            return Ok(blends);
         }
-        packer.kernels.prepare("pack_instances", fields.all.iter().flat_map(|field| field.args(&fields.all[0])))
+        let mut prepare =
+            |all: &[Field]| packer.kernels.prepare("pack_instances", all.iter().flat_map(|it| it.args(&all[0])));
+        let mut all = vec![prepare(&fields.all)?];
+        if let Some((readiness, blended)) = packer.blender.prepare_pipelines(self, cx)? {
+            fields.replace(blended);
+            all.extend([readiness, prepare(&fields.all)?]);
+        }
+        Ok(if all.contains(&Readiness::Pending) { Readiness::Pending } else { Readiness::Ready })
     }
 
-    fn pack(&self, Packer { kernels, sent }: &mut Packer, cx: &Record) -> Result<()> {
+    fn pack(&self, Packer { kernels, sent, blender }: &mut Packer, cx: &Record) -> Result<()> {
         let (world, entity) = (cx.world(), cx.entity());
         let Some(sharing) = world.get_resource::<ClSharing>() else { return Ok(()) };
-        let fields = Fields::find(cx.slots, self)?;
+        let mut fields = Fields::find(cx.slots, self)?;
         check_components(world, entity)?;
         let has_records = may_read_matrices(world, entity);
         let (len, limit) = (fields.len, fields.limit(&sharing.renderer.limits(), has_records)?);
         if len == 0 || !world.get::<InheritedVisibility>(entity).is_some_and(|visibility| visibility.get()) {
             return Ok(());
+        }
+        if let Some(blended) = blender.blend(self, cx)? {
+            fields.replace(blended);
         }
         if sent.link != Some(sharing.id) {
             *sent = Sent { link: Some(sharing.id), ..default() };

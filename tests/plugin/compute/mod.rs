@@ -5,6 +5,7 @@ mod builtin;
 mod cache;
 mod cleanup;
 mod counts;
+mod device_counts;
 mod diagnostics;
 mod direct;
 mod failures;
