@@ -21,6 +21,7 @@ const ALGORITHMS: &[(&str, &str)] = &[
     ("blocks compact", "-D WORDS=3"),
     ("blocks sort", "-D MAX_SPANS=512 -D KEY_FLOAT -D WITH_VALUES"),
     ("grid", ""),
+    ("field", "-D SCALAR=uint -D WIDTH=3"),
     ("fft_butterfly fft", FFT),
     ("fft_convert", "-D SCALAR=float"),
     ("matmul", MATMUL),
@@ -35,15 +36,28 @@ const RENDERING: &[&str] = &[
     "fields particles/billboards",
     "fields particles/points",
     "fields sharing/indices",
+    "fields interpolation",
     "gameplay/mirror",
 ];
 
 /// What an example's Rust code declares for its kernels.
 const DECLARED: &[(&[&str], &str)] = &[
-    (&["combat.cl", "enemies.cl"], "typedef struct { float2 position, velocity; } Enemy;\n"),
+    (
+        &["combat.cl", "enemies.cl"],
+        "typedef struct { float2 position, velocity; } Enemy;
+        typedef struct { float2 position; } Player;
+        typedef struct { float radius, charge; } Shield;
+        typedef struct { bcl_entity enemy; uint kills, bites; } Touch;
+        typedef bcl_entity EnemyEntity;
+        typedef bcl_events TouchEvents;\n",
+    ),
     (
         &["horde.cl"],
-        "typedef struct { float4 position, rotation, color; float2 velocity; float health, size; } Enemy;\n",
+        "typedef struct { float4 position, rotation, color; float2 velocity; float health, size; } Enemy;
+        typedef struct { float2 position; ulong bites; } Player;
+        typedef struct { bcl_entity enemy; ulong bites; } Death;
+        typedef bcl_entity EnemyEntity;
+        typedef bcl_events DeathEvents;\n",
     ),
     (
         &["effects.cl"],
@@ -101,7 +115,9 @@ fn check(name: &str, text: &str, flags: &str) {
 fn the_examples_compile() {
     for file in files(&path("assets"), ".cl") {
         let declared = DECLARED.iter().find(|(names, _)| names.iter().any(|name| file.ends_with(name)));
-        let text = declared.map_or("", |(_, text)| text).to_owned() + &fs::read_to_string(&file).unwrap();
+        let source = fs::read_to_string(&file).unwrap().replace("#include <bevy_opencl/types.h>", "");
+        let head = "#include <bevy_opencl/entity.h>\n#include <bevy_opencl/events.h>\n";
+        let text = [head, declared.map_or("", |(_, text)| text), &source].concat();
         check(&file.to_string_lossy(), &text, "");
     }
 }
@@ -140,7 +156,8 @@ fn the_language_tests_compile() {
 
 #[test]
 fn every_header_compiles_alone() {
-    for file in files(&path("kernels/include"), ".h") {
+    // The plugin writes `types.h`, whose file has only an error.
+    for file in files(&path("kernels/include"), ".h").into_iter().filter(|file| !file.ends_with("types.h")) {
         check("header", &format!("#include <{}>\nkernel void test() {{}}", file.display()), "");
     }
 }
