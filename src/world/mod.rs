@@ -36,7 +36,10 @@ pub(crate) fn plugin(app: &mut App) {
     let buffer = app.world_mut().spawn(buffer).id();
     schedule::register::<Patcher>(app, Stage::Compute, Place::Works);
     app.insert_resource(ClWorld::new(buffer))
-        .add_plugins((ClTypePlugin::default().bind("bcl_world", buffer), ClPassPlugin::<ClFlowField>::default()))
+        .add_plugins((
+            ClTypePlugin::default().bind_for_reading("bcl_world", buffer),
+            ClPassPlugin::<ClFlowField>::default(),
+        ))
         .configure_sets(PostUpdate, ClSystems::Prepare.after_ignore_deferred(AnimationSystems))
         .add_observer(sync::start_at_first_collider);
 }

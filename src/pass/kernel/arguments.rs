@@ -114,7 +114,7 @@ impl ClKernel {
     /// all that its source may mean, and before that has loaded, all that there is.
     pub(crate) fn uses_by_type(&self, world: &World, uses: &mut Uses) {
         let Some(types) = world.get_resource::<ClTypes>() else { return };
-        let memory = || types.bindings.iter().filter_map(|it| Some((&it.type_name, it.arg.memory()?.entity)));
+        let memory = || types.bindings.iter().filter_map(|it| Some((it, it.arg.memory()?.entity)));
         if memory().next().is_none() {
             return;
         }
@@ -127,9 +127,9 @@ impl ClKernel {
         }
         uses.is_guess |= source.is_none();
         let mentions = source.and_then(|source| source.parameter_types(self.name(), self.options()));
-        for (type_name, entity) in memory() {
-            if mentions.as_ref().is_none_or(|mentions| mentions.contains(type_name)) {
-                uses.add(entity, Access::Write);
+        for (binding, entity) in memory() {
+            if mentions.as_ref().is_none_or(|mentions| mentions.contains(&binding.type_name)) {
+                uses.add(entity, binding.access);
             }
         }
     }
@@ -142,7 +142,7 @@ impl ClKernel {
         }
         let keep = |binding: &Binding| {
             let value = if let Given::Resource(_, look_up) = binding.arg.0 { look_up(world) } else { None };
-            Binding { type_name: binding.type_name.clone(), arg: value.unwrap_or_else(|| binding.arg.clone()) }
+            Binding { arg: value.unwrap_or_else(|| binding.arg.clone()), ..binding.clone() }
         };
         self.kept_bindings = Some(bindings.iter().map(keep).collect());
     }

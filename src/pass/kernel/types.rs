@@ -5,7 +5,10 @@ use std::sync::Arc;
 use bevy::prelude::*;
 
 use super::arg::{ClArg, IntoArg};
-use crate::program::{ClType, types_header};
+use crate::{
+    memory::Access,
+    program::{ClType, types_header},
+};
 
 /// Registers types: it declares them in `<bevy_opencl/types.h>`, and says what a kernel's parameter of such a type
 /// gets if it has no argument. The plugins for mirrors, messages and resources do that with this one.
@@ -33,6 +36,8 @@ pub struct ClTypePlugin {
 pub(super) struct Binding {
     pub type_name: Arc<str>,
     pub arg: ClArg,
+    /// The most that a kernel may do with its memory.
+    pub access: Access,
 }
 
 impl ClTypePlugin {
@@ -55,7 +60,14 @@ impl ClTypePlugin {
     /// Gives `arg` to each parameter that has no argument, and whose type is called `type_name`. A buffer goes to
     /// pointers to that type, and a value to parameters of the type itself.
     pub fn bind(mut self, type_name: impl Into<String>, arg: impl IntoArg) -> Self {
-        self.bindings.push(Binding { type_name: type_name.into().into(), arg: arg.into() });
+        self.bindings.push(Binding { type_name: type_name.into().into(), arg: arg.into(), access: Access::Write });
+        self
+    }
+
+    /// Binds memory that kernels only read, so that those which have not loaded need not take turns at it.
+    #[cfg(feature = "world")]
+    pub(crate) fn bind_for_reading(mut self, type_name: &str, memory: Entity) -> Self {
+        self.bindings.push(Binding { type_name: type_name.into(), arg: memory.into(), access: Access::Read });
         self
     }
 }

@@ -102,9 +102,9 @@ fn a_write_lands_before_the_next_enqueue_of_either_schedule() {
     app.spawn_with(|app| (ClPipeline::fixed(), related!(ClPasses[app.adder(data, 1), ClReadback::of(data)])));
     app.spawn_with(|app| (app.adder(data, 2), ClReadback::of(data)));
     let write = |step: u32| {
-        move |mut buffer: Single<&mut ClBuffer>, mut value: Local<u32>| {
+        move |mut buffers: Query<&mut ClBuffer>, mut value: Local<u32>| {
             *value += step;
-            buffer.write(0, &[*value]).unwrap();
+            buffers.get_mut(data).unwrap().write(0, &[*value]).unwrap();
         }
     };
     app.add_systems(FixedUpdate, write(10)).add_systems(Update, write(100));
