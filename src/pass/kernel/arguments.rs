@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     driver::{ClError, Param, ParamKind, Result, Signature, fail, lock},
-    memory::{Access, Uses},
+    memory::Uses,
     program::ClProgram,
 };
 
