@@ -32,6 +32,8 @@ pub struct Uses {
     all: SmallVec<[(Entity, Access); 4]>,
     /// Whether a kernel's program has not loaded, so that it is taken to use all that a type can bind.
     pub(crate) is_guess: bool,
+    /// Memory that any kernel may read and none writes, so that it ties no two runs together.
+    pub(crate) background: Option<Entity>,
 }
 
 impl Uses {
@@ -76,6 +78,7 @@ impl Uses {
     pub(crate) fn extend(&mut self, other: &Self) {
         self.all.extend_from_slice(&other.all);
         self.is_guess |= other.is_guess;
+        self.background = self.background.or(other.background);
     }
 
     /// Leaves each entity once, with the most that is done to it.

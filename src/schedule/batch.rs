@@ -1,6 +1,8 @@
 //! The runs that the game has called for since the last `Enqueue`. `ClOrder` sorts them, but never across a
 //! change of their memory.
 
+use bevy::prelude::Entity;
+
 use super::{
     log::Command,
     related::Related,
@@ -15,7 +17,12 @@ pub(super) struct Call {
 }
 
 #[derive(Default)]
-pub(super) struct Batch(Related<Call>);
+pub(super) struct Batch {
+    calls: Related<Call>,
+    /// The jobs that read [`Uses::background`], which relates them only to its own changes.
+    readers: Vec<Entity>,
+    background: Option<Entity>,
+}
 
 fn sorted(mut calls: Vec<Call>) -> Vec<Call> {
     calls.sort_by_key(|call| call.rank);
@@ -27,20 +34,29 @@ impl Batch {
         let (rank, job, command) = (run.rank, run.step.entity, Command::run(run));
         // A job's runs keep their order too.
         let uses = command.uses.clone();
-        self.0.push(Call { moment, rank, command }, uses.entities().chain([job]));
+        if uses.background.is_some_and(|memory| uses.contains(memory)) {
+            self.background = uses.background;
+            self.readers.push(job);
+        }
+        let memory = uses.entities().filter(|entity| Some(*entity) != uses.background);
+        self.calls.push(Call { moment, rank, command }, memory.chain([job]));
     }
 
     /// Takes the runs that have to come before a change of this memory at `moment`, in order.
     pub fn take_before(&mut self, moment: Moment, uses: &Uses) -> Vec<Call> {
-        let is_earlier = |entity| self.0.first_with(entity).is_some_and(|call| call.moment < moment);
-        if uses.entities().any(is_earlier) { sorted(self.0.take_with(uses.entities())) } else { Vec::new() }
+        let changes_background = uses.entities().any(|entity| Some(entity) == self.background);
+        let readers = if changes_background { &self.readers[..] } else { &[] };
+        let entities = || uses.entities().chain(readers.iter().copied());
+        let is_earlier = |entity| self.calls.first_with(entity).is_some_and(|call| call.moment < moment);
+        if entities().any(is_earlier) { sorted(self.calls.take_with(entities())) } else { Vec::new() }
     }
 
     pub fn take_all(&mut self) -> Vec<Call> {
-        sorted(self.0.take_all())
+        self.readers.clear();
+        sorted(self.calls.take_all())
     }
 
     pub fn commands(&self) -> impl Iterator<Item = &Command> {
-        self.0.iter().map(|call| &call.command)
+        self.calls.iter().map(|call| &call.command)
     }
 }

@@ -14,7 +14,7 @@ use super::{
 use crate::{
     driver::{Queue, fail, lock},
     memory::Uses,
-    pass::{Clock, Readiness},
+    pass::{ClKernel, Clock, Readiness},
 };
 
 /// How long a run waits for a program to load that its job no longer names.
@@ -126,6 +126,8 @@ impl Scheduler {
         if readiness == Readiness::Pending
             && asked_for.is_loading
             && age > ABANDONED_LOAD
+            // Within one long frame, the job has not been prepared yet.
+            && world.get::<ClKernel>(entity).is_none_or(|kernel| !asked_for.programs.contains(&kernel.program().id()))
             && job.is_none_or(|id| lock(&self.graph[id].step.work.dependencies).programs != asked_for.programs)
         {
             return Err(Fault {

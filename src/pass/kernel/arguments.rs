@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     driver::{ClError, Param, ParamKind, Result, Signature, fail, lock},
-    memory::Uses,
+    memory::{Access, Uses},
     program::ClProgram,
 };
 
@@ -118,6 +118,7 @@ impl ClKernel {
         if memory().next().is_none() {
             return;
         }
+        uses.background = memory().find(|(binding, _)| binding.access == Access::Read).map(|(_, entity)| entity);
         let source = world.get_resource::<Assets<ClProgram>>().and_then(|all| all.get(self.program()));
         if let Some(last_good) = &*lock(&self.last_good) {
             uses.extend(&last_good.uses_by_type);
