@@ -11,6 +11,8 @@ use bevy::{ecs::world::DeferredWorld, prelude::*};
 pub(crate) enum Preparation {
     #[cfg(feature = "render")]
     Captures,
+    #[cfg(feature = "render")]
+    Recorders,
     Events,
     Mirrors,
     Snapshots,

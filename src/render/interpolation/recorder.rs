@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use bevy::{platform::collections::HashMap, prelude::*};
+use bevy::{ecs::world::DeferredWorld, platform::collections::HashMap, prelude::*};
 
 use super::motion::{Fields, Motion, Moving, PROGRAM, Snapshot, Snapshots, buffer_for};
 use crate::{
@@ -14,7 +14,7 @@ use crate::{
     gameplay::Mirrored,
     pass::{ClPass, Prepare, Readiness, Record, Uses},
     render::kernels::Kernels,
-    schedule::{self, ClSystems, Place, Stage},
+    schedule::{self, Place, Preparation, Stage, prepare_with},
 };
 
 /// A pass on an entity of its own, so that it shares no timing with what the game has put beside the drawn component.
@@ -34,7 +34,9 @@ pub(super) struct Recorders(pub HashMap<(Entity, TypeId), Entity>);
 pub(crate) fn plugin<C: Moving>(app: &mut App) {
     schedule::register::<Recorder>(app, Stage::Compute, Place::EndsTick);
     app.init_resource::<Recorders>()
-        .add_systems(PostUpdate, follow_changes::<C>.before(ClSystems::Prepare).ambiguous_with_all())
+        .add_observer(|_: On<Add, C>, mut world: DeferredWorld| {
+            prepare_with(&mut world, Preparation::Recorders, follow_changes::<C>);
+        })
         .add_observer(|it: On<Remove, C>, mut recorders: ResMut<Recorders>, mut commands: Commands| {
             if let Some(recorder) = recorders.0.remove(&(it.entity, TypeId::of::<C>())) {
                 commands.entity(recorder).try_despawn();
