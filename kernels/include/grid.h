@@ -38,7 +38,7 @@ static inline int3 bcl__grid_coordinates(float3 position, float4 bounds) {
 // Counted from the first. A point outside the grid belongs to the nearest cell, and a NaN to the first.
 static inline uint3 bcl__grid_cell(float3 position, float4 bounds, uint4 first, uint4 extent) {
     int3 cell = bcl__grid_coordinates(position, bounds) - as_int4(first).xyz;
-    return min(convert_uint3(max(cell, 0)), extent.xyz);
+    return min(convert_uint3(max(cell, (int3)(0))), extent.xyz);
 }
 
 static inline uint3 bcl__grid_cell_in(global const uint *grid, float3 position) {
