@@ -114,7 +114,9 @@ fn errors_give_the_real_file_and_line_with_its_text() {
     assert_says(&error, &["lib/noise.h:12:28", "float noise(void) { return oops; }"]);
     // The built-in device's compiler stops at the first error.
     let error = answer(head, &[("lib/noise.h", &noise.replace("oops", "0"))]).unwrap_err();
-    assert_says(&error, &["kernels/main.cl:4:18", "constant int x = also; // why"]);
+    // It also quotes a line without its comment.
+    let line = if is_builtin() { "constant int x = also;" } else { "constant int x = also; // why" };
+    assert_says(&error, &["kernels/main.cl:4:18", line]);
 }
 
 #[test]
