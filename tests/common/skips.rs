@@ -45,7 +45,7 @@ fn expected(device: &Device) -> Vec<&'static str> {
         missing.extend(POCL_FAULTS);
     }
     if device.is_builtin() && device.name().contains("llvmpipe") {
-        missing.extend(["loops of over 65,535 turns", "large constant tables"]);
+        missing.push("loops of over 65,535 turns");
     }
     if device.is_builtin() && std::env::var_os("BEVY_OPENCL_WEBGPU").is_some() {
         missing.push("doubles");

@@ -110,10 +110,6 @@ fn nesting_is_refused_only_past_the_limits() {
         let words = if is_builtin() { "more than" } else { words };
         assert_says(&answer(&mut app, head, &expression).unwrap_err(), &["test.cl:", words]);
     }
-    // lavapipe runs out of memory while it makes the pipeline.
-    if is_builtin() && app.context().device().name().contains("llvmpipe") {
-        return skip("large constant tables");
-    }
     let table = format!("constant int TABLE[] = {{ {} }};", "-(1 + 1), ".repeat(11_000));
     assert_eq!(answer(&mut app, &table, "-TABLE[n]"), Ok(2));
     // Other drivers may compile on a stack of their own.
