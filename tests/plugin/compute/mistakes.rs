@@ -95,6 +95,10 @@ fn an_image_behind_a_typedef_is_refused_where_it_would_crash() {
 
 #[test]
 fn nesting_is_refused_only_past_the_limits() {
+    // These limits guard a driver's compiler. The built-in one has others, and tests of its own for them.
+    if is_builtin() {
+        return skip("OpenCL library");
+    }
     let mut app = app_with(plugin());
     let doubling: String = (0..40).map(|n| format!("#define M{} M{n} + M{n}\n", n + 1)).collect();
     for (head, expression, words) in [
@@ -106,8 +110,6 @@ fn nesting_is_refused_only_past_the_limits() {
         ("", "n + ".repeat(100_001) + "n", "more than 100000 operators"),
         (&doubling, "M40".to_owned(), "more than 100000 operators"),
     ] {
-        // The built-in device has lower limits of its own.
-        let words = if is_builtin() { "more than" } else { words };
         assert_says(&answer(&mut app, head, &expression).unwrap_err(), &["test.cl:", words]);
     }
     let table = format!("constant int TABLE[] = {{ {} }};", "-(1 + 1), ".repeat(11_000));
