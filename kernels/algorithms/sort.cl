@@ -117,7 +117,7 @@ GROUP_KERNEL void scatter(global const uint *keys, uint length, LIVE_COUNT, uint
 // high half of one word, so that one scan serves both.
 #define ROWS 8
 #define HALF_BITS 16
-typedef ushort __attribute__((may_alias)) Counter;
+#define HALF_MASK 0xffffu
 
 #if GROUP_SIZE < RADIX || ITEMS < ROWS
 #error "the sort needs a work-item for each digit, and its counters to fit in a block"
@@ -144,13 +144,13 @@ GROUP_KERNEL void count_digits(global const uint *keys, uint length, LIVE_COUNT,
     if (id < RADIX) in_all[span * RADIX + id] = tally[id];
 }
 
-HELPER local Counter *counter_of(uint key, uint shift, local uint *column) {
-    uint nibble = digit_of(key, shift) & NIBBLE_MASK;
-#ifdef __ENDIAN_LITTLE__
-    return (local Counter *)column + (nibble % ROWS * (2 * GROUP_SIZE) + nibble / ROWS);
-#else
-    return (local Counter *)column + (nibble % ROWS * (2 * GROUP_SIZE) + 1 - nibble / ROWS);
-#endif
+// Adds one to the counter of a key's nibble, and returns what that held.
+HELPER uint count_key(uint key, uint shift, local uint *column) {
+    uint nibble = digit_of(key, shift) & NIBBLE_MASK, place = nibble / ROWS * HALF_BITS;
+    local uint *word = column + nibble % ROWS * GROUP_SIZE;
+    uint before = *word;
+    *word = before + (1u << place);
+    return before >> place & HALF_MASK;
 }
 
 // Finds where each key of this work-item's run goes when the block is sorted by one nibble.
@@ -160,7 +160,7 @@ HELPER void rank_run(const uint *keys, uint shift, uint *ranks, local uint8 *cou
     local uint *column = (local uint *)counters + id;
     barrier(CLK_LOCAL_MEM_FENCE);
     UNROLLED(row, ROWS) column[row * GROUP_SIZE] = 0;
-    FOR_EACH_ITEM(k) ++*counter_of(keys[k], shift, column);
+    FOR_EACH_ITEM(k) count_key(keys[k], shift, column);
     barrier(CLK_LOCAL_MEM_FENCE);
 
     // Scan the counters in memory order. The high halves come after all of the low ones.
@@ -173,7 +173,7 @@ HELPER void rank_run(const uint *keys, uint shift, uint *ranks, local uint8 *cou
     barrier(CLK_LOCAL_MEM_FENCE);
 
     // Counting again takes fewer registers than keeping the first counts, so more groups run at once.
-    FOR_EACH_ITEM(k) ranks[k] = (*counter_of(keys[k], shift, column))++;
+    FOR_EACH_ITEM(k) ranks[k] = count_key(keys[k], shift, column);
 }
 
 // Reads this work-item's run of a block of `size` elements, with `padding` past the end.

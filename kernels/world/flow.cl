@@ -159,6 +159,7 @@ kernel __attribute__((reqd_work_group_size(LANES, 1, 1))) void spread(FIELD, vol
                 barrier(CLK_LOCAL_MEM_FENCE);
                 if (lane == 0) has_changed = 0;
                 barrier(CLK_LOCAL_MEM_FENCE);
+                bool has_lowered = false;
                 for (uint sweep = 0; sweep < 4 * TILE; sweep++) {
                     uint way = sweep / TILE * 2;
                     int row = way < 4 ? TILE - 1 - sweep % TILE : sweep % TILE;
@@ -169,11 +170,13 @@ kernel __attribute__((reqd_work_group_size(LANES, 1, 1))) void spread(FIELD, vol
                         best = min(best, by_way_of(distances, tolls, flags[at], at, way));
                         if (best < distances[at]) {
                             distances[at] = best;
-                            has_changed = 1;
+                            has_lowered = true;
                         }
                     }
                     barrier(CLK_LOCAL_MEM_FENCE);
                 }
+                if (has_lowered) atomic_or(&has_changed, 1);
+                barrier(CLK_LOCAL_MEM_FENCE);
                 is_unsettled = has_changed;
             }
 

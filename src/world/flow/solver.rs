@@ -17,9 +17,14 @@ const ABSENT: u32 = u32::MAX;
 
 const GROUP: usize = 64;
 const MAX_SPREADING_GROUPS: usize = 256;
-/// Some devices end a launch that runs long, so one group first takes a few rounds at a time.
+/// Devices end a launch that runs long, so one group takes a few rounds at a time. llvmpipe allows only short ones.
 const SHORT_LAUNCHES: usize = 32;
 const SHORT_ROUNDS: u32 = 8;
+const LONG_ROUNDS: u32 = 256;
+/// The long launches have twice the rounds of a way that winds through every other row of cells.
+const LONG_ROUNDS_PER_TILE: usize = TILE as usize;
+/// A GPU moves a tile to and from local memory with this many work-items.
+const GPU_LANES: usize = 128;
 
 /// Where the values of a field lie among the words of a buffer.
 pub(super) struct Words {
@@ -59,7 +64,8 @@ struct Loaded {
 fn lanes_for(device: &Device) -> usize {
     let runs_loops =
         device.device_type() == DeviceType::Cpu && !device.is_builtin() && !device.name().contains("llvmpipe");
-    if runs_loops { 1 } else { device.limits().group_size.min(TILE as usize) }
+    let lanes = if device.device_type() == DeviceType::Gpu { GPU_LANES } else { TILE as usize };
+    if runs_loops { 1 } else { device.limits().group_size.min(lanes) }
 }
 
 fn tiles_of(grid: &Grid) -> UVec2 {
@@ -156,7 +162,8 @@ impl Loaded {
         let tile_count = tiles.element_product() as usize;
         let wide = std::iter::repeat_n((tile_count.min(MAX_SPREADING_GROUPS), 1), 2 * tiles.element_sum() as usize);
         let short = std::iter::repeat_n((1, SHORT_ROUNDS), tile_count.min(SHORT_LAUNCHES));
-        for (groups, rounds) in wide.chain(short).chain([(1, u32::MAX / 2)]) {
+        let long = std::iter::repeat_n((1, LONG_ROUNDS), tile_count * LONG_ROUNDS_PER_TILE / LONG_ROUNDS as usize);
+        for (groups, rounds) in wide.chain(short).chain(long).chain([(1, u32::MAX / 2)]) {
             launch(spread, groups * lanes, lanes, &[work.into(), Arg::value(&round), Arg::value(&rounds)])?;
             round += rounds;
         }

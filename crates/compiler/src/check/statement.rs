@@ -186,6 +186,9 @@ impl Checker<'_> {
             self.statement(start, out)?;
         }
         let (end, next) = (self.function.new_id(), self.function.new_id());
+        if written.is_unrolled {
+            self.function.body.unrolled.push(end);
+        }
         let mut statements = Vec::new();
         if let Some(condition) = &written.condition {
             let is_over = self.condition(condition)?.unary(UnaryOp::Complement);

@@ -65,6 +65,8 @@ pub struct Body {
     /// Holds what the function returns.
     pub result: VariableId,
     pub statements: Vec<Statement>,
+    /// The loops that follow `#pragma unroll`, in order.
+    pub unrolled: Vec<Target>,
     pub calls: Vec<(FunctionId, Span)>,
     pub needs: Needs,
     pub local_bytes: u32,

@@ -31,6 +31,7 @@ impl Lowerer<'_> {
             let slot = self.argument(parameter, argument)?;
             self.out.slots.push(slot);
         }
+        self.frame.unrolled = body.unrolled.clone();
         self.statements(&body.statements)?;
         self.builder.end_block();
         Ok(())

@@ -86,6 +86,8 @@ struct Frame {
     /// The registers of the variables that are assigned to.
     assigned: Vec<Register>,
     labels: HashMap<Target, Label>,
+    /// The loops that follow `#pragma unroll`, in order.
+    unrolled: Vec<Target>,
     /// In a built-in function, the user's call that led to it.
     call_site: Option<Span>,
 }

@@ -119,14 +119,16 @@ impl Parser<'_> {
     }
 
     fn for_statement(&mut self) -> Result<Statement> {
-        self.next();
+        let is_unrolled = self.next().is_unrolled;
         self.expect("(")?;
         let start = Some(self.simple_statement()?);
         let (condition, step) = (self.expression_until(";")?, self.expression_until(")")?);
-        Ok(Statement::Loop(Box::new(Loop { start, condition, step, body: self.statement()?, tests_first: true })))
+        let body = self.statement()?;
+        Ok(Statement::Loop(Box::new(Loop { start, condition, step, body, tests_first: true, is_unrolled })))
     }
 
     fn while_statement(&mut self) -> Result<Statement> {
+        let is_unrolled = self.peek().is_unrolled;
         let tests_first = !self.eat("do");
         let (condition, body) = if tests_first {
             (self.header("while")?, self.statement()?)
@@ -136,7 +138,8 @@ impl Parser<'_> {
             self.expect(";")?;
             (condition, body)
         };
-        Ok(Statement::Loop(Box::new(Loop { start: None, condition: Some(condition), step: None, body, tests_first })))
+        let condition = Some(condition);
+        Ok(Statement::Loop(Box::new(Loop { start: None, condition, step: None, body, tests_first, is_unrolled })))
     }
 
     fn jump(&mut self) -> Result<Statement> {

@@ -126,6 +126,8 @@ pub struct Loop {
     pub step: Option<Expr>,
     pub body: Statement,
     pub tests_first: bool,
+    /// It follows `#pragma unroll`.
+    pub is_unrolled: bool,
 }
 
 #[derive(Debug)]

@@ -71,7 +71,8 @@ pub fn expand_again(tokens: Vec<Token>, macros: &Macros, sources: &Sources) -> R
 
 fn add_end(tokens: &mut Vec<Token>) {
     let (kind, text, span) = (TokenKind::End, "".into(), tokens.last().map_or(Span::default(), |last| last.span));
-    tokens.push(Token { kind, text, span, line: 0, starts_line: true, follows_space: true, is_painted: false });
+    let (is_painted, is_unrolled) = (false, false);
+    tokens.push(Token { kind, text, span, line: 0, starts_line: true, follows_space: true, is_painted, is_unrolled });
 }
 
 struct Preprocessor<'a> {
@@ -220,6 +221,12 @@ impl Preprocessor<'_> {
             "include" => self.include(name, operands)?,
             "pragma" if matches!(&operands[..], [only] if only.is("once")) => {
                 self.included_once.insert(self.sources.get(name.span.file).name.clone());
+            }
+            // As an operator, it keeps its place among the tokens.
+            "pragma" if matches!(&operands[..], [only] if only.is("unroll")) => {
+                use TokenKind::{Punctuator, String, Word};
+                let operator = [(Word, "_Pragma"), (Punctuator, "("), (String, "\"unroll\""), (Punctuator, ")")];
+                self.unexpanded.extend(operator.map(|(kind, text)| operands[0].replaced(kind, text)));
             }
             "pragma" => {
                 let span = operands.first().unwrap_or(name).span;

@@ -1,4 +1,4 @@
-//! Pragmas, from `#pragma` and `_Pragma`. Hints, such as those about loops, are left to the driver.
+//! Pragmas, from `#pragma` and `_Pragma`. Of the hints, only `unroll` is followed.
 
 use super::{
     literal,
@@ -43,9 +43,14 @@ pub fn take_operators(tokens: &mut Vec<Token>, pragmas: &mut Vec<Pragma>) -> Res
             _ => refuse!(operator.span, "`_Pragma` takes a string in brackets"),
         }
     }
-    let mut to_drop = 0;
-    tokens.retain(|token| {
+    let (mut to_drop, mut is_unrolled) = (0, false);
+    tokens.retain_mut(|token| {
         to_drop = if token.is("_Pragma") { 4 } else { to_drop.max(1) - 1 };
+        if to_drop == 0 {
+            token.is_unrolled = std::mem::take(&mut is_unrolled);
+        } else {
+            is_unrolled |= token.is("\"unroll\"");
+        }
         to_drop == 0
     });
     Ok(())

@@ -45,6 +45,8 @@ pub struct Token {
     pub(crate) follows_space: bool,
     /// It named a macro within that macro's own expansion, so it is never expanded.
     pub(crate) is_painted: bool,
+    /// It follows `#pragma unroll`.
+    pub(crate) is_unrolled: bool,
 }
 
 impl Token {
@@ -147,7 +149,8 @@ impl<'a> Lexer<'a> {
                     text
                 });
                 let span = Span { file, start, end: offset(cursor) };
-                return Ok(Some(Token { kind, text, span, line, starts_line, follows_space, is_painted: false }));
+                let (is_painted, is_unrolled) = (false, false);
+                return Ok(Some(Token { kind, text, span, line, starts_line, follows_space, is_painted, is_unrolled }));
             }
         }
         Ok(None)

@@ -59,6 +59,7 @@ fn long_programs_are_not_deep() {
         kernel(&format!("{arms} x = 0")),
         kernel(&format!("switch (x) {{ {cases} }}")),
         calls(60, "return F(x) + 1;"),
+        kernel(&format!("{} x += out[i]", r#"_Pragma("unroll") for (int i = 0; i < 60; i++) "#.repeat(4))),
     ] {
         validate(&shaders(&text, "", BROWSER).unwrap()[0], BROWSER);
     }

@@ -88,3 +88,40 @@ again:
     }
     CHECK(trace == 1214 && i == 6);
 }
+
+#define UNROLL _Pragma("unroll")
+
+int sum_until(global const int *numbers, int count, int last) {
+    int sum = 0;
+    UNROLL for (int i = 0; i < count; i++) {
+        if (numbers[i] == 2) continue;
+        if (numbers[i] == last) return -sum;
+        sum += numbers[i];
+        if (sum > 10000) break;
+    }
+    return sum;
+}
+
+TEST(unrolled_loops) {
+    CHECK(sum_until(a, 0, -1) == 0 && sum_until(a, 5, -1) == 8 && sum_until(a, 5 * one, -1) == 8);
+    CHECK(sum_until(a, 9, 4) == -4 && sum_until(a, 100, -1) == 4948 && sum_until(a, 1000, -1) == 10009);
+    int tests = 0, squares[4][4], sum = 0;
+#pragma unroll
+    while (tests++ < 3 * one) sum += 10;
+    CHECK(tests == 4 && sum == 30);
+    UNROLL for (int i = 0; i < 4; i++) UNROLL for (int j = 0; j <= i; j++) squares[i][j] = a[i] * a[j];
+    CHECK(squares[3][2] == 6 && squares[2 * one][2] == 4);
+    // Its counter is known only at first.
+    UNROLL for (int i = 0; i < 10; i++) {
+        if (a[i] == 2) i += 5;
+        for (int j = 0; j < one; j++) sum += i;
+    }
+    CHECK(sum == 55);
+    UNROLL do sum++; while (sum < 60);
+    UNROLL for (int i = 0; i < 4; i++) {
+        if (a[i] == 2) goto done;
+        sum++;
+    }
+done:
+    CHECK(sum == 62);
+}
