@@ -3,6 +3,7 @@
 //
 //   KEY_UINT, KEY_INT or KEY_FLOAT
 //   WITH_VALUES  a 32-bit value moves with each key
+//   PADS         whether the counters in local memory have spare words
 //   MAX_SPANS    the most groups that count; each takes a span of `span_blocks` blocks
 //
 // Counts are running totals, in rows of RADIX: `in_span` has a row for each block, which starts over
@@ -119,7 +120,11 @@ GROUP_KERNEL void scatter(global const uint *keys, uint length, LIVE_COUNT, uint
 #define HALF_BITS 16
 #define HALF_MASK 0xffffu
 
-#if GROUP_SIZE < RADIX || ITEMS < ROWS
+// Each work-item scans a run of counters. A device that cannot read the run as a vector needs a spare word after every
+// 32, to keep the work-items in different banks.
+#define PADDED(word) ((word) + (word) / 32 * PADS)
+
+#if GROUP_SIZE < RADIX || ITEMS <= ROWS
 #error "the sort needs a work-item for each digit, and its counters to fit in a block"
 #endif
 
@@ -147,29 +152,29 @@ GROUP_KERNEL void count_digits(global const uint *keys, uint length, LIVE_COUNT,
 // Adds one to the counter of a key's nibble, and returns what that held.
 HELPER uint count_key(uint key, uint shift, local uint *column) {
     uint nibble = digit_of(key, shift) & NIBBLE_MASK, place = nibble / ROWS * HALF_BITS;
-    local uint *word = column + nibble % ROWS * GROUP_SIZE;
+    local uint *word = column + nibble % ROWS * PADDED(GROUP_SIZE);
     uint before = *word;
     *word = before + (1u << place);
     return before >> place & HALF_MASK;
 }
 
 // Finds where each key of this work-item's run goes when the block is sorted by one nibble.
-HELPER void rank_run(const uint *keys, uint shift, uint *ranks, local uint8 *counters,
-                     local uint *cells) {
+HELPER void rank_run(const uint *keys, uint shift, uint *ranks, local uint *counters, local uint *cells) {
     uint id = get_local_id(0);
-    local uint *column = (local uint *)counters + id;
+    local uint *column = counters + PADDED(id), *run = counters + PADDED(id * ROWS);
     barrier(CLK_LOCAL_MEM_FENCE);
-    UNROLLED(row, ROWS) column[row * GROUP_SIZE] = 0;
+    UNROLLED(row, ROWS) column[row * PADDED(GROUP_SIZE)] = 0;
     FOR_EACH_ITEM(k) count_key(keys[k], shift, column);
     barrier(CLK_LOCAL_MEM_FENCE);
 
     // Scan the counters in memory order. The high halves come after all of the low ones.
-    uint8 own = counters[id], sums = own;
-    sums.odd += sums.even;
-    sums.s2367 += sums.s1155;
-    sums.hi += sums.s3;
-    uint total, before = group_scan(sums.s7, &total, cells);
-    counters[id] = sums - own + (before + (total << HALF_BITS));
+    uint earlier[ROWS], sum = 0;
+    UNROLLED(i, ROWS) {
+        earlier[i] = sum;
+        sum += run[i];
+    }
+    uint total, before = group_scan(sum, &total, cells);
+    UNROLLED(i, ROWS) run[i] = earlier[i] + (before + (total << HALF_BITS));
     barrier(CLK_LOCAL_MEM_FENCE);
 
     // Counting again takes fewer registers than keeping the first counts, so more groups run at once.
@@ -207,8 +212,7 @@ GROUP_KERNEL void scatter(global const uint *keys, uint length, LIVE_COUNT, uint
     if ((uint)get_group_id(0) * BLOCK >= length) return;
     local uint cells[SCAN_CELLS], offsets[RADIX];
     // The counters and the block are never needed together, so they share their memory.
-    local uint8 counters[BLOCK / 8];
-    local uint *block = (local uint *)counters;
+    local uint block[BLOCK] __attribute__((aligned(32)));
     uint id = get_local_id(0), base = get_group_id(0) * BLOCK;
     uint size = min(length - base, (uint)BLOCK);
     Count count = {0, 0, 0};
@@ -228,7 +232,7 @@ GROUP_KERNEL void scatter(global const uint *keys, uint length, LIVE_COUNT, uint
 #endif
 
     UNROLLED(round, 2) {
-        rank_run(own_keys, shift + round * NIBBLE_BITS, ranks, counters, cells);
+        rank_run(own_keys, shift + round * NIBBLE_BITS, ranks, block, cells);
         exchange(own_keys, ranks, round == 0, block);
 #ifdef WITH_VALUES
         exchange(own_values, ranks, round == 0, block);

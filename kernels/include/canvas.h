@@ -10,8 +10,10 @@
 #ifndef BCL_CANVAS_H
 #define BCL_CANVAS_H
 
-#ifdef cl_khr_int64_base_atomics
+#if defined(cl_khr_int64_base_atomics) && defined(cl_khr_int64_extended_atomics)
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+#pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable
+#define BCL__HAS_WIDE_ATOMICS
 #endif
 
 // One camera. A canvas is one of these for each, and then their tallies.
@@ -22,9 +24,11 @@ typedef struct {
     uint bcl__views, bcl__is_wide, bcl__padding;
 } bcl_canvas;
 
-// A camera's tallies are three sums for each pixel, then three carries, then a depth.
-#define BCL__CARRIES(sums, pixels) ((sums) + 3 * (size_t)(pixels))
-#define BCL__DEPTHS(sums, pixels) ((sums) + 6 * (size_t)(pixels))
+// A camera's tallies are three sums for each pixel, then a depth, then three carries. With 64-bit atomics the sums take
+// two words, and so does the depth, below the light that came before its point.
+#define BCL__DEPTHS(sums, pixels) ((sums) + 3 * (size_t)(pixels))
+#define BCL__WIDE_DEPTHS(sums, pixels) ((global ulong *)(sums) + (pixels))
+#define BCL__CARRIES(sums, pixels) ((sums) + 4 * (size_t)(pixels))
 
 #define BCL__NOWHERE 0xFFFFFFFFu
 #define BCL__GOLDEN 0x9E3779B1u
@@ -67,7 +71,7 @@ static inline uint3 bcl__unpack_sums(ulong sums) {
 // Adds to a pixel's three sums, counts in `carries` how often each wraps, and returns their earlier total.
 static inline float bcl__add_light(global uint *sums, global uint *carries, uint pixel, uint3 light, bool is_wide) {
     uint3 old, wraps;
-#ifdef cl_khr_int64_base_atomics
+#ifdef BCL__HAS_WIDE_ATOMICS
     if (is_wide) {
         // A sum that wraps spills a one into the next, which the reader takes off again. It counts one
         // for each wrap, so the wraps that `light` holds by itself are made to spill too.
@@ -112,9 +116,17 @@ static inline void bcl_splat(global bcl_canvas *canvas, float3 position, float3 
         global uint *sums = (global uint *)(canvas + view->bcl__start);
         float earlier = bcl__add_light(sums, BCL__CARRIES(sums, pixels), pixel, steps, view->bcl__is_wide);
         // A point's chance to give the pixel its depth is its share of the light so far.
-        if (earlier > 0 && (random >> 16) * 0x1p-16f * (earlier + added) < added) {
+        bool gives_depth = (random >> 16) * 0x1p-16f * (earlier + added) < added;
+#ifdef BCL__HAS_WIDE_ATOMICS
+        if (view->bcl__is_wide) {
+            // The last point to have added its light wins, in whatever order they get here.
+            if (gives_depth) atom_max(BCL__WIDE_DEPTHS(sums, pixels) + pixel, upsample(as_uint(earlier), as_uint(at.z)));
+            continue;
+        }
+#endif
+        if (earlier > 0 && gives_depth) {
             atomic_xchg(BCL__DEPTHS(sums, pixels) + pixel, as_uint(at.z));
-        } else if (earlier == 0 || !view->bcl__is_wide) {
+        } else {
             // The first point must not undo a later one's depth. With three atomics, none may know that it is first.
             atomic_cmpxchg(BCL__DEPTHS(sums, pixels) + pixel, 0, as_uint(at.z));
         }

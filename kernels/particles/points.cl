@@ -6,10 +6,6 @@
 
 #include <bevy_opencl/canvas.h>
 
-#if WIDE_KEYS
-#pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable
-#endif
-
 // Undoes `bcl__scramble` by BCL__GOLDEN.
 #define GOLDEN_INVERSE 0x0E8B2F51u
 #define RANK(index) bcl__scramble((index) + 1, BCL__GOLDEN)
@@ -212,8 +208,13 @@ kernel void resolve(PARTICLES, VIEW, TALLIES, float4 tint, uint is_opaque, globa
 kernel void resolve_canvas(global bcl_canvas *canvas, uint start, uint pixels, float4 tint, global uint2 *texels) {
     uint pixel = get_global_id(0);
     if (pixel >= pixels) return;
-    global uint *sums = (global uint *)(canvas + start), *depths = BCL__DEPTHS(sums, pixels);
-    uint2 texel = (uint2)(0, depths[pixel]);
+    global uint *sums = (global uint *)(canvas + start);
+#if WIDE_SUMS
+    global ulong *depths = BCL__WIDE_DEPTHS(sums, pixels);
+#else
+    global uint *depths = BCL__DEPTHS(sums, pixels);
+#endif
+    uint2 texel = (uint2)(0, (uint)depths[pixel]);
     if (texel.y) {
         texel.x = pack_color(take_light(sums, BCL__CARRIES(sums, pixels), pixel) * tint.w * tint.xyz);
         depths[pixel] = 0;

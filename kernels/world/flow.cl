@@ -118,7 +118,31 @@ static int index_in_tile(int2 cell) { return (cell.y + 1) * PITCH + cell.x + 1; 
 // The distance of the cell at `at` by way of one neighbour.
 static float by_way_of(local const float *distances, local const float *tolls, uint flags, int at, uint way) {
     int other = at + STEPS[way].y * PITCH + STEPS[way].x;
-    return flags >> way & 1 ? distances[other] + step_cost(way, tolls[at], tolls[other]) : BCL__FAR;
+    // Reading before the choice spares a GPU a branch, and lets the reads of all ways overlap.
+    float total = distances[other] + step_cost(way, tolls[at], tolls[other]);
+    return flags >> way & 1 ? total : BCL__FAR;
+}
+
+// Gives each row of a tile its distances from the row that lies towards `way`, and returns whether this work-item
+// lowered any. PoCL's compiler crashes on a function that is handed local memory and is not inlined.
+static inline __attribute__((always_inline)) bool sweep(local float *distances, local const float *tolls,
+                                                        local const uint *flags, uint way) {
+    bool has_lowered = false;
+    for (int done = 0; done < TILE; done++) {
+        int row = way < 4 ? TILE - 1 - done : done;
+        for (int column = get_local_id(0); column < TILE; column += LANES) {
+            int at = index_in_tile(way & 2 ? (int2)(column, row) : (int2)(row, column));
+            float best = min(by_way_of(distances, tolls, flags[at], at, (way + 7) % 8),
+                             by_way_of(distances, tolls, flags[at], at, way + 1));
+            best = min(best, by_way_of(distances, tolls, flags[at], at, way));
+            if (best < distances[at]) {
+                distances[at] = best;
+                has_lowered = true;
+            }
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+    return has_lowered;
 }
 
 // One group settles some of the tiles on a round's list. Only a launch of one group can take several `turns`.
@@ -153,28 +177,15 @@ kernel __attribute__((reqd_work_group_size(LANES, 1, 1))) void spread(FIELD, vol
                 flags[at] = words[bcl__flow_word(&grid, cell) + BCL__FLOW_FLAGS];
             }
 
-            // A pass sweeps the tile from each of its sides. Each row takes its distances from the row before.
+            // A pass sweeps the tile from each of its sides.
             uint is_unsettled = 1;
             for (uint pass = 0; pass < PASSES && is_unsettled; pass++) {
                 barrier(CLK_LOCAL_MEM_FENCE);
                 if (lane == 0) has_changed = 0;
                 barrier(CLK_LOCAL_MEM_FENCE);
                 bool has_lowered = false;
-                for (uint sweep = 0; sweep < 4 * TILE; sweep++) {
-                    uint way = sweep / TILE * 2;
-                    int row = way < 4 ? TILE - 1 - sweep % TILE : sweep % TILE;
-                    for (int column = lane; column < TILE; column += LANES) {
-                        int at = index_in_tile(way & 2 ? (int2)(column, row) : (int2)(row, column));
-                        float best = min(by_way_of(distances, tolls, flags[at], at, (way + 7) % 8),
-                                         by_way_of(distances, tolls, flags[at], at, way + 1));
-                        best = min(best, by_way_of(distances, tolls, flags[at], at, way));
-                        if (best < distances[at]) {
-                            distances[at] = best;
-                            has_lowered = true;
-                        }
-                    }
-                    barrier(CLK_LOCAL_MEM_FENCE);
-                }
+#pragma unroll
+                for (uint way = 0; way < 8; way += 2) has_lowered |= sweep(distances, tolls, flags, way);
                 if (has_lowered) atomic_or(&has_changed, 1);
                 barrier(CLK_LOCAL_MEM_FENCE);
                 is_unsettled = has_changed;

@@ -25,6 +25,7 @@ pub(super) struct Tuning {
     pub compact_block: usize,
     pub sort_block: usize,
     pub max_sort_spans: usize,
+    pub pads_sort_counters: bool,
     /// The complex `f32`s that a group of the FFT holds.
     pub fft_points: usize,
     pub max_fft_group: usize,
@@ -54,6 +55,7 @@ impl Tuning {
         compact_block: 3840,
         sort_block: 5888,
         max_sort_spans: 512,
+        pads_sort_counters: false,
         fft_points: 4096,
         max_fft_group: 256,
         max_fft_radix: 16,
@@ -69,6 +71,7 @@ impl Tuning {
         local_bytes: 16 << 10,
         compact_block: 2816,
         sort_block: 3328,
+        pads_sort_counters: true,
         fft_points: 2048,
         tiled_radii: 0,
         ..Self::GPU
@@ -90,6 +93,7 @@ impl Tuning {
         compact_block: 32768,
         sort_block: 32768,
         max_sort_spans: 128,
+        pads_sort_counters: false,
         fft_points: 16384,
         max_fft_group: 1,
         max_fft_radix: 8,
@@ -129,7 +133,7 @@ impl Tuning {
                 && !device.name().contains("llvmpipe")
                 && device.vendor_id() != MICROSOFT_ID
         };
-        if devices.iter().all(runs_loops) {
+        let mut tunings = if devices.iter().all(runs_loops) {
             vec![Self::CPU, Self::PORTABLE]
         } else if all_run(Self::GPU) && devices.iter().all(|device| device.vendor_id() == NVIDIA_ID) {
             let units = devices.iter().map(|device| device.limits().compute_units as usize).max();
@@ -140,7 +144,12 @@ impl Tuning {
             vec![Self::WEB, Self::PORTABLE]
         } else {
             vec![Self::PORTABLE]
+        };
+        // The built-in device reads the sort's counters word by word, and is faster with its smaller blocks.
+        if devices.iter().any(Device::is_builtin) && !tunings[0].is_serial() {
+            tunings[0] = Self { sort_block: Self::WEB.sort_block, pads_sort_counters: true, ..tunings[0] };
         }
+        tunings
     }
 
     /// Whether a group is one work-item.

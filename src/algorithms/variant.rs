@@ -105,6 +105,7 @@ impl Variant {
             }
             Self::Sort { key, with_values } => {
                 let options = blocks_of(tuning.sort_block).define("MAX_SPANS", tuning.max_sort_spans);
+                let options = options.define("PADS", u8::from(tuning.pads_sort_counters));
                 let options = options.define(format!("KEY_{}", key.c_name().to_uppercase()), 1);
                 let options = if with_values { options.define("WITH_VALUES", 1) } else { options };
                 (embedded!("sort": "base.cl", "blocks.cl", "sort.cl"), options)

@@ -12,6 +12,7 @@ const POCL_FAULTS: [&str; 2] = ["compiler that is known to crash on recursion", 
 const DEBIANS_POCL: &str = "PoCL from Debian beside it";
 const CLBLAST: &str = "CLBlast (libclblast1) beside it";
 const GL_SHARING: &str = "cl_khr_gl_sharing";
+const GL_FOR_WGPU: &str = "GL that wgpu can draw with";
 const SUB_DEVICES: &str = "sub-devices";
 
 /// What the tests may find missing on `device`.
@@ -38,7 +39,7 @@ fn expected(device: &Device) -> Vec<&'static str> {
             "warnings in the log of a good build",
         ],
         "Intel(R) OpenCL" => vec![GL_SHARING, NEIGHBOUR, DEBIANS_POCL],
-        "NVIDIA CUDA" => vec![SUB_DEVICES, CLBLAST, "driver that finds hangs by waiting", "GL that wgpu can draw with"],
+        "NVIDIA CUDA" => vec![SUB_DEVICES, CLBLAST, "driver that finds hangs by waiting", GL_FOR_WGPU],
         _ => vec![],
     };
     if device.platform().name() != POCL {
@@ -46,6 +47,9 @@ fn expected(device: &Device) -> Vec<&'static str> {
     }
     if device.is_builtin() && device.name().contains("llvmpipe") {
         missing.push("loops of over 65,535 turns");
+    }
+    if device.is_builtin() && device.name().contains("NVIDIA") {
+        missing.push(GL_FOR_WGPU);
     }
     if device.is_builtin() && std::env::var_os("BEVY_OPENCL_WEBGPU").is_some() {
         missing.push("doubles");

@@ -30,7 +30,11 @@ struct Arrived {
 
 /// Our side, and Bevy's.
 fn screens(on: Runner) -> Outcome<[Screen; 2]> {
-    let plugin = OpenClPlugin::default().with_cache(ClCache::off()).with_frames_in_flight(0);
+    let mut plugin = OpenClPlugin::default().with_cache(ClCache::off());
+    // The wait for the renderer, which ends each frame, covers the built-in device's work but not a driver's.
+    if on == Runner::Driver {
+        plugin = plugin.with_frames_in_flight(0);
+    }
     let mut ours = Screen::new(Engine::Lean, plugin);
     on.apply(ours.world())?;
     Ok([ours, Screen::new(Engine::Lean, ())])

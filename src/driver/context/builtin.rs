@@ -4,7 +4,9 @@
 //! that event's command. One that waits for a user event stays on the host until then, with all that follow it.
 
 use std::{
-    sync::{Arc, Mutex, OnceLock},
+    mem::MaybeUninit,
+    sync::{Arc, LazyLock, Mutex, OnceLock},
+    thread,
     time::Duration,
 };
 
@@ -218,13 +220,34 @@ impl Progress {
 
 fn receive(download: Option<&Download>, timestamps: Option<&[device::Timestamp; 2]>) -> Result<Option<[Duration; 2]>> {
     if let Some(Download(readback, host)) = download {
-        // SAFETY: a download's memory has room for its bytes, and is kept for it until the caller has ended it.
-        readback.with_bytes(|bytes| unsafe {
-            host.get().cast::<u8>().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len())
-        })?;
+        readback.with_bytes(|bytes| {
+            // SAFETY: a download's memory has room for its bytes, and is kept for it alone until the caller has ended it.
+            copy_on_threads(bytes, unsafe { std::slice::from_raw_parts_mut(host.get().cast(), bytes.len()) })
+        })??;
     }
     let Some([start, end]) = timestamps else { return Ok(None) };
     Ok(Some([start.get()?, end.get()?]))
+}
+
+/// wgpu frees a mapping when its device is lost, so the bytes have to be copied out. One core copies at a quarter of
+/// the speed at which they arrive. A task pool would run other tasks here, under the caller's locks.
+fn copy_on_threads(source: &[u8], target: &mut [MaybeUninit<u8>]) -> Result<()> {
+    const LEAST_PART: usize = 2 << 20;
+    static THREADS: LazyLock<usize> = LazyLock::new(|| thread::available_parallelism().map_or(1, |it| it.get().min(4)));
+    let part = source.len().div_ceil(*THREADS).max(LEAST_PART);
+    let mut parts = source.chunks(part).zip(target.chunks_mut(part));
+    thread::scope(|scope| {
+        let own = parts.next();
+        for (source, target) in parts {
+            thread::Builder::new()
+                .spawn_scoped(scope, || _ = target.write_copy_of_slice(source))
+                .map_err(|error| fail!(OutOfMemory, "no thread could be started for a large read: {error}"))?;
+        }
+        if let Some((source, target)) = own {
+            target.write_copy_of_slice(source);
+        }
+        Ok(())
+    })
 }
 
 impl std::fmt::Debug for Progress {

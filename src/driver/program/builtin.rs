@@ -130,10 +130,12 @@ impl BuiltInKernel {
 
     pub fn set(&mut self, index: usize, passed: Passed<'_>) -> Result<()> {
         let argument = Argument::new(passed)?;
-        self.kernel.check_arg(index, argument.as_arg())?;
         match (&argument, &mut *lock(&self.launch)) {
             (Argument::Bytes(bytes), Some(launch)) => Arc::make_mut(launch).set_value(index, bytes)?,
-            (_, launch) => *launch = None,
+            (_, launch) => {
+                self.kernel.check_arg(index, argument.as_arg())?;
+                *launch = None;
+            }
         }
         self.arguments[index] = Some(argument);
         Ok(())

@@ -28,7 +28,7 @@ pub(super) fn frame_of(size: UVec2) -> UVec3 {
 
 /// Where points.cl uses 64-bit atomics.
 pub(super) struct Atomics {
-    /// To add a colour at once, in global memory.
+    /// To add a colour at once and to pick a canvas's depths, in global memory.
     pub wide_sums: bool,
     /// To find the nearest point in one pass, in local memory too.
     pub wide_keys: bool,
@@ -37,10 +37,11 @@ pub(super) struct Atomics {
 impl Atomics {
     pub fn of(device: &Device) -> Self {
         const INTEL: u32 = 0x8086;
-        let wide_sums = device.has_extension("cl_khr_int64_base_atomics");
+        let wide_sums =
+            device.has_extension("cl_khr_int64_base_atomics") && device.has_extension("cl_khr_int64_extended_atomics");
         // Intel's GPUs have none in local memory, and their compiler takes a lock for the whole group instead.
         let is_emulated = device.vendor_id() == INTEL && device.device_type() == DeviceType::Gpu;
-        let wide_keys = wide_sums && device.has_extension("cl_khr_int64_extended_atomics") && !is_emulated;
+        let wide_keys = wide_sums && !is_emulated;
         Self { wide_sums, wide_keys }
     }
 }

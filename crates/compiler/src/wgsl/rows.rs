@@ -18,7 +18,8 @@ const SHORTEST_ROW: u32 = 4;
 /// How deep to look into the sum that an index is.
 const MOST_DEPTH: u32 = 4;
 
-/// The elements of a row, a power of two, for each array that has rows.
+/// The elements of a row, a power of two, for each array that is read only by rows and columns. For any other use,
+/// splitting each index would cost more than it gains.
 pub fn row_lengths(kernel: &Lowered, layout: &Layout) -> HashMap<Array, u32> {
     let mut lengths = HashMap::default();
     for instruction in instructions(&kernel.function.body) {
@@ -27,10 +28,12 @@ pub fn row_lengths(kernel: &Lowered, layout: &Layout) -> HashMap<Array, u32> {
         let index = Sum::of(&kernel.function, instruction.operands[0]);
         let zeros = index.terms.iter().map(|(_, factor)| factor.trailing_zeros()).max().unwrap_or(0);
         let length = 1 << zeros.min(elements.trailing_zeros());
-        if length >= SHORTEST_ROW && index.terms.len() > 1 {
-            lengths.entry(array).and_modify(|known: &mut u32| *known = length.min(*known)).or_insert(length);
-        }
+        let is_row_or_column = |&(_, factor): &(Value, u32)| factor == 1 || factor.is_multiple_of(length);
+        let is_matrix = index.terms.len() > 1 && index.terms.iter().all(is_row_or_column);
+        let length = if is_matrix { length } else { 1 };
+        lengths.entry(array).and_modify(|known: &mut u32| *known = length.min(*known)).or_insert(length);
     }
+    lengths.retain(|_, length| *length >= SHORTEST_ROW);
     lengths
 }
 

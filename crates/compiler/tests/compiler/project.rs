@@ -19,7 +19,7 @@ const ALGORITHMS: &[(&str, &str)] = &[
     ("blocks reduce", "-D SCALAR=ulong -D WIDTH=1 -D OP_SUM"),
     ("blocks scan scan_once", "-D PATIENCE=64"),
     ("blocks compact", "-D WORDS=3"),
-    ("blocks sort", "-D MAX_SPANS=512 -D KEY_FLOAT -D WITH_VALUES"),
+    ("blocks sort", "-D MAX_SPANS=512 -D PADS=1 -D KEY_FLOAT -D WITH_VALUES"),
     ("grid", ""),
     ("field", "-D SCALAR=uint -D WIDTH=3"),
     ("fft_butterfly fft", FFT),
@@ -127,7 +127,7 @@ fn the_algorithms_compile_for_groups_and_for_single_items() {
     for (names, flags) in ALGORITHMS {
         let parts = ["base"].into_iter().chain(names.split(' '));
         let text = String::from_iter(parts.map(|name| kernel_file(&format!("algorithms/{name}"))));
-        check(names, &text, &format!("{flags} -D GROUP_SIZE=256 -D BLOCK=2048"));
+        check(names, &text, &format!("{flags} -D GROUP_SIZE=256 -D BLOCK=3072"));
         if !names.ends_with("scan_once") {
             check(names, &text, &format!("{flags} -D GROUP_SIZE=1 -D BLOCK=512"));
         }
