@@ -14,6 +14,8 @@ pub const INLINED_NESTING: usize = 400;
 pub const WGSL_NESTING: usize = 60;
 /// The operations of a kernel, with its calls inlined and its vectors split.
 pub const OPERATIONS: usize = 1 << 20;
+/// The branches of a kernel, with its calls inlined. lavapipe's time and memory grow with their square, to gigabytes.
+pub const BRANCHES: usize = 4096;
 /// The size of a type.
 pub const TYPE_BYTES: u32 = 1 << 30;
 /// The `constant` variables that a kernel uses. This is the size of WebGPU's uniform buffers.

@@ -95,25 +95,26 @@ fn an_image_behind_a_typedef_is_refused_where_it_would_crash() {
 
 #[test]
 fn nesting_is_refused_only_past_the_limits() {
-    // These limits guard a driver's compiler. The built-in one has others, and tests of its own for them.
-    if is_builtin() {
-        return skip("OpenCL library");
-    }
     let mut app = app_with(plugin());
+    let table = format!("constant int TABLE[] = {{ {} }};", "-(1 + 1), ".repeat(11_000));
+    assert_eq!(answer(&mut app, &table, "-TABLE[n]"), Ok(2));
+    let arms = format!("1; {}", "if (n) *out = 1; else ".repeat(10_001));
+    // The built-in device's compiler has other limits, and tests of its own for them.
+    if is_builtin() {
+        return assert_says(&answer(&mut app, "", &arms).unwrap_err(), &["test.cl:", "4096 branches"]);
+    }
     let doubling: String = (0..40).map(|n| format!("#define M{} M{n} + M{n}\n", n + 1)).collect();
     for (head, expression, words) in [
         ("", "~".repeat(10_001) + "n", "more than 10000 deep"),
         ("", "(uint)".repeat(10_001) + "n", "more than 10000 deep"),
         ("", "n ? 1 : ".repeat(10_001) + "n", "more than 10000 deep"),
-        ("", format!("1; {}", "if (n) *out = 1; else ".repeat(10_001)), "more than 10000 deep"),
+        ("", arms, "more than 10000 deep"),
         ("#define F(x) x", "F(".repeat(10_001) + "n" + &")".repeat(10_001), "more than 10000 deep"),
         ("", "n + ".repeat(100_001) + "n", "more than 100000 operators"),
         (&doubling, "M40".to_owned(), "more than 100000 operators"),
     ] {
         assert_says(&answer(&mut app, head, &expression).unwrap_err(), &["test.cl:", words]);
     }
-    let table = format!("constant int TABLE[] = {{ {} }};", "-(1 + 1), ".repeat(11_000));
-    assert_eq!(answer(&mut app, &table, "-TABLE[n]"), Ok(2));
     // Other drivers may compile on a stack of their own.
     if is_pocl(&app) {
         assert_eq!(answer(&mut app, "", &("(uint)".repeat(9_990) + "n")), Ok(5));

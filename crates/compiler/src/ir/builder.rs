@@ -15,6 +15,8 @@ const MOST_SPECULATED: usize = 12;
 pub struct Builder {
     /// Its body is the list of statements that is being built.
     pub function: Function,
+    /// How many branches have been added.
+    pub branches: usize,
     /// Whether the end of that list cannot be reached.
     has_exited: bool,
     /// The lists around it.
@@ -177,6 +179,7 @@ impl Builder {
     pub fn branch(&mut self, condition: Value, then: Arm, otherwise: Arm) {
         self.forget_writes(then.first_write.min(otherwise.first_write));
         if !then.statements.is_empty() || !otherwise.statements.is_empty() {
+            self.branches += 1;
             self.push(Statement::If(condition, then.statements, otherwise.statements));
         }
         self.has_exited |= then.has_exited && otherwise.has_exited;

@@ -4,14 +4,16 @@ use super::{Frame, Lanes, Lowerer};
 use crate::{
     check::tree::{Expr, FunctionId, Statement, Target},
     error::Result,
+    limits,
     source::Span,
     types::Type,
 };
 
 /// The rounds of one loop that are written out. Any more stay a loop.
 const MOST_UNROLLED_ROUNDS: usize = 64;
-/// No more are written out once lowering has taken this many steps, so that a hint cannot make a kernel too large.
-const MOST_STEPS_TO_UNROLL: usize = 1 << 17;
+/// No more are written out once a kernel has these shares of its limits, so that a hint does not take it past them.
+const MOST_STEPS_TO_UNROLL: usize = limits::OPERATIONS / 8;
+const MOST_BRANCHES_TO_UNROLL: usize = limits::BRANCHES / 8;
 
 impl Lowerer<'_> {
     pub(super) fn statements(&mut self, statements: &[Statement]) -> Result<()> {
@@ -62,7 +64,8 @@ impl Lowerer<'_> {
         let mut rounds = 0;
         while !self.builder.has_exited() {
             let is_known = self.branch(condition, then, otherwise)?;
-            let goes_on = is_known && rounds < MOST_UNROLLED_ROUNDS && self.steps < MOST_STEPS_TO_UNROLL;
+            let has_room = self.steps < MOST_STEPS_TO_UNROLL && self.builder.branches < MOST_BRANCHES_TO_UNROLL;
+            let goes_on = is_known && has_room && rounds < MOST_UNROLLED_ROUNDS;
             if !goes_on && !self.builder.has_exited() {
                 self.repeat(target, &[rest, &body[..1]])?;
                 break;

@@ -19,6 +19,7 @@ pub struct Writer<'a> {
     module: &'a Module<'a>,
     text: String,
     depth: usize,
+    branches: usize,
     /// The blocks and loops around this place that `break` can leave.
     open: Vec<Open>,
 }
@@ -32,7 +33,7 @@ struct Open {
 
 impl<'a> Writer<'a> {
     pub fn body(module: &'a Module) -> Result<String> {
-        let mut writer = Self { module, text: String::new(), depth: 0, open: Vec::new() };
+        let mut writer = Self { module, text: String::new(), depth: 0, branches: 0, open: Vec::new() };
         let body = &module.kernel.function.body;
         // A browser takes work-items to have parted for good after a statement that may return.
         writer.nested(body, !has_barrier(body))?;
@@ -87,6 +88,11 @@ impl<'a> Writer<'a> {
         otherwise: &[Statement],
         ends_kernel: bool,
     ) -> Result<()> {
+        self.branches += 1;
+        if self.branches > limits::BRANCHES {
+            let message = format!("the kernel has more than {} branches once its calls are inlined", limits::BRANCHES);
+            return Err(Error::new(message).with_hint("replace repeated calls with a loop, or many cases with a table"));
+        }
         let (sign, first, second) = if then.is_empty() { ("!", otherwise, then) } else { ("", then, otherwise) };
         self.line(format_args!("if {sign}{} {{", self.module.value(condition)));
         self.nested(first, ends_kernel)?;

@@ -59,6 +59,7 @@ fn long_programs_are_not_deep() {
         kernel(&format!("{arms} x = 0")),
         kernel(&format!("switch (x) {{ {cases} }}")),
         calls(60, "return F(x) + 1;"),
+        kernel(&format!("{} if (out[x]) out[i]++", r#"_Pragma("unroll") for (int i = 0; i < 60; i++) "#.repeat(3))),
         kernel(&format!("{} x += out[i]", r#"_Pragma("unroll") for (int i = 0; i < 60; i++) "#.repeat(4))),
     ] {
         validate(&shaders(&text, "", BROWSER).unwrap()[0], BROWSER);
@@ -72,6 +73,7 @@ fn input_past_a_limit_is_refused() {
         (calls(5000, "return F(x);"), "nested more than"),
         (calls(40, "return F(F(x));"), "operations"),
         (calls(35, "if (x) while (x > 1) x = F(x); return x;"), "branches and loops are nested"),
+        (kernel(&"if (out[x]) *out = 1; else ".repeat(5000)), "4096 branches"),
         (format!("{doubling}M40"), "tokens"),
         (kernel("int a[1 << 20][1 << 20]"), "GiB"),
         (kernel("constant int table[20000] = {1}; x = table[x]"), "64 KiB"),
