@@ -56,6 +56,10 @@
 //! `ClShared` turns memory into a texture, a material's buffer or a mesh, and `ClCapture` gives kernels what the
 //! renderer drew; see [sharing](guide::sharing).
 //!
+//! # Play effects
+//!
+//! A `ClEmitter` plays a `ClEffect`: fire, smoke or sparks, with no kernel to write. See [effects](guide::effects).
+//!
 //! # Use OpenCL yourself
 //!
 //! [`driver`] is all of OpenCL as typed objects, and [`ClContext`] has the game's context. A [`ClClosure`] or your own
@@ -77,6 +81,8 @@ pub mod algorithms;
 mod backend;
 mod disabling;
 pub mod driver;
+#[cfg(feature = "effects")]
+mod effects;
 mod gameplay;
 #[cfg(any(doc, doctest))]
 pub mod guide;
@@ -92,6 +98,10 @@ mod world;
 
 pub use bevy_opencl_macros::ClType;
 
+#[cfg(feature = "effects")]
+pub use self::effects::{
+    ClEffect, ClEffectBuffers, ClEffects, ClEmitter, ClEmitterFinished, ClParticle, ClRange, ClShape, ClTrigger, ClZone,
+};
 #[cfg(feature = "pbr")]
 pub use self::render::instances::ClInstances;
 #[cfg(feature = "render")]
@@ -154,4 +164,6 @@ pub mod prelude {
     pub use crate::{ClBlend, ClCapture, ClParticles, ClRoute, ClShared, ClSharing};
     #[cfg(feature = "world")]
     pub use crate::{ClCollider, ClFlowField};
+    #[cfg(feature = "effects")]
+    pub use crate::{ClEffect, ClEffects, ClEmitter, ClEmitterFinished, ClParticle, ClTrigger, ClZone};
 }

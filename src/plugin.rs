@@ -180,6 +180,11 @@ impl Plugin for OpenClPlugin {
         }
         #[cfg(feature = "render")]
         particles::plugin(app);
+        #[cfg(feature = "effects")]
+        {
+            crate::effects::plugin(app);
+            app.configure_sets(PostUpdate, crate::effects::Playing.after_ignore_deferred(bridge::Overwriting));
+        }
     }
 
     // The renderer's device is known only now.

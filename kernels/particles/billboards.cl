@@ -33,7 +33,7 @@ INLINE float2 cell_of(float frame, uint2 grid) {
     return (float2)(cell % grid.x, cell / grid.x);
 }
 
-// One work-item packs one particle; the first also writes the two draws, of triangles and of squares.
+// One work-item packs one particle; the first also writes the draws of triangles, squares and octagons.
 // `settings` has the flipbook's grid, the positions of a ribbon or else zero, and whether `order` counts.
 // `places` has the first particle's place among positions, colours, axes and cells.
 kernel void pack(PARTICLES, SHAPES, float stretch, uint4 settings, global const uint *order, global float4 *slot,
@@ -46,6 +46,8 @@ kernel void pack(PARTICLES, SHAPES, float stretch, uint4 settings, global const 
         draws[0] = (uint4)(3 * count, 1, 0, 0);
         draws[1] = (uint4)(6 * min(count, SQUARES_PER_INSTANCE), instances, 0, 0);
         draws[2] = 0;
+        draws[3] = (uint4)(18 * min(count, SQUARES_PER_INSTANCE), instances, 6 * SQUARES_PER_INSTANCE, 0);
+        draws[4] = 0;
     }
     uint index = settings.w ? order[place] : place;
     float4 packed = place < count ? POSITION_AND_SIZE(index) : (float4)NAN;

@@ -58,8 +58,16 @@ impl ClEvents {
         Self { element: ElementType::of::<T>(), capacity, room: None }
     }
 
-    pub(super) fn growing<T: Pod>(room: EventRoom) -> Self {
+    /// Room for one event from each work-item of the kernels that may push, up to 64 MiB, as a message has. Past that,
+    /// `dropped` counts them and the room grows.
+    pub fn growing<T: Pod>() -> Self {
+        let room = EventRoom::new(EventSize(size_of::<T>().max(1)));
         Self { room: Some(room), ..Self::new::<T>(EventRoom::MIN_CAPACITY) }
+    }
+
+    /// The type of its events.
+    pub fn element(&self) -> ElementType {
+        self.element
     }
 
     fn header(&self) -> Result<bcl_events> {
@@ -112,9 +120,13 @@ fn add_buffer(mut world: DeferredWorld, hook: HookContext) {
     world.commands().entity(hook.entity).queue_silenced(|mut entity: EntityWorldMut| {
         let Some(events) = entity.get::<ClEvents>().cloned() else { return };
         let is_same_type = entity.get::<Made>().is_some_and(|made| made.element == events.element);
-        // Those of messages are logged by their plugin.
+        // One that grows has no capacity to advise.
         let made = Made { element: events.element, wrong_size: 0, has_dropped: events.room.is_some() };
         entity.insert((made, EventSize(events.element.size())));
+        match events.room.clone() {
+            Some(room) => entity.insert(room),
+            None => entity.remove::<EventRoom>(),
+        };
         // The buffer may have events, so it is kept, and it does not shrink.
         if let (true, Ok(header), Some(mut buffer)) = (is_same_type, events.header(), entity.get_mut::<ClBuffer>())
             && let len = buffer.len().max(events.buffer_len())

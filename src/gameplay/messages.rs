@@ -6,7 +6,6 @@ use bevy::prelude::*;
 
 use super::events::{ClEvents, ClEventsReceived};
 use crate::{
-    memory::{EventRoom, EventSize},
     pass::ClTypePlugin,
     program::ClType,
     schedule::Preparations,
@@ -69,8 +68,8 @@ impl<T: Message + ClType> Plugin for ClMessagePlugin<T> {
             return;
         }
         let world = app.add_message::<T>().init_resource::<Preparations>().world_mut();
-        let (name, room) = (T::NAME, EventRoom::new(EventSize(size_of::<T>().max(1))));
-        let parts = (ClEvents::growing::<T>(room.clone()), room, Name::new(format!("ClMessages<{name}>")));
+        let name = T::NAME;
+        let parts = (ClEvents::growing::<T>(), Name::new(format!("ClMessages<{name}>")));
         let events = world.spawn(parts).observe(write_messages::<T>).id();
         world.flush();
         world.insert_resource(ClMessages::<T> { events, dropped: 0, message: PhantomData });

@@ -28,6 +28,8 @@ pages! {
     instances = "instances.md",
     #[cfg(any(not(doctest), feature = "world"))]
     world = "world.md",
+    #[cfg(any(not(doctest), feature = "effects"))]
+    effects = "effects.md",
     algorithms = "algorithms.md",
     maths = "maths.md",
     passes = "passes.md",

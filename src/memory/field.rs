@@ -4,7 +4,7 @@ use bevy::{ecs::entity::MapEntities, prelude::*};
 use bytemuck::Pod;
 
 use super::{slice::ClSlice, slots::Slots};
-use crate::driver::{Buffer, ElementType, Result, Scalar, fail};
+use crate::driver::{Buffer, ClError, ElementType, Result, Scalar, fail};
 
 /// One value of each element of a buffer, for an algorithm, particles or instances: a field, or the whole element,
 /// which is what an `Entity` or a [`ClSlice`] converts into.
@@ -92,14 +92,31 @@ impl ClField {
         self.source
     }
 
+    /// Whether it is [`on_ground`](Self::on_ground).
+    pub fn is_on_ground(self) -> bool {
+        self.is_on_ground
+    }
+
+    /// Its type, and the byte at which it lies within an `element`. It is for elements that are not those of a buffer,
+    /// such as events.
+    pub fn within(self, element: ElementType) -> Result<(ElementType, usize), ClError> {
+        self.locate(element, || self.source.entity.to_string())
+    }
+
     pub(crate) fn find(self, slots: &Slots) -> Result<FieldValues> {
         let buffer = slots.buffer(self.source)?;
-        let (held, stride) = (buffer.element, buffer.element.size());
+        let (element, offset) = self.locate(buffer.element, || slots.label(self.source.entity).to_string())?;
+        let (start, stride, is_on_ground) = (buffer.range.start + offset, buffer.element.size(), self.is_on_ground);
+        Ok(FieldValues { buffer: buffer.whole.clone(), element, start, stride, len: buffer.len(), is_on_ground })
+    }
+
+    /// `label` names what holds the elements.
+    fn locate(self, held: ElementType, label: impl Fn() -> String) -> Result<(ElementType, usize)> {
+        let stride = held.size();
         let (element, offset) = match self.member {
             None => (held, 0),
             Some(Member { whole: Some(whole), .. }) if whole() != held => {
-                let (label, whole) = (slots.label(self.source.entity), whole());
-                return Err(fail!(Invalid, "it is a field of `{whole}`, but {label} holds `{held}`"));
+                return Err(fail!(Invalid, "it is a field of `{}`, but {} holds `{held}`", whole(), label()));
             }
             Some(Member { value, offset, .. }) => (value(), offset.ok_or_else(|| no_field(held))?),
         };
@@ -118,8 +135,7 @@ impl ClField {
         if self.is_on_ground && element != ElementType::of::<Vec2>() {
             return Err(fail!(Invalid, "`on_ground` is for `Vec2`, not `{element}`; leave it out"));
         }
-        let (start, len, is_on_ground) = (buffer.range.start + offset, buffer.len(), self.is_on_ground);
-        Ok(FieldValues { buffer: buffer.whole.clone(), element, start, stride, len, is_on_ground })
+        Ok((element, offset))
     }
 }
 
@@ -129,7 +145,7 @@ impl<S: Into<ClSlice>> From<S> for ClField {
     }
 }
 
-fn no_field(whole: ElementType) -> crate::driver::ClError {
+fn no_field(whole: ElementType) -> ClError {
     fail!(Invalid, "the closure gives no field of its `{whole}`; write it as `|it| &it.field`")
 }
 

@@ -14,6 +14,13 @@ pub struct ClFailed {
     pub error: ClError,
 }
 
+impl ClFailed {
+    /// A command that logs and triggers one, for a plugin of yours that finds a mistake outside a pass.
+    pub fn report(entity: Entity, error: ClError) -> impl Command<Out = ()> {
+        super::report(entity, error)
+    }
+}
+
 /// Puts the entity's `Name`, if it has one, in front of its error.
 pub(super) fn named(world: &World, entity: Entity, error: ClError) -> ClError {
     world.get::<Name>(entity).into_iter().fold(error, |error, name| error.about(label(entity, Some(name))))

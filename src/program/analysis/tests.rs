@@ -122,19 +122,15 @@ fn macros_that_multiply_are_given_up_on() {
 }
 
 /// What the examples declare from Rust.
-const DECLARED: [(&str, &str); 3] = [
+const DECLARED: [(&str, &str); 2] = [
     ("mesh", "typedef struct { float position[3], normal[3], uv[2], color[4]; } Vertex;"),
     ("server", "#define SIDE 64\ntypedef struct { float2 position; float illness_left; uint health; } Walker;"),
-    (
-        "sparks",
-        "typedef struct { float4 color; float2 position, velocity; float size, age, lifetime, brightness; } Spark;",
-    ),
 ];
 
 #[test]
 fn of_the_examples_only_kernels_that_ask_for_their_size_stay_whole() {
     let (mut whole, mut count) = (Vec::new(), 0);
-    for name in ["boids", "galaxy", "image_filter", "julia", "mesh", "particles", "scale", "server", "sparks", "swarm"]
+    for name in ["boids", "galaxy", "image_filter", "julia", "mesh", "particles", "scale", "server", "swarm"]
     {
         let text = std::fs::read_to_string(format!("assets/{name}.cl")).unwrap();
         let declared = DECLARED.iter().find(|(file, _)| *file == name).map_or("", |(_, declared)| declared);

@@ -59,6 +59,10 @@ pub(crate) struct Clearing;
 #[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Fitting;
 
+/// In `PostUpdate`, before the frame's work: finds the shared assets that the game has overwritten.
+#[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Overwriting;
+
 pub(crate) fn plugin(app: &mut App, preferred: Option<ClRoute>) {
     schedule::register::<ClShared>(app, Stage::HandOver, Place::Works);
     app.insert_resource(choice::Preferred::new(preferred))
@@ -87,6 +91,7 @@ pub(crate) fn plugin(app: &mut App, preferred: Option<ClRoute>) {
                     .before_ignore_deferred(AssetEventSystems)
                     .ambiguous_with_all(),
                 hand_over::find_overwritten
+                    .in_set(Overwriting)
                     .after_ignore_deferred(AssetEventSystems)
                     .before_ignore_deferred(ClSystems::Prepare),
                 hand_over::send_postponed

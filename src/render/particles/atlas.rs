@@ -13,8 +13,8 @@ use crate::{
 pub(super) const POSITION_BYTES: usize = 16;
 /// Four 16-bit floats: a colour, an axis with an angle, or a cell.
 pub(super) const ATTRIBUTE_BYTES: usize = 8;
-/// The arguments of a draw of triangles and of a draw of squares, in whole `uint4`s.
-pub(super) const DRAW_BYTES: usize = 48;
+/// The arguments of a draw of triangles, of one of squares and of one of octagons, each in whole `uint4`s.
+pub(super) const DRAW_BYTES: usize = 80;
 
 /// How much an atlas holds, or where something starts in it.
 #[derive(Clone, Copy, Default)]

@@ -17,6 +17,8 @@ use crate::{
 
 /// Up to this many pixels across, a billboard's vertices cost more than its pixels.
 const SMALL_PIXELS: f32 = 4.0;
+/// An octagon has to save so many pixels to pay for its four more triangles.
+const OCTAGON_PIXELS: f32 = 32.0;
 
 #[derive(Default)]
 pub(super) struct Billboards {
@@ -156,7 +158,8 @@ impl Batch<'_> {
     }
 
     fn draw(&self, atlas: &Atlas, view: &CameraView) -> Draw {
-        let Cloud { particles, fields, transform, .. } = self.cloud;
+        let Cloud { particles, fields, transform, outline, .. } = self.cloud;
+        let pixels = self.likely_pixels(view);
         let [colors, axes, cells] = self.attributes.map(|first| first as u32);
         let mut draw = self.cloud.draw(
             view,
@@ -167,7 +170,8 @@ impl Batch<'_> {
                 texture: particles.texture.as_ref().map(Handle::id),
                 counted: (fields.count.is_present())
                     .then(|| (atlas.draws.clone().into(), (self.start.draws * DRAW_BYTES) as u64)),
-                seem_small: self.likely_pixels(view) <= SMALL_PIXELS,
+                seem_small: pixels <= SMALL_PIXELS,
+                suit_octagons: outline.cut_share() * pixels * pixels >= OCTAGON_PIXELS,
             }),
         );
         draw.uniform = ParticleUniform {
@@ -179,6 +183,8 @@ impl Batch<'_> {
             strip_len: self.settings().z,
             radius: 0.5 * particles.size * transform.scale().abs().max_element(),
             softness: particles.softness,
+            rectangle: outline.rectangle(),
+            octagon: outline.corners().map(|corner| corner.extend(0.0).extend(0.0)),
             ..draw.uniform
         };
         draw

@@ -9,6 +9,7 @@ use super::{
     component::{ClBlend, ClParticles},
     draw::{Draw, Flags, ParticleUniform, Shape},
     fields::Fields,
+    outline::Outline,
     visibility::CameraView,
 };
 use crate::{
@@ -25,6 +26,8 @@ pub(super) struct Cloud {
     pub transform: GlobalTransform,
     pub views: Vec<CameraView>,
     pub program: Program,
+    /// The part of a billboard that its texture shows in.
+    pub outline: Outline,
     /// If they are drawn from far to near.
     pub sorter: Option<Arc<Mutex<Sorter>>>,
     /// If the game's kernels have splatted them. The layout is that of the buffer.
@@ -37,7 +40,8 @@ impl Cloud {
         flags.set(Flags::OPAQUE, self.particles.blend == ClBlend::Opaque);
         let (world_from_model, color) = (self.transform.to_matrix(), Vec3::ONE.extend(view.fade));
         let uniform = ParticleUniform { world_from_model, color, ..default() };
-        Draw { camera: view.camera, entity: self.entity, flags, uniform, shape }
+        let sort_point = self.transform.transform_point(self.particles.sort_point);
+        Draw { camera: view.camera, entity: self.entity, sort_point, flags, uniform, shape }
     }
 }
 

@@ -86,6 +86,7 @@ pub struct ClParticles {
     pub(super) texture: Option<Handle<Image>>,
     pub(super) blend: ClBlend,
     pub(super) depth_sort: bool,
+    pub(super) sort_point: Vec3,
     pub(super) softness: f32,
     pub(super) lighting: bool,
     pub(super) bounds: Option<Aabb>,
@@ -111,6 +112,7 @@ impl ClParticles {
             texture: None,
             blend: ClBlend::Additive,
             depth_sort: false,
+            sort_point: Vec3::ZERO,
             softness: 0.0,
             lighting: false,
             bounds: None,
@@ -225,6 +227,12 @@ impl ClParticles {
         Self { depth_sort, ..self }
     }
 
+    /// Sets the point, relative to the entity, by which all of them are sorted among other transparent things; the
+    /// entity's own origin by default.
+    pub fn with_sort_point(self, point: Vec3) -> Self {
+        Self { sort_point: point, ..self }
+    }
+
     /// Fades billboards and ribbons out over the last `distance` before an opaque surface of a 3D scene, so
     /// that they do not cut into it; 0 by default. Opaque particles do not fade.
     pub fn with_softness(self, distance: f32) -> Self {
@@ -271,6 +279,11 @@ impl ClParticles {
     /// As [`with_depth_sort`](Self::with_depth_sort).
     pub fn set_depth_sort(&mut self, depth_sort: bool) {
         self.depth_sort = depth_sort;
+    }
+
+    /// As [`with_sort_point`](Self::with_sort_point).
+    pub fn set_sort_point(&mut self, point: Vec3) {
+        self.sort_point = point;
     }
 
     /// As [`with_softness`](Self::with_softness).

@@ -13,6 +13,7 @@ mod component;
 mod draw;
 mod fields;
 mod kernels;
+mod outline;
 mod passes;
 mod points;
 mod visibility;
@@ -50,7 +51,7 @@ pub(crate) fn plugin(app: &mut App) {
     schedule::register::<ClParticles>(app, Stage::Particles, Place::Works);
     schedule::register::<passes::PackParticles>(app, Stage::Particles, Place::Follows);
     app.init_resource::<draw::Draws>().init_resource::<passes::Scene>().init_resource::<passes::PackParticles>();
-    app.add_systems(PostUpdate, (update_bounds, prepare));
+    app.init_resource::<outline::Outlines>().add_systems(PostUpdate, (update_bounds, prepare));
     interpolation::plugin::<ClParticles>(app);
     draw::plugin(app);
 }

@@ -14,6 +14,7 @@ use super::{
     draw::{Draw, Draws},
     fields::Fields,
     kernels,
+    outline::Outlines,
     points::Points,
     visibility::{ActiveCamera, Cameras},
 };
@@ -116,7 +117,9 @@ impl ClParticles {
                 fields.positions = positions;
             }
             let (particles, program, sorter) = (self.clone(), program.clone(), programs.sorter.clone());
-            lock(&scene.clouds).push(Cloud { entity, particles, fields, transform, views, program, sorter, canvas });
+            let outline = world.resource::<Outlines>().of(self, world.resource());
+            let cloud = Cloud { entity, particles, fields, transform, views, program, outline, sorter, canvas };
+            lock(&scene.clouds).push(cloud);
         }
         Ok(())
     }
@@ -176,6 +179,7 @@ pub(super) fn prepare_particles(
     let _span = tracing::debug_span!("OpenCL particles").entered();
     let cameras = cameras.iter(world).filter_map(|(entity, camera, place)| ActiveCamera::new(entity, camera, place));
     *world.resource_mut::<Scene>() = Scene { cameras: cameras.collect(), ..default() };
+    world.resource_scope(|world, mut outlines: Mut<Outlines>| outlines.forget_changed(world.resource()));
     schedule::run_stage(world, Stage::Particles, None);
 
     let draws = std::mem::take(&mut *lock(&world.resource::<Scene>().draws));

@@ -96,7 +96,7 @@ fn all_plugins(app: &mut App) {
 #[test]
 fn the_crate_s_systems_have_one_order() {
     // Bevy has systems for each type of asset.
-    let others = check(default(), |app| _ = app.init_asset::<ClProgram>()).seen;
+    let others = check(default(), |app| _ = app.init_asset::<ClProgram>().init_asset::<ClEffect>()).seen;
     assert_eq!(check(others.clone(), all_plugins).unordered, [""; 0]);
 
     let with_a_stray = |app: &mut App| {

@@ -40,6 +40,8 @@ const RENDERING: &[&str] = &[
     "gameplay/mirror",
 ];
 
+const EFFECTS: [&str; 3] = ["effects/step", "effects/pack", "effects/sow"];
+
 /// What an example's Rust code declares for its kernels.
 const DECLARED: &[(&[&str], &str)] = &[
     (
@@ -60,19 +62,13 @@ const DECLARED: &[(&[&str], &str)] = &[
         typedef bcl_events DeathEvents;\n",
     ),
     (
-        &["effects.cl"],
-        "typedef struct { float4 color, position, velocity; float size, angle, frame, age; } Particle;\n",
-    ),
-    (
         &["mesh.cl", "ocean.cl", "terrain.cl"],
         "typedef struct { float position[3], normal[3], uv[2], color[4]; } Vertex;\n",
     ),
     (&["rollback.cl"], "typedef struct { float2 position, velocity; float seconds_left; uint player; } Mote;\n"),
     (&["server.cl"], "#define SIDE 64\ntypedef struct { float2 position; float illness_left; uint health; } Walker;\n"),
-    (
-        &["sparks.cl"],
-        "typedef struct { float4 color; float2 position, velocity; float size, age, lifetime, brightness; } Spark;\n",
-    ),
+    (&["wisps.cl"], "#define BCL_FIELDS float4 orbit;
+"),
     (
         &["survivors.cl"],
         "typedef struct { float2 position; int health; uint kills; } Hero;
@@ -147,6 +143,15 @@ fn the_flow_field_compiles() {
 }
 
 #[test]
+fn the_kernels_of_effects_compile() {
+    for name in EFFECTS {
+        check(name, &kernel_file(name), "");
+    }
+    let all = "-D BCL__COLLIDES -D BCL__BALLS -D BCL__DEPTH -D 'BCL_FIELDS=float3 home; uint hits;'";
+    check("step", &kernel_file(EFFECTS[0]), all);
+}
+
+#[test]
 fn the_language_tests_compile() {
     for file in files(&path("crates/device/tests/device/language"), ".cl") {
         check(&file.to_string_lossy(), &fs::read_to_string(&file).unwrap(), "");
@@ -165,7 +170,7 @@ fn every_header_compiles_alone() {
 #[test]
 fn no_file_is_left_out() {
     let algorithms = ALGORITHMS.iter().flat_map(|(names, _)| names.split(' ')).chain(["base"]);
-    let rendering = RENDERING.iter().flat_map(|names| names.split(' ')).map(str::to_owned);
+    let rendering = RENDERING.iter().chain(&EFFECTS).flat_map(|names| names.split(' ')).map(str::to_owned);
     let names = algorithms.map(|name| format!("algorithms/{name}")).chain(rendering).chain(["world/flow".to_owned()]);
     let listed = BTreeSet::from_iter(names.map(|name| path(&format!("kernels/{name}.cl"))));
     assert_eq!(listed, BTreeSet::from_iter(files(&path("kernels"), ".cl")));

@@ -31,28 +31,47 @@ pub(super) struct Call {
     pub vertices: Vertices,
 }
 
+/// What each particle is drawn as, in the index buffer.
+#[derive(Clone, Copy)]
+pub(super) struct Polygon {
+    first_index: u32,
+    indices: u32,
+    /// The byte of its draw, among those that billboards.cl writes.
+    pub draw_offset: u64,
+}
+
+impl Polygon {
+    pub const SQUARE: Self = Self { first_index: 0, indices: 6, draw_offset: 16 };
+    pub const OCTAGON: Self = Self { first_index: 6 * SQUARES_PER_INSTANCE, indices: 18, draw_offset: 48 };
+}
+
 pub(super) enum Vertices {
     Triangles(u32),
-    Squares(u32),
+    Polygons(Polygon, u32),
     /// As the arguments at this byte say.
     CountedTriangles(Buffer, u64),
-    CountedSquares(Buffer, u64),
+    CountedPolygons(Buffer, u64),
 }
 
 /// By the render world's view and entity.
 #[derive(Resource, Default)]
 pub(super) struct Calls(pub HashMap<(Entity, Entity), SmallVec<[Call; 1]>>);
 
-/// The indices of one instance, whose squares have four vertices each.
+/// The indices of one instance of squares, and then of one of octagons.
 #[derive(Resource)]
 pub(super) struct SquareIndices(Buffer);
 
 impl FromWorld for SquareIndices {
     fn from_world(world: &mut World) -> Self {
         let square = |index: u32| [0, 1, 2, 2, 1, 3].map(|corner| (4 * index + corner) as u16);
+        // A square in the middle, and a triangle on each of its sides.
+        let corners = [0, 2, 4, 4, 6, 0, 0, 1, 2, 2, 3, 4, 4, 5, 6, 6, 7, 0];
+        let octagon = |index: u32| corners.map(|corner| (8 * index + corner) as u16);
+        let all = 0..SQUARES_PER_INSTANCE;
+        let indices = Vec::from_iter(all.clone().flat_map(square).chain(all.flat_map(octagon)));
         Self(world.resource::<RenderDevice>().create_buffer_with_data(&BufferInitDescriptor {
             label: Some("OpenCL particles' squares"),
-            contents: bytemuck::cast_slice(&Vec::from_iter((0..SQUARES_PER_INSTANCE).map(square))),
+            contents: bytemuck::cast_slice(&indices),
             usage: BufferUsages::INDEX,
         }))
     }
@@ -106,12 +125,12 @@ impl<P: PhaseItem, const GROUP: usize> RenderCommand<P> for DrawParticles<GROUP>
             pass.set_bind_group(GROUP, &call.bind_group, &[call.uniform]);
             match &call.vertices {
                 Vertices::Triangles(count) => pass.draw(0..3 * count, 0..1),
-                Vertices::Squares(count) => {
-                    let instances = count.div_ceil(SQUARES_PER_INSTANCE);
-                    pass.draw_indexed(0..6 * SQUARES_PER_INSTANCE.min(*count), 0, 0..instances);
+                Vertices::Polygons(Polygon { first_index, indices, .. }, count) => {
+                    let end = first_index + indices * SQUARES_PER_INSTANCE.min(*count);
+                    pass.draw_indexed(*first_index..end, 0, 0..count.div_ceil(SQUARES_PER_INSTANCE));
                 }
                 Vertices::CountedTriangles(draws, offset) => pass.draw_indirect(draws, *offset),
-                Vertices::CountedSquares(draws, offset) => pass.draw_indexed_indirect(draws, *offset),
+                Vertices::CountedPolygons(draws, offset) => pass.draw_indexed_indirect(draws, *offset),
             }
         }
         RenderCommandResult::Success

@@ -13,6 +13,9 @@ struct Particles {
     // Of a particle of size one, in the world.
     radius: f32,
     softness: f32,
+    // The part of a billboard that its texture shows in, from -1 to 1: as the lowest and the highest corner, and as eight.
+    rectangle: vec4<f32>,
+    octagon: array<vec4<f32>, 8>,
 }
 
 @group(#{GROUP}) @binding(0) var<uniform> particles: Particles;

@@ -40,6 +40,8 @@ bitflags::bitflags! {
         const SCENE = 1 << 15;
         const SRGB_OUTPUT = 1 << 16;
         const OKLAB_OUTPUT = 1 << 17;
+        /// With `SQUARES`: six triangles each, which leave out the corners that their texture does not show in.
+        const OCTAGONS = 1 << 18;
     }
 }
 
@@ -52,6 +54,8 @@ impl Flags {
 pub(in crate::render::particles) struct Draw {
     pub camera: Entity,
     pub entity: Entity,
+    /// In the world.
+    pub sort_point: Vec3,
     pub flags: Flags,
     pub uniform: ParticleUniform,
     pub shape: Shape,
@@ -67,10 +71,12 @@ pub(in crate::render::particles) struct Quads {
     pub positions: wgpu::TextureView,
     pub attributes: Option<wgpu::TextureView>,
     pub texture: Option<AssetId<Image>>,
-    /// Where the device has the draws of those alive: first as triangles, then as squares.
+    /// Where the device has the draws of those alive: as triangles, as squares and as octagons.
     pub counted: Option<(Buffer, u64)>,
     /// Whether they are likely to be only a few pixels across.
     pub seem_small: bool,
+    /// Whether they are large enough, and their texture round enough, to gain by having their corners cut off.
+    pub suit_octagons: bool,
 }
 
 /// `Particles` in common.wgsl.
@@ -85,6 +91,8 @@ pub(in crate::render::particles) struct ParticleUniform {
     pub strip_len: u32,
     pub radius: f32,
     pub softness: f32,
+    pub rectangle: Vec4,
+    pub octagon: [Vec4; 8],
 }
 
 /// This frame's draws, in the main world.

@@ -176,8 +176,13 @@ fn ribbon_corner(first: u32, offset: vec2<f32>) -> Corner {
 
 @vertex
 fn vertex(@builtin(vertex_index) corner: u32, @builtin(instance_index) instance: u32) -> Corner {
-    let offset = vec2(f32(corner & 1u), f32((corner >> 1u) & 1u)) * 2.0 - 1.0;
+#ifdef OCTAGONS
+    let offset = particles.octagon[corner % 8u].xy;
+    var index = instance * SQUARES_PER_INSTANCE + corner / 8u;
+#else
+    let offset = select(particles.rectangle.xy, particles.rectangle.zw, vec2(corner & 1u, corner & 2u) != vec2(0u));
     var index = instance * SQUARES_PER_INSTANCE + corner / 4u;
+#endif
 #ifdef LISTED
     if index >= list[LIST_LEN] {
         return nowhere();

@@ -28,7 +28,7 @@ use smallvec::{SmallVec, smallvec};
 use super::{
     super::checks::check_texture,
     bindings::{BindGroups, Resources},
-    commands::{self, Call, Calls, Vertices},
+    commands::{self, Call, Calls, Polygon, Vertices},
     depth::DepthRequests,
     item::{Draw, ExtractedDraws, Flags, Quads, Shape},
     pipeline::{Key, Pipelines, Shaders, ViewInputs},
@@ -73,7 +73,7 @@ impl Planner<'_, '_> {
         let (mut flags, mut resources) = (draw.flags, Resources::default());
         match &draw.shape {
             Shape::Points(texels) => resources.texels = Some(texels.clone()),
-            Shape::Quads(Quads { positions, attributes, texture, seem_small, .. }) => {
+            Shape::Quads(Quads { positions, attributes, texture, seem_small, suit_octagons, .. }) => {
                 (resources.positions, resources.attributes) = (Some(positions.clone()), attributes.clone());
                 if let Some(texture) = texture {
                     let image = self.images.get(*texture)?;
@@ -83,6 +83,7 @@ impl Planner<'_, '_> {
                 // A triangle round a square has twice its pixels, and MSAA smooths only the edges of real triangles.
                 let is_square = texture.is_some() && (view.samples > 1 || !seem_small);
                 flags.set(Flags::SQUARES, is_square || flags.contains(Flags::RIBBONS));
+                flags.set(Flags::OCTAGONS, is_square && *suit_octagons);
             }
         }
         resources.scene_depth = flags.contains(Flags::SOFT).then(|| self.depths.request(view.entity)).flatten();
@@ -119,10 +120,11 @@ impl Planner<'_, '_> {
         };
         // Without indirect draws, the dead are drawn with no size.
         let has_indirect = self.adapter.get_downlevel_capabilities().flags.contains(DownlevelFlags::INDIRECT_EXECUTION);
+        let polygon = if plan.key.flags.contains(Flags::OCTAGONS) { Polygon::OCTAGON } else { Polygon::SQUARE };
         let vertices = match (counted.clone().filter(|_| has_indirect), plan.key.flags.contains(Flags::SQUARES)) {
-            (Some((draws, at)), true) => Vertices::CountedSquares(draws, at + size_of::<DrawIndirectArgs>() as u64),
+            (Some((draws, at)), true) => Vertices::CountedPolygons(draws, at + polygon.draw_offset),
             (Some((draws, at)), false) => Vertices::CountedTriangles(draws, at),
-            (None, true) => Vertices::Squares(plan.draw.uniform.capacity),
+            (None, true) => Vertices::Polygons(polygon, plan.draw.uniform.capacity),
             (None, false) => Vertices::Triangles(plan.draw.uniform.capacity),
         };
         self.call(plan, plan.key.flags, vertices)
@@ -131,7 +133,7 @@ impl Planner<'_, '_> {
     /// The compute pass for small billboards and the calls that follow it, where that gives the same picture
     /// sooner, and once their pipelines are compiled.
     fn splat(&mut self, plan: &Plan, view: &View, old: Option<Buffers>) -> Option<(Splat, SmallVec<[Call; 1]>)> {
-        let (flags, capacity) = (plan.key.flags - Flags::SQUARES, plan.draw.uniform.capacity);
+        let (flags, capacity) = (plan.key.flags - Flags::SQUARES - Flags::OCTAGONS, plan.draw.uniform.capacity);
         let pixels = view.camera.physical_viewport_size?.element_product();
         let has_one_depth = view.samples == 1 && !view.has_opaque_particles;
         if !has_one_depth || !splat::suits(plan.draw, flags, pixels, &self.adapter, &self.device) {
@@ -142,7 +144,7 @@ impl Planner<'_, '_> {
         let buffers = Buffers::new(old, pixels, capacity, &self.device);
         let (sums, list) = (Some((*buffers.sums).clone()), Some((*buffers.list).clone()));
         let plan = Plan { resources: Resources { scene_depth, sums, list, ..plan.resources.clone() }, ..*plan };
-        let large = Vertices::CountedSquares(buffers.list.clone(), 0);
+        let large = Vertices::CountedPolygons(buffers.list.clone(), 0);
         let calls: SmallVec<_> = smallvec![
             self.call(&plan, flags | Flags::LISTED | Flags::SQUARES, large)?,
             self.call(&plan, Flags::SUMS | Flags::ADDITIVE, Vertices::Triangles(1))?,
@@ -166,7 +168,7 @@ impl Phases<'_> {
     fn add(&mut self, view: &ExtractedView, entity: (Entity, MainEntity), plan: &Plan, first: &Call) {
         // Opaque particles go first, so that all else in the phase is tested against their depth.
         let bias = if plan.key.flags.contains(Flags::OPAQUE) { -1e30 } else { 0.0 };
-        let (center, pipeline) = (plan.draw.uniform.world_from_model.w_axis.truncate(), first.pipeline);
+        let (center, pipeline) = (plan.draw.sort_point, first.pipeline);
         if let Some(phase) = self.deep.get_mut(&view.retained_view_entity) {
             let functions = self.deep_functions.read();
             let draw_function = match plan.key.mesh_key {

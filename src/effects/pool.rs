@@ -1,0 +1,298 @@
+//! All particles of one effect on one set of render layers.
+
+use bevy::{camera::visibility::RenderLayers, prelude::*};
+use bevy_opencl::prelude::*;
+use bytemuck::cast_slice;
+use crossbeam_channel::{Receiver, Sender, unbounded};
+
+use super::{
+    Result,
+    buffers::{self, ClEffectBuffers, Layout},
+    draws::Draws,
+    effect::ClEffect,
+    layout::{Brood, Frame, Settings, state},
+    loading::Loaded,
+    passes::{Programs, Recipe, Target},
+    room::{Census, Room},
+    sources::{Sources, Visit},
+};
+
+/// How many sizes of a swirl the turbulence drifts in a second, and after how many it starts again.
+const TURBULENCE_DRIFT: f64 = 0.3;
+const TURBULENCE_PERIOD: f64 = 1024.0;
+
+pub(super) type Key = (AssetId<ClEffect>, RenderLayers);
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Status {
+    /// It or one of its children is loading or building, so its births wait.
+    Held,
+    Playing,
+    /// Its births are dropped.
+    Failed,
+}
+
+/// What parents and events have told a pool of this frame.
+#[derive(Default)]
+pub(super) struct Feed {
+    /// How many births they may ask for at once.
+    pub expected: u64,
+    pub sort_point: Option<Vec3>,
+}
+
+pub(super) struct Pool {
+    pub name: Name,
+    pub buffers: ClEffectBuffers,
+    pub sources: Sources,
+    /// The last good version of the effect.
+    pub loaded: Option<Loaded>,
+    /// Whether there may be a newer version.
+    pub is_stale: bool,
+    /// Why the newest version is not played.
+    pub error: Option<ClError>,
+    pub status: Status,
+    pub feed: Feed,
+    /// Whether the device has to be sent what does not change from frame to frame.
+    pub is_unsent: bool,
+    pipeline: Option<(Recipe, Entity)>,
+    draws: Draws,
+    room: Room,
+    states: (Sender<Vec<u32>>, Receiver<Vec<u32>>),
+    overflow: Option<(Entity, Receiver<ClEventsReceived>)>,
+    /// The births that have come from `overflow` in this frame.
+    refused: u64,
+    allowance: u32,
+    seed: u32,
+    /// The number of the last run, from 1.
+    run: u32,
+    /// The last run that kernels may have sown seeds for.
+    last_sown: u32,
+    seconds: f64,
+    trail_phase: f32,
+    has_warned: bool,
+}
+
+impl Pool {
+    pub fn new(world: &mut World, id: AssetId<ClEffect>, seed: u32) -> Self {
+        let path = world.resource::<AssetServer>().get_path(id);
+        let name = Name::new(path.map_or_else(|| format!("effect {seed}"), |path| path.to_string()));
+        Self {
+            buffers: ClEffectBuffers::spawn(world, &name),
+            name,
+            sources: default(),
+            loaded: None,
+            is_stale: true,
+            error: None,
+            status: Status::Held,
+            feed: default(),
+            is_unsent: true,
+            pipeline: None,
+            draws: default(),
+            room: default(),
+            states: unbounded(),
+            overflow: None,
+            refused: 0,
+            allowance: 0,
+            seed,
+            run: 0,
+            last_sown: 0,
+            seconds: 0.0,
+            trail_phase: 0.0,
+            has_warned: false,
+        }
+    }
+
+    pub fn despawn(self, world: &mut World) {
+        let jobs = [self.pipeline.map(|it| it.1), self.overflow.map(|it| it.0)].into_iter().flatten();
+        for entity in jobs.chain(self.draws.entities()).chain(self.buffers.entities()) {
+            _ = world.try_despawn(entity);
+        }
+    }
+
+    /// Takes over the newest version of the effect, once that has loaded.
+    pub fn reload(&mut self, world: &mut World, key: &Key, has_renderer: bool) -> Result<()> {
+        let Some(loaded) = Loaded::new(world, key.0).inspect_err(|_| self.is_stale = false)? else { return Ok(()) };
+        if self.loaded.as_ref().is_some_and(|earlier| earlier.layout != loaded.layout) {
+            self.clear(world);
+        }
+        if has_renderer {
+            self.draws.update(world, &loaded.effect, &self.buffers, (self.name.clone(), key.1.clone()));
+        }
+        (self.loaded, self.error, self.is_stale, self.is_unsent) = (Some(loaded), None, false, true);
+        Ok(())
+    }
+
+    /// Spawns the pipeline anew, unless it has been made from `recipe`.
+    pub fn follow(&mut self, world: &mut World, programs: &Programs, recipe: Recipe) {
+        if self.pipeline.as_ref().is_some_and(|(known, entity)| *known == recipe && world.get_entity(*entity).is_ok()) {
+            return;
+        }
+        let pipeline = recipe.spawn(world, (programs, &self.name), &self.buffers, self.states.0.clone());
+        if let Some((_, earlier)) = self.pipeline.replace((recipe, pipeline)) {
+            _ = world.try_despawn(earlier);
+        }
+    }
+
+    /// For kernels that sow its particles.
+    pub fn target(&mut self, world: &mut World) -> Target {
+        let (overflow, _) = self.overflow.get_or_insert_with(|| {
+            let (sender, receiver) = unbounded();
+            let mut events = world.spawn((ClEvents::growing::<Brood>(), self.name.clone()));
+            (events.observe(move |late: On<ClEventsReceived>| _ = sender.send(late.clone())).id(), receiver)
+        });
+        Target { buffers: self.buffers, overflow: *overflow }
+    }
+
+    /// Takes in what has come back from the device, and finds its own status.
+    pub fn receive(&mut self, world: &World) {
+        if let Some(words) = self.states.1.try_iter().last()
+            && let Some((head, last_alive)) = words.split_at_checked(state::LAST_ALIVE)
+            && head[state::RUN] > self.room.census.run
+        {
+            let run = head[state::RUN];
+            self.room.take_census(Census { run, count: head[state::COUNT], from_device: head[state::FROM_DEVICE] });
+            self.sources.take_census(run, last_alive);
+            if head[state::WAS_FULL] != 0 {
+                self.warn_of_limit(world);
+            }
+        }
+        let before = self.sources.queued_count();
+        for late in Vec::from_iter(self.overflow.iter().flat_map(|(_, receiver)| receiver.try_iter())) {
+            self.sources.add_late(&late.to_vec());
+            if late.dropped > 0 {
+                self.warn("more than 800,000 parents or events had no room in one frame, and some are lost");
+            }
+        }
+        self.refused = self.sources.queued_count() - before;
+        self.status = match self.pipeline.as_ref().and_then(|(_, entity)| world.get::<ClKernelState>(*entity)) {
+            Some(ClKernelState::Ready) => Status::Playing,
+            Some(ClKernelState::Failed(_)) => Status::Failed,
+            None if self.error.is_some() => Status::Failed,
+            _ => Status::Held,
+        };
+    }
+
+    pub fn visit(&self, seconds: f64) -> Visit {
+        let is_local = self.loaded.as_ref().is_some_and(|loaded| loaded.effect.is_local);
+        let horizon = self.loaded.as_ref().map_or(f64::INFINITY, |loaded| loaded.horizon);
+        Visit { seconds, is_held: self.status == Status::Held, is_local, horizon }
+    }
+
+    /// How many particles it is known to have, or is about to.
+    pub fn population(&self) -> u64 {
+        self.room.population()
+    }
+
+    pub fn sort_point(&self) -> Vec3 {
+        self.draws.sort_point()
+    }
+
+    /// Whether it may have particles, or births that wait.
+    pub fn is_busy(&self) -> bool {
+        self.population() > 0 || self.sources.queued_count() > 0 || self.room.census.run < self.last_sown
+    }
+
+    /// Sizes and writes its buffers for this frame. Returns the pipeline, if that has to run.
+    pub fn prepare(&mut self, world: &mut World, seconds: f64) -> Option<Entity> {
+        let (feed, limit) = (std::mem::take(&mut self.feed), self.limit(world));
+        if feed.expected > 0 {
+            // Ticks may sow more after this frame's run.
+            self.last_sown = self.run + 2;
+        }
+        if self.sources.queued_count() > limit {
+            self.warn_of_limit(world);
+        }
+        if self.status == Status::Failed {
+            self.sources.clear_queue();
+            self.clear(world);
+        }
+        let runs = self.status == Status::Playing && self.is_busy();
+        let allowance = self.room.allow(self.run + 1, feed.expected, self.refused, limit);
+        if std::mem::replace(&mut self.allowance, allowance) != allowance || self.is_unsent {
+            buffers::write(world, self.buffers.state, state::ALLOWANCE, &[allowance]);
+        }
+        if runs {
+            self.write_plan(world, seconds, limit);
+        }
+        if self.status != Status::Held {
+            self.sources.end_frame();
+        }
+        let layout = self.loaded.as_ref().map(|loaded| &loaded.layout);
+        self.buffers.resize(world, self.room.capacity(limit), layout.unwrap_or(&Layout::default()));
+        if let Some(point) = self.sources.center().or(feed.sort_point) {
+            self.draws.set_sort_point(world, point);
+        }
+        self.pipeline.as_ref().filter(|_| runs).map(|(_, entity)| *entity)
+    }
+
+    fn write_plan(&mut self, world: &mut World, seconds: f64, limit: u64) {
+        const SLOT: usize = size_of::<UVec4>();
+        let Some(Loaded { settings, shape, .. }) = &self.loaded else { return };
+        (self.run, self.seconds) = (self.run + 1, self.seconds + seconds);
+        let upload = self.sources.take_upload(self.run, limit, settings.parent_velocity);
+        self.room.add_births(self.run, upload.births.into());
+        let beats = (self.trail_phase + seconds as f32) / settings.trail_interval;
+        self.trail_phase = beats.fract() * settings.trail_interval;
+
+        let (pieces, emitters, batches): (&[UVec4], &[UVec4], &[UVec4]) =
+            (cast_slice(&shape.pieces), cast_slice(&upload.emitters), cast_slice(&upload.batches));
+        let pieces_at = (size_of::<Frame>() + size_of::<Settings>()) / SLOT;
+        let emitters_at = pieces_at + pieces.len();
+        let batches_at = emitters_at + emitters.len();
+        let frame = Frame {
+            dt: seconds as f32,
+            run: self.run,
+            seed: self.seed,
+            births: upload.births,
+            emitters_at: emitters_at as u32,
+            batches_at: batches_at as u32,
+            batch_count: upload.batches.len() as u32,
+            trail_shifts: beats as u32,
+            trail_phase: self.trail_phase,
+            turbulence_shift: (self.seconds * TURBULENCE_DRIFT % TURBULENCE_PERIOD) as f32,
+            padding: default(),
+        };
+        let plan = self.buffers.plan;
+        buffers::fit(world, plan, batches_at + batches.len());
+        buffers::fit(world, self.buffers.state, state::LAST_ALIVE + self.sources.len());
+        // Writes that touch become one.
+        buffers::write::<UVec4>(world, plan, 0, cast_slice(&[frame]));
+        buffers::write::<UVec4>(world, plan, size_of::<Frame>() / SLOT, cast_slice(&[*settings]));
+        if std::mem::take(&mut self.is_unsent) {
+            buffers::write(world, plan, pieces_at, pieces);
+        }
+        buffers::write(world, plan, emitters_at, emitters);
+        buffers::write(world, plan, batches_at, batches);
+    }
+
+    /// Removes all particles.
+    fn clear(&mut self, world: &mut World) {
+        if self.is_busy() {
+            buffers::write(world, self.buffers.state, 0, &[0u32; state::ALLOWANCE]);
+        }
+        self.room.clear(self.run);
+        self.sources.clear_living();
+        self.last_sown = 0;
+    }
+
+    fn limit(&self, world: &World) -> u64 {
+        let bytes = world.get_resource::<ClContext>().map_or(0, |context| context.device().limits().allocation);
+        match &self.loaded {
+            Some(loaded) => loaded.layout.limit_within(bytes),
+            None => Layout::of(&default()).limit_within(bytes),
+        }
+    }
+
+    fn warn_of_limit(&mut self, world: &World) {
+        if self.status != Status::Failed {
+            let limit = self.limit(world);
+            self.warn(&format!("it is at its limit of {limit} particles, so births are dropped; see `with_limit`"));
+        }
+    }
+
+    fn warn(&mut self, message: &str) {
+        if !std::mem::replace(&mut self.has_warned, true) {
+            tracing::warn!("{}: {message}", self.name);
+        }
+    }
+}
