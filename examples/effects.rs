@@ -1,4 +1,5 @@
-//! A fire among standing stones: flames, lit smoke, stretched sparks, and wisps that draw ribbons.
+//! A fire among standing stones: flames, lit smoke, embers, cinders that bounce, and wisps that draw ribbons.
+//! Embers, cinders and wisps are files, which reload as you edit them if Bevy has its feature `file_watcher`.
 
 mod common;
 
@@ -9,7 +10,6 @@ use bevy::{
     render::render_resource::TextureFormat,
 };
 use bevy_opencl::prelude::*;
-use bytemuck::{Pod, Zeroable};
 use clap::Parser;
 
 /// Fire, smoke, sparks and trails.
@@ -22,22 +22,8 @@ struct Options {
     common: common::Options,
 }
 
-#[derive(Clone, Copy, Pod, Zeroable, ClType)]
-#[repr(C)]
-struct Particle {
-    color: LinearRgba,
-    position: Vec4,
-    velocity: Vec4,
-    size: f32,
-    angle: f32,
-    frame: f32,
-    /// From 0 to 1.
-    age: f32,
-}
-
-/// As in effects.cl: the flipbook's columns and rows, and the positions of one trail.
+/// As in effects.cl: the flipbook's columns and rows.
 const GRID: UVec2 = UVec2::splat(8);
-const TRAIL: u32 = 64;
 const NIGHT: Color = Color::srgb(0.07, 0.09, 0.16);
 
 fn main() -> AppExit {
@@ -52,40 +38,48 @@ fn main() -> AppExit {
 }
 
 fn spawn_effects(mut commands: Commands, options: Res<Options>, assets: Res<AssetServer>) {
-    let (program, texture) = (assets.load("effects.cl"), assets.add(Image::default()));
-    let kernel = |name| ClKernel::new(program.clone(), name).declare::<Particle>();
+    let texture = assets.add(Image::default());
     let flipbook = ClImage::new_2d(GRID * (options.size / 12), TextureFormat::Rgba8Unorm);
     let flipbook = commands.spawn((flipbook, ClShared::image(texture.clone()))).id();
-    commands.spawn((kernel("draw_flipbook").arg("flipbook", flipbook), ClDispatch::over(flipbook).once()));
+    let draw = ClKernel::new(assets.load("effects.cl"), "draw_flipbook").arg("flipbook", flipbook);
+    commands.spawn((draw, ClDispatch::over(flipbook).once()));
 
-    let [flames, smoke, sparks, wisps] =
-        [("flames", 160), ("smoke", 140), ("sparks", 500), ("wisps", 7 * TRAIL)].map(|(name, count)| {
-            let buffer = commands.spawn(ClBuffer::zeroed::<Particle>(count as usize)).id();
-            let animate = kernel(name).arg("particles", buffer).arg("time", ClArg::elapsed_secs());
-            commands.spawn((animate, ClDispatch::over(buffer)));
-            buffer
-        });
+    let puffs = ClEffect::default().with_texture(texture).with_flipbook(GRID).with_angle(0.0..=TAU);
+    let flames = (puffs.clone().with_lifetime(0.7..=1.2).with_shape(Cylinder::new(0.45, 0.15)).with_spin(-1.5..=1.5))
+        .with_gravity(Vec3::Y * 4.2)
+        .with_drag(1.2)
+        .with_turbulence(2.0, 0.7)
+        .with_attractor(Vec3::Y * 1.6, 1.6, f32::INFINITY)
+        .with_size(0.5..=0.85)
+        .with_sizes([(0.0, 0.8), (0.2, 1.0), (1.0, 0.25)])
+        .with_colors([
+            (0.0, LinearRgba::new(2.4, 1.0, 0.25, 0.0)),
+            (0.15, LinearRgba::new(2.2, 0.7, 0.12, 0.6)),
+            (0.55, LinearRgba::new(2.0, 0.4, 0.04, 0.8)),
+            (1.0, LinearRgba::new(1.6, 0.15, 0.01, 0.0)),
+        ])
+        .with_softness(0.15);
+    let fade =
+        |alpha| [(0.0, 0.0), (0.12, alpha), (0.4, alpha), (1.0, 0.0)].map(|it| (it.0, Color::WHITE.with_alpha(it.1)));
+    let cloud = puffs.with_lifetime(7.0..=9.0).with_spin(-0.2..=0.2).with_blend(ClBlend::Alpha);
+    let cloud = cloud.with_lighting(true).with_softness(0.6).with_drag(1.0).with_turbulence(0.15, 1.5);
+    let smoke = (cloud.clone().with_shape(Sphere::new(0.2)).with_cone(Dir3::Y, 0.3).with_speed(0.5..=0.9))
+        .with_gravity(Vec3::new(0.22, 0.42, -0.07))
+        .with_size(0.8..=1.2)
+        .with_sizes([(0.0, 0.7), (1.0, 2.8)])
+        .with_color(LinearRgba::gray(0.6))
+        .with_colors(fade(0.5));
+    let mist = cloud.with_shape(Torus::new(3.5, 4.0)).outward().with_speed(0.5..=1.5).with_size(2.6);
 
-    let positions = |buffer| ClField::of(buffer, |it: &Particle| &it.position);
-    let styled = |particles: ClParticles, buffer| {
-        particles
-            .with_colors(ClField::of(buffer, |it: &Particle| &it.color))
-            .with_sizes(ClField::of(buffer, |it: &Particle| &it.size))
+    let mut play = |emitter: ClEmitter, height| {
+        commands.spawn((emitter.with_prewarm(9.0), Transform::from_xyz(0.0, height, 0.0)));
     };
-    let billboards = |buffer| styled(ClParticles::billboards(positions(buffer)), buffer);
-    let puffs = |buffer| {
-        billboards(buffer)
-            .with_texture(texture.clone())
-            .with_flipbook(GRID, ClField::of(buffer, |it: &Particle| &it.frame))
-            .with_rotations(ClField::of(buffer, |it: &Particle| &it.angle))
-    };
-    // An entity sorts as one, by its translation. From above, the lower smoke is drawn before the fire.
-    let below = Transform::from_xyz(0.0, -0.01, 0.0);
-    let lit = puffs(smoke).with_blend(ClBlend::Alpha).with_depth_sort(true).with_lighting(true);
-    commands.spawn((lit.with_softness(0.6), below));
-    commands.spawn(puffs(flames).with_softness(0.15));
-    commands.spawn(billboards(sparks).with_stretch(ClField::of(sparks, |it: &Particle| &it.velocity), 0.05));
-    commands.spawn(styled(ClParticles::ribbons(positions(wisps), TRAIL), wisps));
+    play(ClEmitter::rate(assets.add(flames), 170.0), 0.2);
+    play(ClEmitter::rate(assets.add(smoke), 13.0), 1.4);
+    play(ClEmitter::rate(assets.add(mist.with_colors(fade(0.13))), 4.0), 0.1);
+    play(ClEmitter::rate(assets.load("embers.effect.ron"), 150.0), 0.6);
+    play(ClEmitter::burst(assets.load("cinders.effect.ron"), 60).every(1.1), 0.7);
+    play(ClEmitter::rate(assets.load("wisps.effect.ron"), 1.0), 0.0);
 }
 
 fn spawn_scene(mut commands: Commands, assets: Res<AssetServer>) {
@@ -93,7 +87,7 @@ fn spawn_scene(mut commands: Commands, assets: Res<AssetServer>) {
     let (earth, stone, wood) =
         (matte(Color::srgb(0.33, 0.36, 0.27)), matte(Color::srgb(0.6, 0.6, 0.62)), matte(Color::srgb(0.16, 0.1, 0.07)));
     let mut place = |mesh: Mesh, material: &Handle<StandardMaterial>, transform: Transform| {
-        commands.spawn((Mesh3d(assets.add(mesh)), MeshMaterial3d(material.clone()), transform));
+        commands.spawn((Mesh3d(assets.add(mesh)), MeshMaterial3d(material.clone()), transform, ClCollider::mesh()));
     };
     place(Plane3d::new(Vec3::Y, Vec2::splat(100.0)).into(), &earth, default());
     for index in 0..11 {

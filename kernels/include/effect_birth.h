@@ -8,12 +8,12 @@
 #include <bevy_opencl/shapes.h>
 
 // The shapes.
-#define BCL__SPHERE 0u
-#define BCL__CUBOID 1u
-#define BCL__CIRCLE 2u
-#define BCL__SEGMENTS 3u
-#define BCL__TRIANGLES 4u
-#define BCL__BOXES 5u
+#define BCL__SHAPE_SPHERE 0u
+#define BCL__SHAPE_CUBOID 1u
+#define BCL__SHAPE_CIRCLE 2u
+#define BCL__SHAPE_SEGMENTS 3u
+#define BCL__SHAPE_TRIANGLES 4u
+#define BCL__SHAPE_BOXES 5u
 
 // The directions, besides any.
 #define BCL__CONE 1u
@@ -70,9 +70,9 @@ static inline bcl__origin bcl__origin_of_birth(global const bcl__plan *plan, uin
 static inline float3 bcl__point_of_shape(global const bcl__plan *plan, float4 random) {
     bool is_on = (plan->flags & BCL__ON_SURFACE) != 0;
     float3 half_size = plan->half_size.xyz;
-    if (plan->shape == BCL__SPHERE) return is_on ? bcl_on_sphere(random, half_size.x) : bcl_in_sphere(random, half_size.x);
-    if (plan->shape == BCL__CUBOID) return is_on ? bcl_on_box(random, half_size) : bcl_in_box(random, half_size);
-    if (plan->shape == BCL__CIRCLE) {
+    if (plan->shape == BCL__SHAPE_SPHERE) return is_on ? bcl_on_sphere(random, half_size.x) : bcl_in_sphere(random, half_size.x);
+    if (plan->shape == BCL__SHAPE_CUBOID) return is_on ? bcl_on_box(random, half_size) : bcl_in_box(random, half_size);
+    if (plan->shape == BCL__SHAPE_CIRCLE) {
         return (float3)(is_on ? bcl_on_disc(random, half_size.x) : bcl_in_disc(random, half_size.x), 0.0f);
     }
     global const bcl__piece *pieces = (global const bcl__piece *)(plan + 1);
@@ -83,8 +83,8 @@ static inline float3 bcl__point_of_shape(global const bcl__plan *plan, float4 ra
         else high = middle;
     }
     float3 a = pieces[low].a.xyz, b = pieces[low].b.xyz;
-    if (plan->shape == BCL__TRIANGLES) return bcl_in_triangle(random, a, b, pieces[low].c.xyz);
-    return mix(a, b, plan->shape == BCL__BOXES ? random.xyz : random.xxx);
+    if (plan->shape == BCL__SHAPE_TRIANGLES) return bcl_in_triangle(random, a, b, pieces[low].c.xyz);
+    return mix(a, b, plan->shape == BCL__SHAPE_BOXES ? random.xyz : random.xxx);
 }
 
 // A unit vector for a particle that starts at `point` of the shape.

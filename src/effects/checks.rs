@@ -52,7 +52,11 @@ fn curve<T>(name: &str, keys: &[(f32, T)]) -> Result<()> {
     let times = Vec::from_iter(keys.iter().map(|key| key.0));
     within(&format!("the number of keys of {name}"), keys.len(), 1..=MAX_KEYS)?;
     numbers(&format!("a time of {name}"), &times, 0.0..=1.0)?;
-    if times.is_sorted() { Ok(()) } else { Err(invalid(format!("the times of {name} are {times:?}; put them in order"))) }
+    if times.is_sorted() {
+        Ok(())
+    } else {
+        Err(invalid(format!("the times of {name} are {times:?}; put them in order")))
+    }
 }
 
 impl ClEffect {
@@ -97,7 +101,10 @@ impl ClEffect {
         for zone in &self.zones {
             numbers("a kill zone's radius", &[zone.radius], NOT_NEGATIVE)?;
             if !zone.low.cmple(zone.high).all() {
-                return Err(invalid(format!("a kill zone goes from {} to {}; put the lower first", zone.low, zone.high)));
+                return Err(invalid(format!(
+                    "a kill zone goes from {} to {}; put the lower first",
+                    zone.low, zone.high
+                )));
             }
         }
         within("the number of children", self.children.len(), 0..=MAX_LISTED)?;
@@ -120,7 +127,9 @@ impl ClEffect {
             let is_name = name.starts_with(|first: char| !first.is_ascii_digit())
                 && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
             if !is_name || self.fields[..index].iter().any(|earlier| earlier.1 == *name) {
-                return Err(invalid(format!("a field is called {name:?}; give each a name of its own, as C spells them")));
+                return Err(invalid(format!(
+                    "a field is called {name:?}; give each a name of its own, as C spells them"
+                )));
             }
         }
         Ok(())

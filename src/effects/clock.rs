@@ -28,7 +28,15 @@ pub(super) struct Timing {
 
 impl Timing {
     pub fn new(output: Output) -> Self {
-        Self { output, delay: 0.0, duration: f32::INFINITY, period: f32::MAX, cycles: 1, prewarm: 0.0, is_paused: false }
+        Self {
+            output,
+            delay: 0.0,
+            duration: f32::INFINITY,
+            period: f32::MAX,
+            cycles: 1,
+            prewarm: 0.0,
+            is_paused: false,
+        }
     }
 
     /// For how long each cycle emits.
@@ -154,7 +162,11 @@ impl Clock {
             let due = self.fraction + rate * (until - from).max(0.0);
             let count = (due + HEAD_START).floor();
             if count > 0.0 {
-                bear(Births { count: count as u64, age: now - from - (1.0 - self.fraction) / rate, interval: 1.0 / rate });
+                bear(Births {
+                    count: count as u64,
+                    age: now - from - (1.0 - self.fraction) / rate,
+                    interval: 1.0 / rate,
+                });
             }
             self.fraction = due - count;
         }

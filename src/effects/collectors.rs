@@ -48,7 +48,11 @@ fn find_lanes(world: &World, positions: ClField) -> Result<(u32, IVec4)> {
         Some((Scalar::F32, 2)) if positions.is_on_ground() => IVec3::new(x, -1, x + 1),
         Some((Scalar::F32, 2)) => IVec3::new(x, x + 1, -1),
         Some((Scalar::F32, 3 | 4)) => IVec3::new(x, x + 1, x + 2),
-        _ => return Err(invalid(format!("`{value}` is no position; name a `Vec2`, `Vec3` or `Vec4` with `ClField::of`"))),
+        _ => {
+            return Err(invalid(format!(
+                "`{value}` is no position; name a `Vec2`, `Vec3` or `Vec4` with `ClField::of`"
+            )));
+        }
     };
     Ok((element.size() as u32, lanes.extend(0)))
 }
@@ -104,7 +108,9 @@ impl ClEffects {
             let jobs = jobs.map_err(|error| self.failures.push((entity, error.about("`ClEmitter::on_events`")))).ok();
             self.collectors.insert(entity, Collector { key: key.clone(), positions, jobs });
         }
-        let (jobs, Output::PerEvent(count)) = (self.collectors[&entity].jobs?, emitter.timing.output) else { return None };
+        let (jobs, Output::PerEvent(count)) = (self.collectors[&entity].jobs?, emitter.timing.output) else {
+            return None;
+        };
 
         let place = place_of(world.entity(entity).get_components::<Place>().ok()?);
         for kernel in [jobs.frame_kernel, jobs.tick_kernel] {

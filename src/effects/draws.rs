@@ -32,7 +32,13 @@ fn show(world: &mut World, entity: &mut Option<Entity>, wanted: Option<impl Bund
 }
 
 impl Draws {
-    pub fn update(&mut self, world: &mut World, effect: &ClEffect, buffers: &ClEffectBuffers, rest: (Name, RenderLayers)) {
+    pub fn update(
+        &mut self,
+        world: &mut World,
+        effect: &ClEffect,
+        buffers: &ClEffectBuffers,
+        rest: (Name, RenderLayers),
+    ) {
         let styled = |particles: ClParticles| {
             let particles = particles.with_blend(effect.blend).with_sort_point(self.sort_point);
             particles.with_softness(effect.softness).with_lighting(effect.lighting)

@@ -1,9 +1,9 @@
 //! The asset.
 
 use bevy::prelude::*;
+use bevy_opencl::{ClBlend, ClProgram};
 #[cfg(feature = "pbr")]
 use bevy_opencl::{ClField, ClInstances};
-use bevy_opencl::{ClBlend, ClProgram};
 
 use super::{
     shape::ClShape,

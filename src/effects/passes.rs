@@ -45,7 +45,11 @@ pub(super) struct Target {
 impl Target {
     pub fn bind(&self, kernel: ClKernel) -> ClKernel {
         let (seeds, state) = (self.buffers.particles(), self.buffers.state);
-        kernel.arg("seeds", seeds).arg("seeds_len", ClArg::len(seeds)).arg("state", state).arg("overflow", self.overflow)
+        kernel
+            .arg("seeds", seeds)
+            .arg("seeds_len", ClArg::len(seeds))
+            .arg("state", state)
+            .arg("overflow", self.overflow)
     }
 }
 
@@ -106,9 +110,8 @@ impl Recipe {
             .id();
         let (places, part) = (buffers.places, || (ClPassOf(pipeline), name.clone()));
         let launch = || (ClDispatch::over(places).with_group(GROUP), part());
-        let kernel = |program: &Handle<ClProgram>, name: &str| {
-            ClKernel::new(program.clone(), name).arg("words", buffers.plan)
-        };
+        let kernel =
+            |program: &Handle<ClProgram>, name: &str| ClKernel::new(program.clone(), name).arg("words", buffers.plan);
         let packer = |name: &str, spare: Entity| {
             let kernel = kernel(&programs.pack, name).arg("places", places).arg("state", buffers.state);
             kernel.arg("particles", buffers.particles[0]).arg("extras", buffers.extras[0]).arg("spare", spare)
@@ -143,7 +146,8 @@ impl Recipe {
     fn step(&self, programs: &Programs, buffers: &ClEffectBuffers) -> ClKernel {
         let (program, name) = self.kernel.clone().unwrap_or_else(|| (programs.step.clone(), "advance".into()));
         let mut kernel = ClKernel::new(program, name).with_options(self.options.clone());
-        let measured = [("particles", buffers.particles[0]), ("extras", buffers.extras[0]), ("survivors", buffers.places)];
+        let measured =
+            [("particles", buffers.particles[0]), ("extras", buffers.extras[0]), ("survivors", buffers.places)];
         for (name, buffer) in measured {
             kernel = kernel.arg(format!("bcl__{name}"), buffer).arg(format!("bcl__{name}_len"), ClArg::len(buffer));
         }

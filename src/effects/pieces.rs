@@ -76,7 +76,8 @@ fn triangles_of(mesh: &Mesh) -> Result<Vec<Triangle>> {
         other => return Err(invalid(format!("the mesh is a `{other:?}`; use one of triangles"))),
     };
     let corner = |index: usize| positions.get(index).map(|it| Vec3::from(*it)).filter(|it| it.is_finite());
-    let all = indices.windows(3).step_by(stride).filter_map(|it| Some([corner(it[0])?, corner(it[1])?, corner(it[2])?]));
+    let all =
+        indices.windows(3).step_by(stride).filter_map(|it| Some([corner(it[0])?, corner(it[1])?, corner(it[2])?]));
     let triangles = Vec::from_iter(all);
     if triangles.is_empty() { Err(invalid("the mesh has no triangles")) } else { Ok(triangles) }
 }

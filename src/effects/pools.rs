@@ -162,7 +162,8 @@ impl ClEffects {
     /// Holds each pool that has a held child. Returns all, each after its parents and with its generation.
     pub(super) fn order(&mut self, links: &[Link]) -> Vec<(usize, Key)> {
         let mut generations = BTreeMap::from_iter(self.pools.keys().map(|key| (key, 0)));
-        let mut held = Vec::from_iter(self.pools.iter().filter(|it| it.1.status == Status::Held).map(|it| it.0.clone()));
+        let mut held =
+            Vec::from_iter(self.pools.iter().filter(|it| it.1.status == Status::Held).map(|it| it.0.clone()));
         for Link { parent, child, .. } in std::iter::repeat_n(links, MAX_DEPTH).flatten() {
             let below = generations.get(parent).map_or(0, |generation| generation + 1);
             generations.entry(child).and_modify(|generation| *generation = below.max(*generation));
@@ -182,7 +183,8 @@ impl ClEffects {
     pub(super) fn drop_unused(&mut self, world: &mut World, links: &[Link]) {
         let assets = world.resource::<Assets<ClEffect>>();
         let is_unused = |key: &Key, pool: &mut Pool| {
-            let is_fed = || links.iter().any(|it| it.child == *key) || self.collectors.values().any(|it| it.key == *key);
+            let is_fed =
+                || links.iter().any(|it| it.child == *key) || self.collectors.values().any(|it| it.key == *key);
             !assets.contains(key.0) && !pool.sources.has_emitters() && !pool.is_busy() && !is_fed()
         };
         for (_, pool) in Vec::from_iter(self.pools.extract_if(.., is_unused)) {

@@ -106,7 +106,14 @@ impl Sources {
     }
 
     /// Plays a frame of one emitter. Returns whether it has no births to come and no particle alive.
-    pub fn visit(&mut self, entity: Entity, emitter: &mut ClEmitter, place: Transform, is_hidden: bool, frame: Visit) -> bool {
+    pub fn visit(
+        &mut self,
+        entity: Entity,
+        emitter: &mut ClEmitter,
+        place: Transform,
+        is_hidden: bool,
+        frame: Visit,
+    ) -> bool {
         let scale = place.scale * emitter.scale;
         let scale = scale.abs().max(Vec3::splat(LEAST_SCALE)).copysign(scale);
         let place = Transform { scale, rotation: place.rotation.normalize(), ..place };
@@ -199,7 +206,8 @@ impl Sources {
             self.slots[*index].last_birth = run;
         }
         for brood in std::mem::take(&mut self.late) {
-            let place = Transform { translation: brood.position, rotation: brood.rotation, scale: Vec3::splat(brood.scale) };
+            let place =
+                Transform { translation: brood.position, rotation: brood.rotation, scale: Vec3::splat(brood.scale) };
             let (tint, velocity, flags) = (brood.tint, brood.velocity * parent_velocity, brood.flags | ANONYMOUS);
             self.queued.push((upload.emitters.len(), Births::at_once(brood.count, brood.age.into())));
             upload.emitters.push(Emitter { tint, velocity, flags, ..Emitter::standing_at(place) });
@@ -209,7 +217,12 @@ impl Sources {
             let kept = count.min(limit - u64::from(upload.births));
             if kept > 0 {
                 let age = (age - (count - kept) as f64 * interval) as f32;
-                upload.batches.push(Batch { first: upload.births, emitter: index as u32, age, interval: interval as f32 });
+                upload.batches.push(Batch {
+                    first: upload.births,
+                    emitter: index as u32,
+                    age,
+                    interval: interval as f32,
+                });
                 upload.births += kept as u32;
             }
         }

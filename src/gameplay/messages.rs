@@ -5,11 +5,7 @@ use std::marker::PhantomData;
 use bevy::prelude::*;
 
 use super::events::{ClEvents, ClEventsReceived};
-use crate::{
-    pass::ClTypePlugin,
-    program::ClType,
-    schedule::Preparations,
-};
+use crate::{pass::ClTypePlugin, program::ClType, schedule::Preparations};
 
 /// Lets kernels write the message `T`. For a `Death`, `<bevy_opencl/types.h>` declares that and `DeathEvents`, and a
 /// `global DeathEvents *` needs no argument. Each one that a kernel pushes there arrives once.

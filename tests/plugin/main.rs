@@ -6,6 +6,7 @@ mod app;
 mod compute;
 #[path = "../common/double.rs"]
 mod double;
+mod effects;
 mod gameplay;
 mod render;
 #[path = "../common/skips.rs"]

@@ -9,7 +9,16 @@ use super::{
 };
 use crate::Outcome;
 
-/// `count` squares of `size` pixels, with no turning to the camera, which is its fastest.
+/// Additive squares of `size` pixels, with no turning to the camera, which is its fastest.
+pub fn styled(effect: EffectAsset, size: f32) -> EffectAsset {
+    effect
+        .with_alpha_mode(bevy_hanabi::AlphaMode::Add)
+        .with_simulation_condition(SimulationCondition::Always)
+        .render(SetColorModifier::new(Vec3::splat(LIGHT).extend(1.0)))
+        .render(SetSizeModifier { size: Vec3::splat(size).into() })
+}
+
+/// `count` of those.
 pub fn scene(engine: Engine, count: u32, size: f32, texture: Option<Image>) -> Outcome<Screen> {
     let writer = ExprWriter::new();
     let within = |extent: Vec3| {
@@ -22,13 +31,8 @@ pub fn scene(engine: Engine, count: u32, size: f32, texture: Option<Image>) -> O
     if texture.is_some() {
         module.add_texture_slot("color");
     }
-    let mut effect = EffectAsset::new(count, SpawnerSettings::once((count as f32).into()), module)
-        .with_alpha_mode(bevy_hanabi::AlphaMode::Add)
-        .with_simulation_condition(SimulationCondition::Always)
-        .init(position)
-        .init(velocity)
-        .render(SetColorModifier::new(Vec3::splat(LIGHT).extend(1.0)))
-        .render(SetSizeModifier { size: Vec3::splat(size).into() });
+    let effect = EffectAsset::new(count, SpawnerSettings::once((count as f32).into()), module);
+    let mut effect = styled(effect.init(position).init(velocity), size);
     if texture.is_some() {
         effect = effect.render(ParticleTextureModifier::new(slot));
     }

@@ -4,6 +4,7 @@ mod builtin;
 mod canvas;
 mod capture;
 mod crowds;
+mod effects;
 mod hanabi;
 mod particles;
 #[path = "../../../examples/common/renderer.rs"]
@@ -39,6 +40,9 @@ pub const ROWS: &[Row] = &[
     Row::new("interpolated_vs_plain", crowds::interpolated_versus_plain),
     Row::new("counted_vs_exact", crowds::counted_versus_exact),
     Row::new("stock_billboards_vs_hanabi", particles::stock_billboards_versus_hanabi),
+    Row::new("emitters_vs_hanabi", effects::emitters_versus_hanabi),
+    Row::new("bursts_vs_hanabi", effects::bursts_versus_hanabi),
+    Row::new("effect_vs_hanabi", effects::effect_versus_hanabi),
     Row::new("canvas_vs_step", canvas::canvas_versus_step),
     Row::report("stock_points_vs_hanabi", || particles::points_versus_hanabi(Engine::Stock)),
     Row::report("points_growth_vs_raw", particles::points_growth),

@@ -117,24 +117,32 @@ struct Duel {
     counts: [u32; 2],
     /// In pixels, or None for points.
     size: Option<f32>,
-    is_textured: bool,
+    /// Its name, and how fast it darkens from the middle.
+    texture: Option<(&'static str, f32)>,
 }
 
 const SMALL: [Duel; 2] = [
-    Duel { counts: [1_000_000, 100_000], size: Some(1.3), is_textured: false },
-    Duel { counts: [4_000_000, 0], size: Some(1.3), is_textured: false },
+    Duel { counts: [1_000_000, 100_000], size: Some(1.3), texture: None },
+    Duel { counts: [4_000_000, 0], size: Some(1.3), texture: None },
 ];
 
-/// A grey glow, which is brightest in the middle.
-fn glow() -> Image {
+/// A grey glow, which is brightest in the middle. With a `slope` of 2 it just fills a disc, and with 1 the corners too.
+fn glow(slope: f32) -> Image {
     const SIDE: u32 = 32;
     let texel = |index: u32| {
         let offset = (UVec2::new(index % SIDE, index / SIDE).as_vec2() + 0.5) / SIDE as f32 - 0.5;
-        LinearRgba::gray(1.0 - offset.length()).to_u8_array()
+        LinearRgba::gray((1.0 - slope * offset.length()).max(0.0)).to_u8_array()
     };
     let (size, data) =
         (Extent3d { width: SIDE, height: SIDE, ..default() }, (0..SIDE * SIDE).flat_map(texel).collect());
     Image::new(size, TextureDimension::D2, data, TextureFormat::Rgba8Unorm, default())
+}
+
+pub fn check_looks(ours: &mut Screen, theirs: &mut Screen) -> Outcome<()> {
+    let (ours, theirs) = (ours.coverage_and_brightness()?, theirs.coverage_and_brightness()?);
+    println!("  coverage and brightness {ours:.4?}, Hanabi's {theirs:.4?}");
+    let is_alike = ours.iter().zip(theirs).all(|(ours, theirs)| (ours / theirs - 1.0).abs() <= 0.05);
+    if is_alike { Ok(()) } else { Err("the two scenes differ by more than 5%".into()) }
 }
 
 fn versus_hanabi(engine: Engine, duels: &[Duel]) -> Outcome {
@@ -143,21 +151,17 @@ fn versus_hanabi(engine: Engine, duels: &[Duel]) -> Outcome {
     let (machine, frames) = if device.device_type() == DeviceType::Gpu { (0, 9) } else { (1, 1) };
     cloud.screen.warm_up()?;
     println!("  a frame with no particles: {:.3} ms", cloud.screen.frame_ms(3 * frames)?);
-    let compare = |&Duel { counts, size, is_textured }: &Duel| {
-        let (count, texture) = (counts[machine], is_textured.then(glow));
+    let compare = |&Duel { counts, size, texture }: &Duel| {
+        let (count, name, texture) = (counts[machine], texture.map(|it| it.0), texture.map(|it| glow(it.1)));
         // Where Hanabi has no texture, a white one makes ours squares too.
         let ours = cloud.screen.world().add_asset(texture.clone().unwrap_or_default());
         let billboards = |size| ClParticles::billboards(cloud.positions).with_texture(ours).with_size(size);
         let (particles, size) = (size.map_or(ClParticles::points(cloud.positions), billboards), size.unwrap_or(1.0));
         cloud.show(count, 1.0, particles)?;
         let mut theirs = hanabi::scene(engine, count, size, texture)?;
-        let looks = [cloud.screen.coverage_and_brightness()?, theirs.coverage_and_brightness()?];
-        println!("  {count}: coverage and brightness {:.4?}, Hanabi's {:.4?}", looks[0], looks[1]);
-        if !looks[0].iter().zip(looks[1]).all(|(ours, theirs)| (ours / theirs - 1.0).abs() <= 0.05) {
-            return Err("the two scenes differ by more than 5%".into());
-        }
+        check_looks(&mut cloud.screen, &mut theirs)?;
         let timing = Timing::interleaved(&device, 5, || cloud.screen.frame_ms(frames), || theirs.frame_ms(frames))?;
-        Ok(if is_textured { timing.case(format!("{size}px")) } else { timing.case(count) })
+        Ok(timing.case(name.map_or(count.to_string(), |name| format!("{size}px-{name}"))))
     };
     duels.iter().filter(|duel| duel.counts[machine] > 0).map(compare).collect()
 }
@@ -168,15 +172,16 @@ pub fn billboards_versus_hanabi() -> Outcome {
 
 pub fn stock_billboards_versus_hanabi() -> Outcome {
     // Each covers its part of the view nine times on a GPU, and about once in software.
-    let textured = |size, counts| Duel { counts, size: Some(size), is_textured: true };
-    versus_hanabi(
-        Engine::Stock,
-        &[SMALL[0], SMALL[1], textured(8.0, [256_000, 32_000]), textured(32.0, [16_000, 2000])],
-    )
+    let mut duels = SMALL.to_vec();
+    for texture in [("square", 1.0), ("round", 2.0)].map(Some) {
+        duels.push(Duel { counts: [256_000, 32_000], size: Some(8.0), texture });
+        duels.push(Duel { counts: [16_000, 2000], size: Some(32.0), texture });
+    }
+    versus_hanabi(Engine::Stock, &duels)
 }
 
 pub fn points_versus_hanabi(engine: Engine) -> Outcome {
-    versus_hanabi(engine, &[Duel { counts: [4_000_000, 1_000_000], size: None, is_textured: false }])
+    versus_hanabi(engine, &[Duel { counts: [4_000_000, 1_000_000], size: None, texture: None }])
 }
 
 /// Each case has a name, its share of the usual room, and its particles.

@@ -169,7 +169,7 @@ impl<'de> Visitor<'de> for &mut File<'_, '_> {
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
         let no_version = || A::Error::custom(format!("the first field has to be `version: {VERSION}`"));
-        let mut seen = Vec::new();
+        let mut seen = Vec::<&str>::new();
         while let Some(name) = map.next_key::<String>()? {
             let Some(&name) = FIELDS.iter().find(|known| **known == name) else {
                 return Err(A::Error::unknown_field(&name, FIELDS));
@@ -178,7 +178,8 @@ impl<'de> Visitor<'de> for &mut File<'_, '_> {
                 return Err(no_version());
             }
             self.field = Some(name);
-            let is_rival = |other: &str| other == name || RIVALS.iter().any(|it| it.contains(&name) && it.contains(&other));
+            let is_rival =
+                |other: &str| other == name || RIVALS.iter().any(|it| it.contains(&name) && it.contains(&other));
             if let Some(earlier) = seen.iter().copied().find(|earlier| is_rival(earlier)) {
                 return Err(A::Error::custom(format!("an earlier `{earlier}` has set this; keep one of them")));
             }

@@ -56,7 +56,9 @@ impl TryFrom<ColorSpelling> for ColorValue {
         Ok(Self(match spelling {
             ColorSpelling::Rgb(red, green, blue) => LinearRgba::rgb(red, green, blue),
             ColorSpelling::Rgba(red, green, blue, alpha) => LinearRgba::new(red, green, blue, alpha),
-            ColorSpelling::Hex(hex) => Srgba::hex(&hex).map_err(|error| format!("{hex:?} is no colour: {error}"))?.into(),
+            ColorSpelling::Hex(hex) => {
+                Srgba::hex(&hex).map_err(|error| format!("{hex:?} is no colour: {error}"))?.into()
+            }
         }))
     }
 }

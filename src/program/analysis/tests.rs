@@ -130,8 +130,7 @@ const DECLARED: [(&str, &str); 2] = [
 #[test]
 fn of_the_examples_only_kernels_that_ask_for_their_size_stay_whole() {
     let (mut whole, mut count) = (Vec::new(), 0);
-    for name in ["boids", "galaxy", "image_filter", "julia", "mesh", "particles", "scale", "server", "swarm"]
-    {
+    for name in ["boids", "galaxy", "image_filter", "julia", "mesh", "particles", "scale", "server", "swarm"] {
         let text = std::fs::read_to_string(format!("assets/{name}.cl")).unwrap();
         let declared = DECLARED.iter().find(|(file, _)| *file == name).map_or("", |(_, declared)| declared);
         let splittable = splittable_in(&Sources::from_text("a.cl".into(), &format!("{declared}\n{text}")), "");

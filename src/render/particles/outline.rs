@@ -55,7 +55,11 @@ impl Outline {
     }
 
     /// Round the texels that `show`, in all cells of a flipbook. None if none does.
-    fn around(rows: impl Iterator<Item = impl AsRef<[[u8; 4]]>>, cell: UVec2, shows: fn(&[u8; 4]) -> bool) -> Option<Self> {
+    fn around(
+        rows: impl Iterator<Item = impl AsRef<[[u8; 4]]>>,
+        cell: UVec2,
+        shows: fn(&[u8; 4]) -> bool,
+    ) -> Option<Self> {
         let mut reach = [f32::NEG_INFINITY; 8];
         for (y, row) in rows.enumerate() {
             for texels in row.as_ref().chunks(cell.x as usize) {
@@ -79,7 +83,8 @@ impl Outline {
         use TextureFormat::{Bgra8Unorm, Rgba8Unorm};
         let (texture, size) = (&image.texture_descriptor, image.size());
         let is_drawn_to = texture.usage.intersects(TextureUsages::RENDER_ATTACHMENT | TextureUsages::STORAGE_BINDING);
-        let is_plain = matches!(texture.format.remove_srgb_suffix(), Rgba8Unorm | Bgra8Unorm) && texture.mip_level_count == 1;
+        let is_plain =
+            matches!(texture.format.remove_srgb_suffix(), Rgba8Unorm | Bgra8Unorm) && texture.mip_level_count == 1;
         if is_drawn_to || !is_plain || size % grid != UVec2::ZERO || size.min_element() == 0 {
             return None;
         }

@@ -42,6 +42,7 @@ mod capture_waits;
 mod captures;
 mod counted_meshes;
 mod effects;
+mod emitters;
 mod instances;
 mod interpolation;
 mod kernels;

@@ -67,8 +67,11 @@ const DECLARED: &[(&[&str], &str)] = &[
     ),
     (&["rollback.cl"], "typedef struct { float2 position, velocity; float seconds_left; uint player; } Mote;\n"),
     (&["server.cl"], "#define SIDE 64\ntypedef struct { float2 position; float illness_left; uint health; } Walker;\n"),
-    (&["wisps.cl"], "#define BCL_FIELDS float4 orbit;
-"),
+    (
+        &["wisps.cl"],
+        "#define BCL_FIELDS float4 orbit;
+",
+    ),
     (
         &["survivors.cl"],
         "typedef struct { float2 position; int health; uint kills; } Hero;
