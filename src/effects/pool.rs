@@ -52,8 +52,8 @@ pub(super) struct Pool {
     pub error: Option<ClError>,
     pub status: Status,
     pub feed: Feed,
-    /// Whether the device has to be sent what does not change from frame to frame.
-    pub is_unsent: bool,
+    /// Whether the device lacks the pieces of the shape.
+    is_unsent: bool,
     pipeline: Option<(Recipe, Entity)>,
     draws: Draws,
     room: Room,
@@ -61,6 +61,7 @@ pub(super) struct Pool {
     overflow: Option<(Entity, Receiver<ClEventsReceived>)>,
     /// The births that have come from `overflow` in this frame.
     refused: u64,
+    /// The one that the device has.
     allowance: u32,
     seed: u32,
     /// The number of the last run, from 1.
@@ -115,11 +116,28 @@ impl Pool {
         if self.loaded.as_ref().is_some_and(|earlier| earlier.layout != loaded.layout) {
             self.clear(world);
         }
-        if has_renderer {
-            self.draws.update(world, &loaded.effect, &self.buffers, (self.name.clone(), key.1.clone()));
-        }
         (self.loaded, self.error, self.is_stale, self.is_unsent) = (Some(loaded), None, false, true);
+        if has_renderer {
+            self.draw(world, &key.1);
+        }
         Ok(())
+    }
+
+    pub fn draw(&mut self, world: &mut World, layers: &RenderLayers) {
+        if let Some(loaded) = &self.loaded {
+            self.draws.update(world, &loaded.effect, &self.buffers, (self.name.clone(), layers.clone()));
+        }
+    }
+
+    /// Sends again what is not written in every frame, since a new context may have come with zeroed memory.
+    pub fn resend(&mut self) {
+        self.is_unsent = true;
+        self.allowance = u32::MAX;
+    }
+
+    /// Whether the game has despawned one of its draws, as one does that clears all that has a `Transform`.
+    pub fn lacks_draw(&self, world: &World) -> bool {
+        self.draws.entities().any(|entity| world.get_entity(entity).is_err())
     }
 
     /// Spawns the pipeline anew, unless it has been made from `recipe`.
@@ -208,7 +226,7 @@ impl Pool {
         }
         let runs = self.status == Status::Playing && self.is_busy();
         let allowance = self.room.allow(self.run + 1, feed.expected, self.refused, limit);
-        if std::mem::replace(&mut self.allowance, allowance) != allowance || self.is_unsent {
+        if std::mem::replace(&mut self.allowance, allowance) != allowance {
             buffers::write(world, self.buffers.state, state::ALLOWANCE, &[allowance]);
         }
         if runs {

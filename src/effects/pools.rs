@@ -88,14 +88,19 @@ impl ClEffects {
         let meshes = changed_assets(world, &mut self.mesh_events);
         let context = world.get_resource_ref::<ClContext>().map(|context| context.last_changed());
         let is_new_context = std::mem::replace(&mut self.context, context) != context;
-        for ((id, _), pool) in &mut self.pools {
+        for ((id, layers), pool) in &mut self.pools {
             let shape = pool.loaded.as_ref().map(|loaded| &loaded.effect.shape.0);
             let has_new_shape = matches!(shape, Some(Geometry::Asset(mesh)) if meshes.contains(&mesh.id()));
             let may_be_fixed = pool.error.is_some() && !(changed.is_empty() && meshes.is_empty());
             // One whose asset has gone plays on until its particles have died.
             let exists = world.resource::<Assets<ClEffect>>().contains(*id);
             pool.is_stale |= exists && (changed.contains(id) || has_new_shape || may_be_fixed);
-            pool.is_unsent |= is_new_context;
+            if pool.lacks_draw(world) {
+                pool.draw(world, layers);
+            }
+            if is_new_context {
+                pool.resend();
+            }
         }
         for id in changed {
             if world.resource::<Assets<ClEffect>>().contains(id) {

@@ -34,6 +34,8 @@ struct Slot {
     /// None once it is gone.
     entity: Option<Entity>,
     is_visited: bool,
+    /// Whether it has been disabled since its last visit.
+    was_away: bool,
     /// The seconds since the placement that its record has as `from`.
     seconds: f32,
     last_birth: u32,
@@ -124,8 +126,9 @@ impl Sources {
         let (slot, record) = (&mut self.slots[index], &mut self.records[index]);
         (slot.is_visited, slot.seconds) = (true, slot.seconds + frame.seconds as f32);
         record.to = place.into();
+        let has_jumped = std::mem::take(&mut emitter.has_jumped) | std::mem::take(&mut slot.was_away);
         // Particles in local space still have to be taken along from where they were.
-        if std::mem::take(&mut emitter.has_jumped) && !frame.is_local {
+        if has_jumped && !frame.is_local {
             record.from = record.to;
         }
         let way = (record.to.translation - record.from.translation).truncate();
@@ -135,7 +138,8 @@ impl Sources {
         record.flags = if is_hidden { HIDDEN } else { 0 } | if record.from == record.to { 0 } else { MOVED };
 
         let Visit { seconds, is_held, horizon, .. } = frame;
-        let passing = Passing { seconds, distance: way.length().into(), is_held, horizon };
+        let distance = if has_jumped { 0.0 } else { way.length().into() };
+        let passing = Passing { seconds, distance, is_held, horizon };
         emitter.clock.advance(&emitter.timing, passing, |births| {
             if births.count > 0 {
                 self.queued.push((index, births));
@@ -151,7 +155,7 @@ impl Sources {
         for (index, (slot, record)) in self.slots.iter_mut().zip(&mut self.records).enumerate().skip(1) {
             match (std::mem::take(&mut slot.is_visited), slot.entity) {
                 (true, _) => {}
-                (false, Some(entity)) if exists(entity) => record.flags |= HIDDEN,
+                (false, Some(entity)) if exists(entity) => (record.flags, slot.was_away) = (record.flags | HIDDEN, true),
                 (false, Some(entity)) => {
                     self.by_entity.remove(&entity);
                     slot.entity = None;

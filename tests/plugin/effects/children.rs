@@ -70,8 +70,6 @@ pub fn events_of_frames_and_ticks_start_bursts(app: &mut App) {
     let wrong = app.spawn(ClEmitter::on_events(effect, ClField::of(hits, |it: &[f32; 4]| &it[1]), 1));
     app.frames(3);
     app.assert_failed(wrong, ClErrorKind::Invalid, &["`f32` is no position"]);
-    app.despawn([emitter, wrong, hits]);
-    app.frames(2);
 }
 
 pub fn particles_outlast_a_restart(app: &mut App) {

@@ -45,7 +45,7 @@ fn cut_billboards_look_like_whole_ones(stage: &mut Stage) {
     let positions = stage.spawn(ClBuffer::from_slice(&[Vec2::X * -25.0, Vec2::X * 25.0]));
     let [numbers, count] =
         [ClBuffer::from_slice(&[0.0f32, 1.0]), ClBuffer::from_slice(&[2u32])].map(|it| stage.spawn(it));
-    let [cut, whole] = [(); 2].map(|()| stage.world().add_asset(Image::default()));
+    let [cut, whole] = [(); 2].map(|()| stage.world().add_asset::<Image>(Image::default()));
     let plain = ClParticles::billboards(positions).with_flipbook(UVec2::new(2, 1), numbers).with_rotations(numbers);
     // Octagons, counted octagons and rectangles. The image changes each time.
     for (size, is_counted, shift) in [(40.0, false, 6.0), (40.0, true, 9.0), (10.0, false, 5.0)] {
@@ -65,7 +65,7 @@ fn cut_billboards_look_like_whole_ones(stage: &mut Stage) {
 
 fn each_look_is_drawn(stage: &mut Stage) {
     let cube = stage.world().add_asset(Mesh::from(Cuboid::default()));
-    let material = stage.world().add_asset(StandardMaterial { unlit: true, ..default() });
+    let material = stage.world().add_asset::<StandardMaterial>(StandardMaterial { unlit: true, ..default() });
     let moving = lasting().with_cone(Dir3::X, 0.0).with_speed(40.0).with_size(8.0).with_color(LinearRgba::GREEN);
     let effects = [
         moving.clone(),
@@ -74,7 +74,7 @@ fn each_look_is_drawn(stage: &mut Stage) {
         moving.as_nothing().with_trail(0.5, 10),
     ];
     let (parent, effects) =
-        (stage.spawn((Transform::IDENTITY, Visibility::Visible)), effects.map(|it| stage.world().add_asset(it)));
+        (stage.spawn((Transform::IDENTITY, Visibility::Visible)), effects.map(|it| stage.world().add_asset::<ClEffect>(it)));
     for (row, effect) in effects.iter().enumerate() {
         let place = Transform::from_xyz(-19.5, 19.5 - 10.0 * row as f32, 0.0);
         stage.spawn((ClEmitter::burst(effect.clone(), 1), place, ChildOf(parent)));
@@ -100,7 +100,7 @@ fn each_look_is_drawn(stage: &mut Stage) {
 
 fn particles_bounce_off_the_depth(stage: &mut Stage) {
     let wall = stage.world().add_asset(Mesh::from(Plane3d::new(Vec3::new(1.0, 0.0, 1.0), Vec2::splat(20.0))));
-    let material = stage.world().add_asset(StandardMaterial { unlit: true, ..default() });
+    let material = stage.world().add_asset::<StandardMaterial>(StandardMaterial { unlit: true, ..default() });
     stage.spawn((Mesh3d(wall), MeshMaterial3d(material)));
     stage.shoot_until(|picture| picture.at(50, 30).x > 0.5);
     let effect = lasting().with_cone(Dir3::NEG_Z, 0.0).with_speed(64.0).with_bounce(1.0).with_depth_collision(1.0);
