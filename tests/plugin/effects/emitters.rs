@@ -56,6 +56,15 @@ pub fn births_follow_their_timing(app: &mut App) {
     app.world_mut().entity_mut(emitter).clone_and_spawn();
     play(app, 4, FRAME);
     assert_eq!(living(app, &effect).len(), 2 * 104);
+
+    // The way that it goes while it is disabled leaves no trail.
+    let walker = app.spawn(ClEmitter::distance(effect.clone(), 1.0));
+    app.update();
+    app.insert(walker, (Disabled, Transform::from_xyz(50.0, 0.0, 0.0)));
+    app.update();
+    app.world_mut().entity_mut(walker).remove::<Disabled>();
+    play(app, 1, FRAME);
+    assert_eq!(living(app, &effect).len(), 2 * 105);
 }
 
 pub fn a_fast_emitter_leaves_an_even_trail(app: &mut App) {

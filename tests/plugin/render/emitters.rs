@@ -7,7 +7,7 @@ use bevy::{
 };
 use bevy_opencl::prelude::*;
 
-use super::stage::{SIZE, Stage, Way, run};
+use super::stage::{SIZE, Stage, Way, logged, run};
 use crate::{
     app::TestApp,
     compute::support::ComputeApp,
@@ -24,6 +24,7 @@ fn effects_are_drawn_and_meet_the_depth() {
         stage.camera((Camera3d::default(), lens, Transform::from_xyz(0.0, 0.0, 100.0)));
         cut_billboards_look_like_whole_ones(stage);
         each_look_is_drawn(stage);
+        a_full_effect_warns_once(stage);
         particles_bounce_off_the_depth(stage);
     });
 }
@@ -93,9 +94,24 @@ fn each_look_is_drawn(stage: &mut Stage) {
     for (x, y) in [(60, 10), (71, 20), (76, 30), (48, 40), (70, 50)] {
         assert_eq!(picture.at(x, y), Vec3::ZERO, "at {x}, {y} of {:?}", picture.save());
     }
+
+    // A game may clear away all that has a `Transform`.
+    let world = stage.world();
+    let draws = Vec::from_iter(world.query_filtered::<Entity, With<ClParticles>>().iter(world));
+    stage.despawn(draws);
+    stage.shoot_until(|picture| picture.at(70, 10).y > 0.8);
     stage.app().insert(parent, Visibility::Hidden);
     stage.frames(2);
     stage.shoot().check(0, |_, _| Vec3::ZERO);
+}
+
+fn a_full_effect_warns_once(stage: &mut Stage) {
+    let effect = stage.world().add_asset(lasting().as_nothing().with_limit(10));
+    stage.spawn(ClEmitter::rate(effect.clone(), 4.0 / FRAME));
+    stage.settle();
+    play(stage.app(), 8, FRAME);
+    assert_eq!(living(stage.app(), &effect).len(), 10);
+    assert_eq!(logged(bevy::log::Level::WARN, "limit of 10 particles").len(), 1);
 }
 
 fn particles_bounce_off_the_depth(stage: &mut Stage) {
