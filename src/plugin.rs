@@ -183,7 +183,7 @@ impl Plugin for OpenClPlugin {
         #[cfg(feature = "effects")]
         {
             crate::effects::plugin(app);
-            app.configure_sets(PostUpdate, crate::effects::Playing.after_ignore_deferred(bridge::Overwriting));
+            app.configure_sets(PostUpdate, crate::effects::Playing.after_ignore_deferred(bridge::Watching));
         }
     }
 

@@ -126,7 +126,8 @@ const SMALL: [Duel; 2] = [
     Duel { counts: [4_000_000, 0], size: Some(1.3), texture: None },
 ];
 
-/// A grey glow, which is brightest in the middle. With a `slope` of 2 it just fills a disc, and with 1 the corners too.
+/// A grey glow, which is brightest in the middle. With a `slope` of 2 it just fills a disc, and with 1 the corners
+/// too. With 3, a sixth of its width is black on each side.
 fn glow(slope: f32) -> Image {
     const SIDE: u32 = 32;
     let texel = |index: u32| {
@@ -173,7 +174,7 @@ pub fn billboards_versus_hanabi() -> Outcome {
 pub fn stock_billboards_versus_hanabi() -> Outcome {
     // Each covers its part of the view nine times on a GPU, and about once in software.
     let mut duels = SMALL.to_vec();
-    for texture in [("square", 1.0), ("round", 2.0)].map(Some) {
+    for texture in [("square", 1.0), ("round", 2.0), ("margin", 3.0)].map(Some) {
         duels.push(Duel { counts: [256_000, 32_000], size: Some(8.0), texture });
         duels.push(Duel { counts: [16_000, 2000], size: Some(32.0), texture });
     }

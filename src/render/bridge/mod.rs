@@ -59,9 +59,9 @@ pub(crate) struct Clearing;
 #[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Fitting;
 
-/// In `PostUpdate`, before the frame's work: finds the shared assets that the game has overwritten.
+/// In `PostUpdate`, between asset events and the frame's work: for those that follow what the game did to assets.
 #[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Overwriting;
+pub(crate) struct Watching;
 
 pub(crate) fn plugin(app: &mut App, preferred: Option<ClRoute>) {
     schedule::register::<ClShared>(app, Stage::HandOver, Place::Works);
@@ -91,7 +91,7 @@ pub(crate) fn plugin(app: &mut App, preferred: Option<ClRoute>) {
                     .before_ignore_deferred(AssetEventSystems)
                     .ambiguous_with_all(),
                 hand_over::find_overwritten
-                    .in_set(Overwriting)
+                    .in_set(Watching)
                     .after_ignore_deferred(AssetEventSystems)
                     .before_ignore_deferred(ClSystems::Prepare),
                 hand_over::send_postponed

@@ -38,7 +38,7 @@ pub use component::ClInstances;
 
 use crate::{
     render::{
-        bridge::{Clearing, Fitting},
+        bridge::{Clearing, Fitting, Watching},
         interpolation,
     },
     schedule::{self, ClSystems, Place, Stage, Submit},
@@ -55,7 +55,7 @@ pub(crate) fn plugin(app: &mut App) {
         PostUpdate,
         (
             proxy::attach.in_set(Fitting).before(AssetEventSystems).before(VisibilitySystems::CalculateBounds),
-            proxy::fit_bounds.after(AssetEventSystems).before_ignore_deferred(ClSystems::Prepare),
+            proxy::fit_bounds.in_set(Watching).after(AssetEventSystems).before_ignore_deferred(ClSystems::Prepare),
             proxy::lift_ranges.in_set(Fitting).before(check_visibility_ranges),
             proxy::restore_ranges.after(check_visibility_ranges).after_ignore_deferred(Submit),
             pack::mark_drawn.after_ignore_deferred(Submit),

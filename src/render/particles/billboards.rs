@@ -17,8 +17,9 @@ use crate::{
 
 /// Up to this many pixels across, a billboard's vertices cost more than its pixels.
 const SMALL_PIXELS: f32 = 4.0;
-/// An octagon has to save so many pixels to pay for its four more triangles.
-const OCTAGON_PIXELS: f32 = 32.0;
+/// A GPU shades the pixels along an edge between two triangles twice. An octagon pays for its longer ones only if it
+/// saves so many pixels for each of its width.
+const OCTAGON_PIXELS: f32 = 8.0;
 
 #[derive(Default)]
 pub(super) struct Billboards {
@@ -171,7 +172,7 @@ impl Batch<'_> {
                 counted: (fields.count.is_present())
                     .then(|| (atlas.draws.clone().into(), (self.start.draws * DRAW_BYTES) as u64)),
                 seem_small: pixels <= SMALL_PIXELS,
-                suit_octagons: outline.cut_share() * pixels * pixels >= OCTAGON_PIXELS,
+                suit_octagons: outline.cut_share() * pixels >= OCTAGON_PIXELS,
             }),
         );
         draw.uniform = ParticleUniform {

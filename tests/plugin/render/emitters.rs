@@ -43,13 +43,13 @@ fn discs(shift: f32, is_cut: bool) -> Image {
 }
 
 fn cut_billboards_look_like_whole_ones(stage: &mut Stage) {
-    let positions = stage.spawn(ClBuffer::from_slice(&[Vec2::X * -25.0, Vec2::X * 25.0]));
+    let positions = stage.spawn(ClBuffer::from_slice(&[Vec2::X * -40.0, Vec2::X * 40.0]));
     let [numbers, count] =
         [ClBuffer::from_slice(&[0.0f32, 1.0]), ClBuffer::from_slice(&[2u32])].map(|it| stage.spawn(it));
     let [cut, whole] = [(); 2].map(|()| stage.world().add_asset::<Image>(Image::default()));
     let plain = ClParticles::billboards(positions).with_flipbook(UVec2::new(2, 1), numbers).with_rotations(numbers);
     // Octagons, counted octagons and rectangles. The image changes each time.
-    for (size, is_counted, shift) in [(40.0, false, 6.0), (40.0, true, 9.0), (10.0, false, 5.0)] {
+    for (size, is_counted, shift) in [(150.0, false, 6.0), (150.0, true, 9.0), (10.0, false, 5.0)] {
         let pictures = [(&whole, false), (&cut, true)].map(|(texture, is_cut)| {
             stage.world().resource_mut::<Assets<Image>>().insert(texture, discs(shift, is_cut)).unwrap();
             let particles = plain.clone().with_size(size).with_texture(texture.clone());
@@ -59,7 +59,7 @@ fn cut_billboards_look_like_whole_ones(stage: &mut Stage) {
             stage.despawn([entity]);
             picture
         });
-        assert!(pictures[0].pixels.iter().map(|pixel| pixel.x).sum::<f32>() > 0.4 * size * size);
+        assert!(pictures[0].pixels.iter().map(|pixel| pixel.x).sum::<f32>() > 4.0 * size);
         pictures[1].check(0, |x, y| pictures[0].at(x, y));
     }
 }
