@@ -155,7 +155,9 @@ impl Sources {
         for (index, (slot, record)) in self.slots.iter_mut().zip(&mut self.records).enumerate().skip(1) {
             match (std::mem::take(&mut slot.is_visited), slot.entity) {
                 (true, _) => {}
-                (false, Some(entity)) if exists(entity) => (record.flags, slot.was_away) = (record.flags | HIDDEN, true),
+                (false, Some(entity)) if exists(entity) => {
+                    (record.flags, slot.was_away) = (record.flags | HIDDEN, true)
+                }
                 (false, Some(entity)) => {
                     self.by_entity.remove(&entity);
                     slot.entity = None;

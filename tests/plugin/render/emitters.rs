@@ -74,8 +74,10 @@ fn each_look_is_drawn(stage: &mut Stage) {
         moving.clone().as_meshes(cube, material),
         moving.as_nothing().with_trail(0.5, 10),
     ];
-    let (parent, effects) =
-        (stage.spawn((Transform::IDENTITY, Visibility::Visible)), effects.map(|it| stage.world().add_asset::<ClEffect>(it)));
+    let (parent, effects) = (
+        stage.spawn((Transform::IDENTITY, Visibility::Visible)),
+        effects.map(|it| stage.world().add_asset::<ClEffect>(it)),
+    );
     for (row, effect) in effects.iter().enumerate() {
         let place = Transform::from_xyz(-19.5, 19.5 - 10.0 * row as f32, 0.0);
         stage.spawn((ClEmitter::burst(effect.clone(), 1), place, ChildOf(parent)));
