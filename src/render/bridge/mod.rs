@@ -59,6 +59,10 @@ pub(crate) struct Clearing;
 #[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Fitting;
 
+/// In `PostUpdate`, between asset events and the frame's work: for those that follow what the game did to assets.
+#[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Watching;
+
 pub(crate) fn plugin(app: &mut App, preferred: Option<ClRoute>) {
     schedule::register::<ClShared>(app, Stage::HandOver, Place::Works);
     app.insert_resource(choice::Preferred::new(preferred))
@@ -87,6 +91,7 @@ pub(crate) fn plugin(app: &mut App, preferred: Option<ClRoute>) {
                     .before_ignore_deferred(AssetEventSystems)
                     .ambiguous_with_all(),
                 hand_over::find_overwritten
+                    .in_set(Watching)
                     .after_ignore_deferred(AssetEventSystems)
                     .before_ignore_deferred(ClSystems::Prepare),
                 hand_over::send_postponed
