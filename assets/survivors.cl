@@ -2,6 +2,8 @@
 
 #include <bevy_opencl/flow.h>
 #include <bevy_opencl/grid.h>
+#include <bevy_opencl/pose.h>
+#include <bevy_opencl/quat.h>
 #include <bevy_opencl/random.h>
 #include <bevy_opencl/types.h>
 
@@ -12,6 +14,16 @@
 #define SHOTS_PER_TICK 4
 // No enemy is born this near the hero.
 #define CLEARING 16.0f
+#define REACH 1.5f
+
+// The clips, in the order of `with_clips`.
+#define WALK 0
+#define ATTACK 1
+#define FALL (2 | BCL_ONCE)
+#define WALK_RATE 1.6f
+#define ATTACK_SECONDS 0.6f
+#define FADE_SECONDS 0.15f
+#define LYING_SECONDS 1.2f
 
 static float3 on_ground(float2 place) { return (float3)(place.x, 0.0f, place.y); }
 
@@ -37,14 +49,14 @@ kernel void shoot(global Bullet *bullets, global Enemy *enemies, global Hero *he
     bcl_neighbours near = bcl_grid_neighbours(grid, on_ground(bullet.position), 1.5f * RADIUS);
     while (bullet.size > 0.0f && bcl_next_neighbour(&near)) {
         // Of two bullets that meet one enemy, only one is spent.
-        if (atomic_xchg(&enemies[near.index].size, 0.0f) == 0.0f) continue;
+        if (!atomic_xchg(&enemies[near.index].is_alive, 0)) continue;
         atomic_inc(&hero->kills);
         bullet.size = 0.0f;
     }
     bullets[i] = bullet;
 }
 
-// One work-item moves one enemy. One of size 0 is dead, and tries to be born at another place.
+// One work-item moves one enemy. One of size 0 is gone, and tries to be born at another place.
 kernel void chase(global Enemy *enemies, global Hero *hero, global const bcl_world *world,
                   global const bcl_flow_field *field, global const uint *grid, float side, uint tick, float dt) {
     uint self = bcl_grid_index(grid, get_global_id(0));
@@ -54,16 +66,27 @@ kernel void chase(global Enemy *enemies, global Hero *hero, global const bcl_wor
     bcl_flow flow = bcl_sample_flow(field, world, place);
     if (enemy.size == 0.0f) {
         // Inside a wall no way leads to the hero.
-        enemy.size = isfinite(flow.distance) && distance(enemy.position, hero->position) > CLEARING ? 0.1f : 0.0f;
-    } else if (distance(enemy.position, hero->position) < 3.0f * RADIUS) {
-        atomic_dec(&hero->health);
-        enemy.size = 0.0f;
-    } else {
+        if (!isfinite(flow.distance) || distance(enemy.position, hero->position) < CLEARING) return;
+        float4 chance = bcl_random_uniform(3, self, tick);
+        enemy = (Enemy){.position = enemy.position, .size = 0.1f, .is_alive = 1, .pose = {.time = chance.x},
+                        .color = {220, 50 + 70 * chance.y, 40, 255}};
+    }
+    float3 facing = on_ground(hero->position) - place;
+    uint clip = !enemy.is_alive ? FALL : length(facing) < REACH ? ATTACK : WALK;
+    enemy.pose = bcl_advance_pose(bcl_play(enemy.pose, clip), clip == WALK ? WALK_RATE * dt : dt, FADE_SECONDS);
+    if (clip == WALK) {
         bcl_neighbours near = bcl_grid_neighbours(grid, place, 2.0f * RADIUS);
         while (bcl_next_neighbour(&near)) push += near.offset - 2.0f * RADIUS * normalize(near.offset);
         float3 motion = (flow.direction + 5.0f * push) * ENEMY_SPEED * dt;
         enemy.position = bcl_move_and_slide(world, place, RADIUS, motion).position.xz;
-        enemy.size = min(enemy.size + 3.0f * dt, 1.0f);
+        facing = flow.direction;
     }
+    if (clip == ATTACK && fmod(enemy.pose.time + 0.25f * ATTACK_SECONDS, ATTACK_SECONDS) < dt) atomic_dec(&hero->health);
+    if (clip != FALL) {
+        bcl_quat wanted = bcl_quat_from_axis_angle((float3)(0.0f, 1.0f, 0.0f), atan2(facing.x, facing.z));
+        enemy.rotation = enemy.size < 1.0f ? wanted : bcl_quat_slerp(enemy.rotation, wanted, 10.0f * dt);
+    }
+    bool is_fading = clip == FALL && enemy.pose.time > LYING_SECONDS;
+    enemy.size = clamp(enemy.size + (is_fading ? -3.0f : 3.0f) * dt, 0.0f, 1.0f);
     enemies[self] = enemy;
 }

@@ -1,11 +1,16 @@
-//! Enemies are ordinary entities. A kernel steers them and reports their deaths, and
-//! `ClInstances` draws them, lit and with shadows.
+//! Enemies are ordinary entities. A kernel steers them, chooses their clips and reports their deaths, and
+//! `ClInstances` draws them as animated models, with shadows and three levels of detail.
 
 mod common;
+#[path = "common/imp/mod.rs"]
+mod imp;
 
 use std::f32::consts::TAU;
 
-use bevy::{camera::Hdr, light::CascadeShadowConfigBuilder, post_process::bloom::Bloom, prelude::*};
+use bevy::{
+    asset::io::embedded::EmbeddedAssetRegistry, camera::Hdr, light::CascadeShadowConfigBuilder,
+    post_process::bloom::Bloom, prelude::*,
+};
 use bevy_opencl::prelude::*;
 use bytemuck::{Pod, Zeroable};
 use clap::Parser;
@@ -39,6 +44,9 @@ struct Enemy {
     velocity: Vec2,
     health: f32,
     size: f32,
+    pose: ClPose,
+    bites: u32,
+    padding: Vec2,
 }
 
 #[derive(Resource, Clone, Copy, Default, Pod, Zeroable, ClType)]
@@ -67,7 +75,11 @@ fn main() -> AppExit {
         .run()
 }
 
-fn spawn_horde(mut commands: Commands, assets: Res<AssetServer>, mirror: Res<ClMirror<Enemy>>) {
+fn spawn_horde(
+    mut commands: Commands,
+    (assets, files): (Res<AssetServer>, Res<EmbeddedAssetRegistry>),
+    mirror: Res<ClMirror<Enemy>>,
+) {
     let (enemies, positions) = (mirror.buffer(), ClField::of(mirror.buffer(), |enemy: &Enemy| &enemy.position));
     let grid = commands.spawn(ClGrid::of(positions, 2.0)).id();
     // Neighbours read a copy of each velocity, so that `chase` can change it in place.
@@ -78,12 +90,9 @@ fn spawn_horde(mut commands: Commands, assets: Res<AssetServer>, mirror: Res<ClM
     let passes = [grid, commands.spawn(copy).id(), commands.spawn(chase).id()];
     commands.spawn(ClPipeline::per_frame()).add_related::<ClPassOf>(&passes);
 
-    let mut imp = Cone::new(0.42, 1.1).mesh().resolution(6).build().translated_by(Vec3::Y * 0.55);
-    let head = Sphere::new(0.27).mesh().ico(0).expect("it has few faces").translated_by(Vec3::new(0.0, 1.05, 0.12));
-    imp.merge(&head).expect("both have the same attributes");
-    let skin = assets.add(StandardMaterial { perceptual_roughness: 0.45, ..default() });
     commands.spawn(
-        ClInstances::new(assets.add(imp), skin, positions)
+        imp::crowd(&assets, &files, positions, [18.0..20.0, 45.0..50.0])
+            .with_poses(ClField::of(enemies, |enemy: &Enemy| &enemy.pose))
             .with_rotations(ClField::of(enemies, |enemy: &Enemy| &enemy.rotation))
             .with_colors(ClField::of(enemies, |enemy: &Enemy| &enemy.color))
             .with_scales(ClField::of(enemies, |enemy: &Enemy| &enemy.size)),
@@ -103,7 +112,8 @@ fn refill_horde(mut commands: Commands, options: Res<Options>, alive: Query<(), 
     commands.spawn_batch((alive..options.count as usize).map(move |_| {
         let distance = if alive == 0 { CLEARING.lerp(edge, fastrand::f32().sqrt()) } else { edge };
         let place = Vec2::from_angle(fastrand::f32() * TAU) * distance;
-        Enemy { position: Vec4::new(place.x, 0.0, place.y, 0.0), health: 0.4 + fastrand::f32(), ..default() }
+        let (position, pose) = (Vec4::new(place.x, 0.0, place.y, 0.0), ClPose::new(0, fastrand::f32()));
+        Enemy { position, pose, health: 0.4 + fastrand::f32(), ..default() }
     }));
 }
 
@@ -113,7 +123,7 @@ fn move_player(
     mut text: Single<&mut Text>,
     (cursor, time, options): (Res<Cursor>, Res<Time>, Res<Options>),
 ) {
-    let aim = cursor.position.unwrap_or_default() / cursor.area * 50.0;
+    let aim = cursor.position.unwrap_or_default() / cursor.area * 24.0;
     flame.translation.smooth_nudge(&Vec3::new(aim.x, 2.5, -aim.y), 1.0, time.delta_secs());
     player.position = flame.translation.xz();
     text.0 = format!("{} enemies, {} bites", options.count, player.bites);
@@ -130,11 +140,11 @@ fn spawn_stage(mut commands: Commands, assets: Res<AssetServer>) {
 
     let facing = |x, y, z| Transform::from_xyz(x, y, z).looking_at(Vec3::new(0.0, 0.0, -8.0), Vec3::Y);
     let sun = DirectionalLight { illuminance: 3500.0, shadow_maps_enabled: true, ..default() };
-    let shadows = CascadeShadowConfigBuilder { num_cascades: 2, first_cascade_far_bound: 60.0, ..default() };
+    let shadows = CascadeShadowConfigBuilder { num_cascades: 2, first_cascade_far_bound: 35.0, ..default() };
     commands.spawn((sun, shadows.build(), facing(-30.0, 20.0, 0.0)));
     let haze = Color::srgb(0.42, 0.47, 0.58);
     commands.insert_resource(ClearColor(haze));
     let fog = DistanceFog { color: haze, falloff: FogFalloff::Linear { start: 50.0, end: 330.0 }, ..default() };
-    commands.spawn((Camera3d::default(), Hdr, Bloom::NATURAL, fog, facing(0.0, 17.0, 30.0)));
+    commands.spawn((Camera3d::default(), Hdr, Bloom::NATURAL, fog, facing(0.0, 9.0, 17.0)));
     commands.spawn((Text::default(), Node { margin: px(12).all(), ..default() }));
 }

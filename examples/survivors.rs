@@ -1,8 +1,10 @@
 //! A whole game. The walls are entities with colliders, and a flow field leads the enemies round them.
 
 mod common;
+#[path = "common/imp/mod.rs"]
+mod imp;
 
-use bevy::prelude::*;
+use bevy::{asset::io::embedded::EmbeddedAssetRegistry, prelude::*};
 use bevy_opencl::{ClTypePlugin, prelude::*};
 use bytemuck::{Pod, Zeroable};
 use clap::Parser;
@@ -31,9 +33,13 @@ struct Hero {
 #[derive(Clone, Copy, Pod, Zeroable, ClType)]
 #[repr(C)]
 struct Enemy {
+    rotation: Quat,
     position: Vec2,
     size: f32,
-    padding: f32,
+    is_alive: u32,
+    pose: ClPose,
+    color: [u8; 4],
+    padding: Vec2,
 }
 
 #[derive(Clone, Copy, Pod, Zeroable, ClType)]
@@ -78,7 +84,12 @@ fn spawn_stage(mut commands: Commands, assets: Res<AssetServer>) {
     commands.spawn((Text::default(), Node { margin: px(12).all(), ..default() }));
 }
 
-fn start_round(mut commands: Commands, assets: Res<AssetServer>, heroes: Res<ClMirror<Hero>>, options: Res<Options>) {
+fn start_round(
+    mut commands: Commands,
+    (assets, files): (Res<AssetServer>, Res<EmbeddedAssetRegistry>),
+    heroes: Res<ClMirror<Hero>>,
+    options: Res<Options>,
+) {
     let (round, blocks) = (commands.spawn(Round).id(), 2 + 2 * ((options.count as f32).sqrt() / BLOCK / 2.0) as u32);
     let (side, paint) = (blocks as f32 * BLOCK, |color: Color| assets.add(StandardMaterial::from(color)));
     let (cube, stone) = (assets.add(Mesh::from(Cuboid::default())), paint(Color::srgb(0.6, 0.6, 0.65)));
@@ -112,9 +123,12 @@ fn start_round(mut commands: Commands, assets: Res<AssetServer>, heroes: Res<ClM
         commands.spawn((of_horde("chase").arg("field", field).arg("side", side), ClDispatch::over(enemies))).id();
     commands.spawn((ClPipeline::fixed(), ChildOf(round))).add_related::<ClPassOf>(&[walk, field, grid, shoot, chase]);
 
-    let imp = assets.add(Cone::new(0.35, 1.0).mesh().resolution(5).build().translated_by(Vec3::Y * 0.5));
-    let horde = ClInstances::new(imp, paint(Color::srgb(0.8, 0.15, 0.1)), places);
-    commands.spawn((horde.with_scales(ClField::of(enemies, |enemy: &Enemy| &enemy.size)), ChildOf(round)));
+    let horde = imp::crowd(&assets, &files, places, [22.0..24.0, 40.0..44.0])
+        .with_poses(ClField::of(enemies, |enemy: &Enemy| &enemy.pose))
+        .with_rotations(ClField::of(enemies, |enemy: &Enemy| &enemy.rotation))
+        .with_colors(ClField::of(enemies, |enemy: &Enemy| &enemy.color))
+        .with_scales(ClField::of(enemies, |enemy: &Enemy| &enemy.size));
+    commands.spawn((horde, ChildOf(round)));
     let pellet = assets.add(Mesh::from(Cuboid::from_length(0.25)).translated_by(Vec3::Y));
     let glow = assets.add(StandardMaterial { unlit: true, ..Color::srgb(1.0, 0.9, 0.3).into() });
     let shots = ClInstances::new(pellet, glow, ClField::of(bullets, |bullet: &Bullet| &bullet.position).on_ground());
@@ -148,6 +162,6 @@ fn follow_hero(
     let (hero, mut body) = hero.into_inner();
     body.translation = vec3(hero.position.x, 0.0, hero.position.y);
     **camera =
-        Transform::from_translation(body.translation + vec3(0.0, 48.0, 26.0)).looking_at(body.translation, Vec3::Y);
+        Transform::from_translation(body.translation + vec3(0.0, 22.0, 16.0)).looking_at(body.translation, Vec3::Y);
     text.0 = format!("Health {}   Kills {}   WASD walks, P pauses, R starts again", hero.health.max(0), hero.kills);
 }

@@ -52,7 +52,8 @@
 //!
 //! # Draw the results
 //!
-//! `ClParticles` draws [particles](guide::particles), and `ClInstances` draws [lit meshes](guide::instances).
+//! `ClParticles` draws [particles](guide::particles), `ClInstances` [lit meshes and animated models](guide::instances),
+//! and `ClSprites` a crowd in 2D.
 //! `ClShared` turns memory into a texture, a material's buffer or a mesh, and `ClCapture` gives kernels what the
 //! renderer drew; see [sharing](guide::sharing).
 //!
@@ -94,6 +95,8 @@ pub use bevy_opencl_macros::ClType;
 
 #[cfg(feature = "pbr")]
 pub use self::render::instances::ClInstances;
+#[cfg(feature = "sprites")]
+pub use self::render::sprites::ClSprites;
 #[cfg(feature = "render")]
 pub use self::render::{
     bridge::{ClRoute, ClShared, ClSharing},
@@ -110,7 +113,7 @@ pub use self::{
     driver::{ClError, ClErrorKind},
     gameplay::{
         ClArgView, ClEntity, ClEvents, ClEventsReceived, ClInspectorPlugin, ClJobView, ClMemoryView, ClMessagePlugin,
-        ClMessages, ClMirror, ClMirrorPlugin, ClResourcePlugin, ClSnapshots,
+        ClMessages, ClMirror, ClMirrorPlugin, ClPose, ClResourcePlugin, ClSnapshots,
     },
     memory::{ClBuffer, ClField, ClImage, ClMatchLen, ClSlice},
     pass::{
@@ -137,6 +140,8 @@ pub mod derive {
 pub mod prelude {
     #[cfg(feature = "pbr")]
     pub use crate::ClInstances;
+    #[cfg(feature = "sprites")]
+    pub use crate::ClSprites;
     #[cfg(feature = "gizmos")]
     pub use crate::ClWorldGizmosPlugin;
     pub use crate::algorithms::{
@@ -146,7 +151,7 @@ pub mod prelude {
         ClArg, ClBackend, ClBuffer, ClBuildOptions, ClCache, ClClosure, ClContext, ClCopy, ClDiagnosticsPlugin,
         ClDispatch, ClEntity, ClError, ClErrorKind, ClEvents, ClEventsReceived, ClFailed, ClField, ClFill, ClImage,
         ClInspectorPlugin, ClKernel, ClKernelState, ClMatchLen, ClMessagePlugin, ClMessages, ClMirror, ClMirrorPlugin,
-        ClOrder, ClPass, ClPassOf, ClPassPlugin, ClPasses, ClPipeline, ClProgram, ClQueue, ClReadback,
+        ClOrder, ClPass, ClPassOf, ClPassPlugin, ClPasses, ClPipeline, ClPose, ClProgram, ClQueue, ClReadback,
         ClReadbackComplete, ClResourcePlugin, ClRestart, ClSlice, ClSnapshots, ClStatus, ClSystems, ClTick, ClType,
         OpenClPlugin, opencl_available, opencl_ready,
     };

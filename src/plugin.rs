@@ -176,6 +176,8 @@ impl Plugin for OpenClPlugin {
             capture::plugin(app);
             #[cfg(feature = "pbr")]
             crate::render::instances::plugin(app);
+            #[cfg(feature = "sprites")]
+            crate::render::sprites::plugin(app);
             app.add_systems(First, follow_renderer.after(bridge::Clearing).ambiguous_with_all());
         }
         #[cfg(feature = "render")]

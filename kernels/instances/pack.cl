@@ -2,17 +2,18 @@
 
 #define LARGEST_HALF 65504.0f
 
-// One work-item packs one instance into `stride` rows; the first also writes the row before them all.
+// One work-item packs one instance; the first also writes the row before them all. `header` is that row, with
+// the most instances that there can be in place of their count.
 kernel void pack_instances(global const uint *positions, Field position_field,
                            global const uint *rotations, Field rotation_field,
                            global const uint *scales, Field scale_field,
                            global const uint *colors, Field color_field,
                            global const uint *previous, Field previous_field,
                            global const uint *alive, Field alive_field,
-                           uint capacity, uint stride, global uint4 *slot) {
-    uint index = get_global_id(0);
+                           uint4 header, global uint4 *slot) {
+    uint index = get_global_id(0), capacity = header.x, stride = header.y;
     uint count = LANES(alive_field) == ABSENT ? capacity : min(alive[START(alive_field)], capacity);
-    if (index == 0) slot[0] = (uint4)(count, stride, 0, 0);
+    if (index == 0) slot[0] = (uint4)(count, header.yzw);
     if (index >= count) return;
 
     float3 position = read_field(positions, position_field, index, 0.0f).xyz;
@@ -34,6 +35,6 @@ kernel void pack_instances(global const uint *positions, Field position_field,
     rows[2] = (uint4)(as_uint3(scale), color.y);
     if (LANES(previous_field) != ABSENT) {
         float3 before = read_field(previous, previous_field, index, 0.0f).xyz;
-        rows[3] = (uint4)(as_uint3(all(isfinite(before)) ? before : position), 0);
+        rows[header.z] = (uint4)(as_uint3(all(isfinite(before)) ? before : position), 0);
     }
 }

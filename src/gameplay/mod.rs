@@ -5,6 +5,7 @@ mod events;
 mod inspect;
 mod messages;
 mod mirror;
+mod pose;
 mod resources;
 mod snapshots;
 
@@ -20,6 +21,7 @@ pub use self::{
     inspect::{ClArgView, ClInspectorPlugin, ClJobView, ClMemoryView},
     messages::{ClMessagePlugin, ClMessages},
     mirror::{ClMirror, ClMirrorPlugin},
+    pose::ClPose,
     resources::ClResourcePlugin,
     snapshots::ClSnapshots,
 };

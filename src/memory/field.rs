@@ -92,6 +92,15 @@ impl ClField {
         self.source
     }
 
+    /// The `V` that lies `offset` bytes into this field, which is a `T`.
+    #[cfg(feature = "pbr")]
+    pub(crate) fn within<T: Pod, V: Pod>(self, offset: usize) -> Self {
+        let value = ElementType::of::<V> as fn() -> _;
+        let outer = self.member.unwrap_or(Member { whole: Some(ElementType::of::<T>), value, offset: Some(0) });
+        let offset = outer.offset.map(|start| start.saturating_add(offset));
+        Self { member: Some(Member { value, offset, ..outer }), ..self }
+    }
+
     pub(crate) fn find(self, slots: &Slots) -> Result<FieldValues> {
         let buffer = slots.buffer(self.source)?;
         let (held, stride) = (buffer.element, buffer.element.size());

@@ -9,7 +9,7 @@ macro_rules! headers {
     };
 }
 
-const HEADERS: &[(&str, &str)] = headers!("camera.h" "canvas.h" "color.h" "entity.h" "events.h" "flow.h" "grid.h" "java_random.h" "matrix.h" "noise.h" "quat.h" "random.h" "shapes.h" "types.h" "world.h" "world_geometry.h" "world_search.h");
+const HEADERS: &[(&str, &str)] = headers!("camera.h" "canvas.h" "color.h" "entity.h" "events.h" "flow.h" "grid.h" "java_random.h" "matrix.h" "noise.h" "pose.h" "quat.h" "random.h" "shapes.h" "types.h" "world.h" "world_geometry.h" "world_search.h");
 
 pub(super) fn header(name: &str) -> Option<&'static str> {
     HEADERS.iter().find(|(known, _)| *known == name).map(|(_, text)| *text)

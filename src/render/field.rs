@@ -108,6 +108,12 @@ impl Field {
         self.memory.is_some()
     }
 
+    /// Whether its values have more than an `x` and a `y`.
+    #[cfg(feature = "sprites")]
+    pub fn has_z(&self) -> bool {
+        self.layout.lanes > 2
+    }
+
     pub fn stamp(&self) -> FieldStamp {
         FieldStamp(self.memory.as_ref().map(|(_, stamp)| stamp.clone()), self.layout, self.len)
     }

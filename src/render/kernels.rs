@@ -5,13 +5,14 @@ use crate::{
     pass::Readiness,
 };
 
-/// A `LazyLock` of the program in a file under `kernels`, after fields.cl.
+/// A `LazyLock` of the program in some files under `kernels`, after fields.cl.
 macro_rules! embedded {
-    ($file:literal) => {
+    ($file:literal $(, $more:literal)*) => {
         std::sync::LazyLock::new(|| {
             let source = concat!(
                 include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/kernels/fields.cl")),
-                include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/kernels/", $file))
+                include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/kernels/", $file)),
+                $(include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/kernels/", $more))),*
             );
             $crate::program::ClProgram::from_source(concat!("bevy_opencl/", $file), source)
         })

@@ -9,4 +9,8 @@ pub(crate) mod instances;
 mod interpolation;
 mod kernels;
 pub(crate) mod particles;
+#[cfg(feature = "sprites")]
+pub(crate) mod sprites;
 mod stamp;
+#[cfg(any(feature = "pbr", feature = "sprites"))]
+mod upload;

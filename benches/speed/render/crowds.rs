@@ -7,7 +7,7 @@ use super::screen::{Engine, Screen};
 use crate::{Outcome, Timing};
 
 /// The size of the ground that the camera sees all of.
-const FIELD: Vec2 = Vec2::new(64.0, 40.0);
+pub const FIELD: Vec2 = Vec2::new(64.0, 40.0);
 
 const BOB: &str = "kernel void bob(global const float4 *homes, global float4 *positions, float time) {
     float4 home = homes[get_global_id(0)];
@@ -16,16 +16,16 @@ const BOB: &str = "kernel void bob(global const float4 *homes, global float4 *po
 
 /// Where a cube rests, and in `w` its phase.
 #[derive(Component)]
-struct Home(Vec4);
+pub struct Home(Vec4);
 
 /// The time, which stands still for a picture.
 #[derive(Resource, Default)]
-struct Clock {
-    now: f32,
+pub struct Clock {
+    pub now: f32,
     step: f32,
 }
 
-fn bob(mut clock: ResMut<Clock>, mut cubes: Query<(&Home, &mut Transform)>, mut kernels: Query<&mut ClKernel>) {
+pub fn bob(mut clock: ResMut<Clock>, mut cubes: Query<(&Home, &mut Transform)>, mut kernels: Query<&mut ClKernel>) {
     clock.now += clock.step;
     let time = clock.now;
     cubes.par_iter_mut().for_each(|(Home(home), mut transform)| {
@@ -36,23 +36,28 @@ fn bob(mut clock: ResMut<Clock>, mut cubes: Query<(&Home, &mut Transform)>, mut 
     }
 }
 
-struct Scene {
-    screen: Screen,
+pub struct Scene {
+    pub screen: Screen,
     material: Handle<StandardMaterial>,
-    is_gpu: bool,
+    pub is_gpu: bool,
 }
 
 impl Scene {
-    fn new() -> Outcome<Self> {
+    pub fn new() -> Outcome<Self> {
         Self::on(Screen::new(Engine::Stock, OpenClPlugin::default()))
     }
 
     fn on(mut screen: Screen) -> Outcome<Self> {
-        screen.app.init_resource::<Clock>().add_systems(Update, bob);
         let facing = |x, y, z| Transform::from_xyz(x, y, z).looking_at(Vec3::ZERO, Vec3::Y);
         screen.add_camera((Camera3d::default(), facing(0.0, 50.0, 35.0)));
         let sun = DirectionalLight { illuminance: 3000.0, shadow_maps_enabled: true, ..default() };
         screen.world().spawn((sun, CascadeShadowConfigBuilder::default().build(), facing(3.0, 4.0, 1.0)));
+        Self::empty(screen)
+    }
+
+    /// One with no camera and no sun. Its kernels get the argument `time`.
+    pub fn empty(mut screen: Screen) -> Outcome<Self> {
+        screen.app.init_resource::<Clock>().add_systems(Update, bob);
         let material = screen.world().add_asset::<StandardMaterial>(StandardMaterial::default());
         Ok(Self { is_gpu: screen.device()?.device_type() == DeviceType::Gpu, screen, material })
     }
@@ -71,7 +76,7 @@ impl Scene {
     }
 
     /// The time of a frame, and the picture at a set moment.
-    fn measure(&mut self) -> Outcome<(f64, Vec<u8>)> {
+    pub fn measure(&mut self) -> Outcome<(f64, Vec<u8>)> {
         self.screen.world().insert_resource(Clock { now: 0.0, step: 1.0 / 60.0 });
         self.screen.warm_up()?;
         let ms = self.screen.frame_ms(if self.is_gpu { 41 } else { 9 })?;
@@ -89,7 +94,7 @@ pub fn moving_crowd(screen: Screen, count: usize) -> Outcome<Screen> {
 }
 
 /// `count` places in rows that fill the field.
-fn homes(count: usize) -> Vec<Vec4> {
+pub fn homes(count: usize) -> Vec<Vec4> {
     let columns = (count as f32 * FIELD.x / FIELD.y).sqrt().ceil() as usize;
     let home = |index: usize| {
         let place =
@@ -99,7 +104,7 @@ fn homes(count: usize) -> Vec<Vec4> {
     (0..count).map(home).collect()
 }
 
-fn check_alike(ours: &[u8], baseline: &[u8]) -> Outcome<()> {
+pub fn check_alike(ours: &[u8], baseline: &[u8]) -> Outcome<()> {
     let pixels = || ours.iter().zip(baseline).step_by(4);
     let lit = pixels().filter(|(_, baseline)| **baseline > 0).count();
     let wrong = pixels().filter(|(ours, baseline)| ours.abs_diff(**baseline) > 8).count();

@@ -1,16 +1,20 @@
 //! Whole frames at 1920×1080: the step, sharing, drawing, and waiting for the GPU.
 
+mod animated;
 mod builtin;
 mod canvas;
 mod capture;
 mod crowds;
 mod hanabi;
+#[path = "../../../examples/common/imp/mod.rs"]
+mod imp;
 mod particles;
 #[path = "../../../examples/common/renderer.rs"]
 #[allow(dead_code, reason = "the examples use the rest")]
 pub mod renderer;
 pub mod screen;
 mod sharing;
+mod sprites;
 mod wgsl;
 
 use screen::Engine;
@@ -35,6 +39,9 @@ pub const ROWS: &[Row] = &[
     Row::new("points_vs_hanabi", || particles::points_versus_hanabi(Engine::Lean)),
     Row::new("points_vs_raw", particles::points_versus_raw),
     Row::new("instances_vs_entities", crowds::instances_versus_entities),
+    Row::new("animated_vs_entities", animated::animated_versus_entities),
+    Row::new("lod_vs_full", animated::levels_versus_full),
+    Row::new("sprites_vs_entities", sprites::sprites_versus_entities),
     Row::new("culled_vs_visible", crowds::culled_versus_visible),
     Row::new("interpolated_vs_plain", crowds::interpolated_versus_plain),
     Row::new("counted_vs_exact", crowds::counted_versus_exact),

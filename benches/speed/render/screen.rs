@@ -104,7 +104,7 @@ impl Screen {
         }
     }
 
-    fn until(&mut self, mut done: impl FnMut(&mut World) -> bool) -> Outcome<()> {
+    pub fn until(&mut self, mut done: impl FnMut(&mut World) -> bool) -> Outcome<()> {
         let start = Instant::now();
         while self.frame().map(|()| !done(self.world()))? {
             if start.elapsed() > Duration::from_secs(120) {
@@ -120,6 +120,7 @@ impl Screen {
             world.query::<&ClKernelState>().iter(world).all(|state| *state == ClKernelState::Ready)
                 && world.query::<&ClInstances>().iter(world).all(ClInstances::is_drawn)
                 && world.query::<&ClParticles>().iter(world).all(ClParticles::is_drawn)
+                && world.query::<&ClSprites>().iter(world).all(ClSprites::is_drawn)
         })?;
         (0..6).try_for_each(|_| self.frame())
     }

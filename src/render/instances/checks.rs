@@ -11,6 +11,7 @@ use bevy::{
 };
 use wgpu::DownlevelFlags;
 
+use super::{component::ClInstances, levels::check_margins};
 use crate::{
     driver::{Result, fail},
     render::bridge::ClSharing,
@@ -36,12 +37,30 @@ pub(super) fn check_renderer(world: &World, group: u32) -> Result<()> {
     ))
 }
 
+pub(super) fn check_settings(instances: &ClInstances) -> Result<()> {
+    let meshes = instances.shapes.iter().filter(|shape| shape.mesh().is_some()).count();
+    match &instances.material {
+        Some(material) if material.kind.has_vertex_shader => {
+            let name = &material.kind.name;
+            return Err(fail!(Invalid, "`{name}` has a vertex shader; instances need a material that has none"));
+        }
+        None if meshes > 0 => {
+            return Err(fail!(Invalid, "a mesh needs a material; call `set_material`, or use `with_model_level`"));
+        }
+        _ => {}
+    }
+    if instances.poses.is_some() && meshes == instances.shapes.len() {
+        return Err(fail!(Invalid, "a mesh has no clips for its poses; use `ClInstances::model`"));
+    }
+    check_margins(&instances.margins)
+}
+
 /// Refuses the components with which instances would not look as entities do.
 pub(super) fn check_components(world: &World, entity: Entity) -> Result<()> {
     let wireframe = world.get::<Mesh3dWireframe>(entity).zip(world.get_resource::<Assets<WireframeMaterial>>());
     let wireframe = wireframe.and_then(|(wireframe, all)| all.get(&wireframe.0));
     let refused = if world.get::<SkinnedMesh>(entity).is_some() {
-        "a `SkinnedMesh`"
+        return Err(fail!(Unsupported, "instances cannot have a `SkinnedMesh`; use `ClInstances::model`"));
     } else if world.get::<MeshMorphWeights>(entity).is_some() {
         "`MeshMorphWeights`"
     } else if world.get::<Lightmap>(entity).is_some() {

@@ -1,21 +1,24 @@
 //! What to draw.
 
-use bevy::{ecs::entity::MapEntities, prelude::*, shader::ShaderRef};
+use std::ops::Range;
 
+use bevy::{ecs::entity::MapEntities, prelude::*};
+
+use super::material::AnyMaterial;
 use crate::{
     memory::{ClField, ClSlice, clone_with_references},
     render::interpolation::{Interpolation, Motion, Moving},
 };
 
-/// Draws a mesh once for each element of a buffer of positions, which are relative to the entity's
-/// `Transform`.
+/// Draws a mesh or an animated model once for each element of a buffer of positions, which are relative to the
+/// entity's `Transform`.
 ///
 /// Instances are lit, and cast and receive shadows, as ordinary entities do. They are culled on the
 /// device for each view, so the host's cost does not depend on their number.
 ///
-/// The entity is given a `Mesh3d` and a `MeshMaterial3d`. What Bevy lets a mesh entity have, such as `RenderLayers`,
-/// `NotShadowCaster`, `MeshTag` or `VisibilityRange`, applies to each of its instances. Skinning, morphing, lightmaps
-/// and wide wireframes are refused.
+/// The entity is given a `Mesh3d` and a `MeshMaterial3d`, and a child for each further level and each primitive of a
+/// model. What Bevy lets a mesh entity have, such as `RenderLayers`, `NotShadowCaster`, `MeshTag` or `VisibilityRange`,
+/// applies to each of its instances. A `SkinnedMesh`, morphing, lightmaps and wide wireframes are refused.
 ///
 /// ```
 /// # use {bevy::prelude::*, bevy_opencl::prelude::*};
@@ -30,8 +33,16 @@ use crate::{
 #[component(clone_behavior = Custom(clone_with_references::<Self>))]
 #[require(Transform, Visibility)]
 pub struct ClInstances {
-    pub(super) mesh: Handle<Mesh>,
-    pub(super) material: AnyMaterial,
+    /// One for each level of detail, and at least one.
+    pub(super) shapes: Vec<Shape>,
+    /// One between each two levels.
+    pub(super) margins: Vec<Range<f32>>,
+    /// None leaves a model its own.
+    pub(super) material: Option<AnyMaterial>,
+    /// The names of the clips that poses count, or none for all.
+    pub(super) clips: Vec<String>,
+    #[entities]
+    pub(super) poses: Option<ClField>,
     #[entities]
     pub(super) positions: ClField,
     #[entities]
@@ -49,30 +60,20 @@ pub struct ClInstances {
     pub(super) is_drawn: bool,
 }
 
-/// A material of any type, and what depends on that type.
-#[derive(Clone, Debug)]
-pub(super) struct AnyMaterial {
-    pub handle: UntypedHandle,
-    /// How often the game has set one. Even the same handle then replaces a `MeshMaterial3d` of the game's own.
-    pub changes: u32,
-    pub name: ShortName<'static>,
-    pub has_vertex_shader: bool,
-    /// Inserts its `MeshMaterial3d`.
-    pub insert: fn(&mut EntityCommands, UntypedHandle),
-    /// Removes its `MeshMaterial3d`.
-    pub remove: fn(&mut EntityCommands),
+/// What one level draws.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Shape {
+    Mesh(Handle<Mesh>),
+    #[cfg(feature = "animation")]
+    Model(Handle<Gltf>),
 }
 
-impl AnyMaterial {
-    fn new<M: Material>(handle: Handle<M>) -> Self {
-        let vertex_shaders = [M::vertex_shader(), M::prepass_vertex_shader(), M::deferred_vertex_shader()];
-        Self {
-            handle: handle.untyped(),
-            changes: 0,
-            name: ShortName::of::<M>(),
-            has_vertex_shader: vertex_shaders.iter().any(|shader| !matches!(shader, ShaderRef::Default)),
-            insert: |entity, handle| _ = entity.try_insert(MeshMaterial3d(handle.typed::<M>())),
-            remove: |entity| _ = entity.try_remove::<MeshMaterial3d<M>>(),
+impl Shape {
+    pub fn mesh(&self) -> Option<&Handle<Mesh>> {
+        match self {
+            Self::Mesh(mesh) => Some(mesh),
+            #[cfg(feature = "animation")]
+            Self::Model(_) => None,
         }
     }
 }
@@ -81,10 +82,17 @@ impl ClInstances {
     /// `mesh` at each of `positions`, which are `Vec2`, `Vec3`, or `Vec4` whose `w` is ignored.
     /// `material` is a `StandardMaterial`, or any other that has no vertex shader of its own.
     pub fn new<M: Material>(mesh: Handle<Mesh>, material: Handle<M>, positions: impl Into<ClField>) -> Self {
+        Self { material: Some(AnyMaterial::new(material, 0)), ..Self::of(Shape::Mesh(mesh), positions.into()) }
+    }
+
+    fn of(shape: Shape, positions: ClField) -> Self {
         Self {
-            mesh,
-            material: AnyMaterial::new(material),
-            positions: positions.into(),
+            shapes: vec![shape],
+            margins: Vec::new(),
+            material: None,
+            clips: Vec::new(),
+            poses: None,
+            positions,
             rotations: None,
             scales: None,
             colors: None,
@@ -93,6 +101,18 @@ impl ClInstances {
             interpolation: default(),
             is_drawn: false,
         }
+    }
+
+    /// Adds a level of detail: `mesh` takes over from the level before, and the two fade across the distances of
+    /// `margin` as those of a `VisibilityRange` do. Add levels from near to far.
+    pub fn with_level(self, margin: Range<f32>, mesh: Handle<Mesh>) -> Self {
+        self.with_shape(margin, Shape::Mesh(mesh))
+    }
+
+    fn with_shape(mut self, margin: Range<f32>, shape: Shape) -> Self {
+        self.margins.push(margin);
+        self.shapes.push(shape);
+        self
     }
 
     /// Gives each instance a rotation, as a `Quat` or `Vec4`. It is normalised, and zero is no rotation.
@@ -125,7 +145,7 @@ impl ClInstances {
     }
 
     /// Draws each between its places after the last two fixed ticks, so that what a tick moves looks smooth at any
-    /// frame rate, one tick late. Rotations are interpolated too.
+    /// frame rate, one tick late. Rotations and poses are interpolated too.
     pub fn with_interpolation(self, interpolation: bool) -> Self {
         Self { interpolation: Interpolation { is_on: interpolation, ..self.interpolation }, ..self }
     }
@@ -136,20 +156,66 @@ impl ClInstances {
         Self { interpolation: Interpolation { teleports: Some(teleports.into()), ..self.interpolation }, ..self }
     }
 
-    /// Changes the mesh.
+    /// Changes the mesh of the first level.
     pub fn set_mesh(&mut self, mesh: Handle<Mesh>) {
-        self.mesh = mesh;
+        self.shapes[0] = Shape::Mesh(mesh);
     }
 
-    /// Changes the material, to one of any type.
+    /// Changes the material, to one of any type. It is for all levels, and replaces those of a model.
     pub fn set_material<M: Material>(&mut self, material: Handle<M>) {
-        self.material = AnyMaterial { changes: self.material.changes.wrapping_add(1), ..AnyMaterial::new(material) };
+        let changes = self.material.as_ref().map_or(0, |old| old.changes.wrapping_add(1));
+        self.material = Some(AnyMaterial::new(material, changes));
     }
 
     /// Whether the last frame handed them to the renderer. It is false while the kernel that does so is
-    /// being built, and while they are hidden, empty or broken.
+    /// being built or a model is loading, and while they are hidden, empty or broken.
     pub fn is_drawn(&self) -> bool {
         self.is_drawn
+    }
+
+    pub(super) fn has_parts(&self) -> bool {
+        !matches!(self.shapes[..], [Shape::Mesh(_)])
+    }
+}
+
+#[cfg(feature = "animation")]
+impl ClInstances {
+    /// The default scene of a glTF file at each of `positions`, with all its primitives and their materials. It is in
+    /// its rest pose, unless it is given [poses](Self::with_poses).
+    ///
+    /// ```
+    /// # use {bevy::prelude::*, bevy_opencl::prelude::*};
+    /// fn setup(mut commands: Commands, assets: Res<AssetServer>) {
+    ///     let positions = commands.spawn(ClBuffer::zeroed::<Vec4>(10_000)).id();
+    ///     let poses = commands.spawn(ClBuffer::zeroed::<ClPose>(10_000)).id();
+    ///     let imps = ClInstances::model(assets.load("imp.glb"), positions);
+    ///     commands.spawn(imps.with_clips(["walk", "attack"]).with_poses(poses));
+    /// }
+    /// ```
+    pub fn model(model: Handle<Gltf>, positions: impl Into<ClField>) -> Self {
+        Self::of(Shape::Model(model), positions.into())
+    }
+
+    /// Gives each instance a [`ClPose`](crate::ClPose).
+    pub fn with_poses(self, poses: impl Into<ClField>) -> Self {
+        Self { poses: Some(poses.into()), ..self }
+    }
+
+    /// Names the clips that poses count from 0. Only these are sampled. Without it, poses count all those of the file,
+    /// in its order.
+    pub fn with_clips(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { clips: names.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    /// As [`with_level`](Self::with_level), for a model. It plays the clips of the first model, so its nodes need the
+    /// same names, and its file needs no clips.
+    pub fn with_model_level(self, margin: Range<f32>, model: Handle<Gltf>) -> Self {
+        self.with_shape(margin, Shape::Model(model))
+    }
+
+    /// Changes the model of the first level.
+    pub fn set_model(&mut self, model: Handle<Gltf>) {
+        self.shapes[0] = Shape::Model(model);
     }
 }
 

@@ -1,4 +1,4 @@
-// Lists the instances that each of a few views can see, and counts them into that view's draw.
+// Lists the instances that each of a few views can see, and counts them into that view's draws.
 
 #import bevy_opencl::instance::{instance_count, load_instance, rotate}
 
@@ -15,8 +15,11 @@ struct Frusta {
     room: u32,
     // The distances from which, and up to which, a `VisibilityRange` shows an instance.
     range: vec2<f32>,
+    // The same for the level of detail.
+    level: vec2<f32>,
+    // Whether there is either.
     has_range: u32,
-    // Whether that is measured to the middle of its bounds, and not to its position.
+    // Whether the range is measured to the middle of its bounds, and not to its position.
     range_uses_center: u32,
     world_from_entity: mat4x4<f32>,
     // In the entity's space, facing inwards.
@@ -35,6 +38,7 @@ struct Draw {
 }
 
 @group(0) @binding(0) var<uniform> frusta: Frusta;
+// One for each view, and that again for each further mesh of the level.
 @group(0) @binding(2) var<storage, read_write> draws: array<Draw>;
 @group(0) @binding(3) var<storage, read_write> visible: array<u32>;
 
@@ -47,9 +51,9 @@ fn center_of(index: u32) -> vec4<f32> {
     return vec4(instance.position + rotate(instance.rotation, instance.scale * frusta.center), 1.0);
 }
 
-fn is_in_range(point: vec4<f32>, view: u32) -> bool {
+fn is_within(range: vec2<f32>, point: vec4<f32>, view: u32) -> bool {
     let away = distance((frusta.world_from_entity * point).xyz, frusta.range_origins[view].xyz);
-    return away >= frusta.range.x && away < frusta.range.y;
+    return away >= range.x && away < range.y;
 }
 
 // A bit for each view that has the instance in range, and whose frustum its box reaches into.
@@ -59,7 +63,8 @@ fn views_that_see(index: u32) -> u32 {
         return 0u;
     }
     let center = center_of(index);
-    let measured = select(vec4(instance.position, 1.0), center, frusta.range_uses_center != 0u);
+    let origin = vec4(instance.position, 1.0);
+    let measured = select(origin, center, frusta.range_uses_center != 0u);
     let reach = instance.scale * frusta.half_extents;
     let axes = mat3x3(
         rotate(instance.rotation, vec3(reach.x, 0.0, 0.0)),
@@ -68,7 +73,7 @@ fn views_that_see(index: u32) -> u32 {
     );
     var views = 0u;
     for (var view = 0u; view < frusta.views; view++) {
-        if frusta.has_range != 0u && !is_in_range(measured, view) {
+        if frusta.has_range != 0u && !(is_within(frusta.range, measured, view) && is_within(frusta.level, origin, view)) {
             continue;
         }
         var depth = 0.0;
@@ -97,6 +102,9 @@ fn cull(@builtin(global_invocation_id) id: vec3<u32>, @builtin(local_invocation_
         let seen = atomicLoad(&places[member]);
         if seen > 0u {
             atomicStore(&places[member], member * frusta.room + atomicAdd(&draws[member].instances, seen));
+            for (var draw = member + VIEWS; draw < arrayLength(&draws); draw += VIEWS) {
+                atomicAdd(&draws[draw].instances, seen);
+            }
         }
     }
     workgroupBarrier();

@@ -50,18 +50,19 @@ pub(super) type DrawWireframe = (
 pub(super) struct SetInstancePipeline;
 
 impl<P: CachedRenderPipelinePhaseItem> RenderCommand<P> for SetInstancePipeline {
-    type Param = (SRes<Pipelines>, SRes<PipelineCache>);
-    type ViewQuery = ();
+    type Param = (SRes<Culling>, SRes<Pipelines>, SRes<PipelineCache>);
+    type ViewQuery = Read<ExtractedView>;
     type ItemQuery = ();
 
     fn render<'w>(
         item: &P,
-        _: (),
+        view: &'w ExtractedView,
         _: Option<()>,
-        (pipelines, cache): SystemParamItem<'w, '_, Self::Param>,
+        (culling, pipelines, cache): SystemParamItem<'w, '_, Self::Param>,
         pass: &mut TrackedRenderPass<'w>,
     ) -> RenderCommandResult {
-        let pipeline = pipelines.draws.get(&item.cached_pipeline()).copied().flatten();
+        let call = culling.calls.get(&(view.retained_view_entity, item.main_entity()));
+        let pipeline = call.and_then(|call| *pipelines.draws.get(&(item.cached_pipeline(), call.variant))?);
         let Some(pipeline) = pipeline.and_then(|id| cache.into_inner().get_render_pipeline(id)) else {
             return RenderCommandResult::Skip;
         };

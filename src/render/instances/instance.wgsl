@@ -3,8 +3,11 @@
 
 struct Packed {
     count: u32,
-    // The rows that an instance takes. The fourth, if there is one, has its previous position.
+    // The rows that an instance takes.
     stride: u32,
+    // Which of them has its previous position, and which its pose. The first stands for none.
+    previous_row: u32,
+    pose_row: u32,
     rows: array<vec4<u32>>,
 }
 
@@ -22,17 +25,20 @@ fn instance_count() -> u32 {
     return instances.count;
 }
 
-fn load_instance(index: u32) -> Instance {
-    let at = index * instances.stride;
+// The one whose first row is `at`.
+fn instance_at(at: u32) -> Instance {
     let first = instances.rows[at];
     let third = instances.rows[at + 2u];
     let rotation = bitcast<vec4<f32>>(instances.rows[at + 1u]);
     return Instance(bitcast<vec3<f32>>(first.xyz), rotation, bitcast<vec3<f32>>(third.xyz), vec2(first.w, third.w));
 }
 
+fn load_instance(index: u32) -> Instance {
+    return instance_at(index * instances.stride);
+}
+
 fn previous_position(index: u32) -> vec3<f32> {
-    let row = select(0u, 3u, instances.stride > 3u);
-    return bitcast<vec3<f32>>(instances.rows[index * instances.stride + row].xyz);
+    return bitcast<vec3<f32>>(instances.rows[index * instances.stride + instances.previous_row].xyz);
 }
 
 fn rotate(rotation: vec4<f32>, v: vec3<f32>) -> vec3<f32> {

@@ -1,9 +1,10 @@
-//! Draws a lit mesh once for each element of a buffer.
+//! Draws a lit mesh or an animated model once for each element of a buffer.
 //!
 //! To Bevy, a [`ClInstances`] is one ordinary mesh entity (`proxy`), so Bevy decides which cameras and
-//! lights see it, and with which pipelines. Only the draw itself is ours:
+//! lights see it, and with which pipelines. Each further level of detail, and each primitive of a `model`, is one
+//! more such entity (`parts`). Only the draw itself is ours:
 //!
-//! 1. `pack`: a kernel lays the game's fields out in one buffer of the renderer's.
+//! 1. `pack`: a kernel lays the game's fields and `poses` out in one buffer of the renderer's.
 //! 2. `phases`: the entity's items in Bevy's render phases get our draw function.
 //! 3. `pipelines`: Bevy's pipelines get our vertex stage.
 //! 4. `cull`: a compute shader lists the instances in each view, and counts them into an indirect draw.
@@ -15,9 +16,15 @@ mod component;
 mod crowd;
 mod cull;
 mod draw;
+mod levels;
+mod material;
+#[cfg(feature = "animation")]
+mod model;
 mod pack;
+mod parts;
 mod phases;
 mod pipelines;
+mod poses;
 mod proxy;
 mod records;
 mod sort;
@@ -50,6 +57,8 @@ pub(crate) fn plugin(app: &mut App) {
         return;
     }
     interpolation::plugin::<ClInstances>(app);
+    #[cfg(feature = "animation")]
+    interpolation::plugin::<poses::Playback>(app);
     app.add_systems(First, pack::forget_packed.in_set(Clearing).ambiguous_with_all());
     app.init_resource::<pack::Packed>().init_resource::<proxy::LiftedRanges>().add_observer(proxy::detach).add_systems(
         PostUpdate,

@@ -5,8 +5,10 @@ use std::sync::{LazyLock, Mutex};
 use bevy::{ecs::entity::EntityHashMap, pbr::MeshUniform, prelude::*, render::render_resource::ShaderSize};
 
 use super::{
-    checks::{check_components, check_renderer, may_read_matrices},
+    checks::{check_components, check_renderer, check_settings, may_read_matrices},
     component::ClInstances,
+    parts::Assembly,
+    poses::{self, History, Playback},
 };
 use crate::{
     disabling::EvenDisabled,
@@ -15,19 +17,20 @@ use crate::{
     pass::{ClPass, Prepare, Readiness, Record, Uses},
     program::ClProgram,
     render::{
-        bridge::{Channel, ClSharing, Destination, Outbox},
+        bridge::{ClSharing, Outbox},
         field::{Field, FieldStamp, Role},
         interpolation::{Blended, Blender},
         kernels::{Kernels, embedded},
+        upload::{Contents, Upload},
     },
 };
 
 /// How many instances one workgroup of cull.wgsl takes.
 pub(super) const GROUP: u32 = 256;
-/// The buffer is made of rows of four words: one for the count and the stride, then three for each
-/// instance, or four with its previous position.
+/// The buffer is made of rows of four words: a header, and then for each instance three, one more with its previous
+/// position, and two more with its pose.
 const ROW_BYTES: usize = 16;
-const ROWS: usize = 3;
+const ROWS: u32 = 3;
 /// What Bevy's shaders know of one mesh.
 pub(super) const RECORD_BYTES: u64 = MeshUniform::SHADER_SIZE.get();
 
@@ -43,45 +46,67 @@ pub(super) struct Instances {
     pub buffer: wgpu::Buffer,
     /// How many there are, unless the device's count is less.
     pub len: u32,
+    pub layout: Layout,
     /// Whether each needs a record of its own, because the material may read its matrices.
     pub has_records: bool,
 }
 
 impl Instances {
-    /// The most that the buffer can ever hold.
+    /// The most that the buffer can hold.
     pub fn room(&self) -> u32 {
-        (self.buffer.size() / (ROWS * ROW_BYTES) as u64) as u32
+        (self.buffer.size() / (self.layout.stride as usize * ROW_BYTES) as u64) as u32
     }
 }
 
-/// This frame's instances, by entity. It is absent if there is no `PbrPlugin`.
+/// The rows of one instance. `Packed` in instance.wgsl explains the fields.
+#[derive(Clone, Copy)]
+pub(super) struct Layout {
+    pub stride: u32,
+    pub previous_row: u32,
+    pub pose_row: u32,
+}
+
+impl Layout {
+    fn of(instances: &ClInstances) -> Self {
+        let (has_previous, has_poses) = (instances.previous_positions.is_some(), instances.poses.is_some());
+        let without_poses = ROWS + u32::from(has_previous);
+        Self {
+            stride: without_poses + 2 * u32::from(has_poses),
+            previous_row: if has_previous { ROWS } else { 0 },
+            pose_row: if has_poses { without_poses } else { 0 },
+        }
+    }
+}
+
+/// This frame's instances, by their entity and by each of its parts. It is absent if there is no `PbrPlugin`.
 #[derive(Resource, Default)]
 pub(super) struct Packed(pub Mutex<EntityHashMap<Instances>>);
 
-/// The kernel of a [`ClInstances`], and what it has sent.
+/// The kernels of a [`ClInstances`], and what it has sent.
 #[derive(Default)]
 pub struct Packer {
     kernels: Kernels,
-    sent: Sent,
+    upload: Upload<Stamp>,
     blender: Blender,
+    pose_blender: Blender,
+    history: History,
 }
 
-#[derive(Default)]
-struct Sent {
-    /// The [`ClSharing::id`] that the rest belongs to.
-    link: Option<u64>,
-    channel: Channel,
-    buffer: Option<wgpu::Buffer>,
-    /// What the buffer holds.
-    stamps: Option<[FieldStamp; 6]>,
+#[derive(PartialEq)]
+struct Stamp {
+    fields: [FieldStamp; 6],
+    poses: [FieldStamp; 2],
+    are_poses_still: bool,
 }
 
 struct Fields {
     /// In the order of the kernel's parameters.
     all: [Field; 6],
+    poses: Field,
+    /// The times of the poses between two ticks.
+    times: Field,
     len: usize,
-    /// The rows that an instance takes.
-    stride: usize,
+    layout: Layout,
 }
 
 impl Fields {
@@ -96,22 +121,45 @@ impl Fields {
             Field::find(slots, instances.previous_positions, PREVIOUS_POSITIONS, len)?,
             Field::find(slots, instances.count.map(ClField::from), Role::COUNT, 1)?,
         ];
-        Ok(Self { all, len, stride: ROWS + usize::from(instances.previous_positions.is_some()) })
+        Ok(Self {
+            all,
+            poses: poses::find(slots, instances.poses, len)?,
+            times: default(),
+            len,
+            layout: Layout::of(instances),
+        })
     }
 
     fn replace(&mut self, Blended { positions, rotations, previous_positions }: Blended) {
         (self.all[0], self.all[1], self.all[4]) = (positions, rotations, previous_positions);
     }
 
+    fn args(&self) -> impl Iterator<Item = Arg<'_>> {
+        self.all.iter().flat_map(|field| field.args(&self.all[0]))
+    }
+
+    fn poses(&self) -> [&Field; 2] {
+        [&self.poses, &self.times]
+    }
+
+    /// Begins the pipelines that the built-in device needs for them.
+    fn prepare(&self, kernels: &mut Kernels) -> Result<[Readiness; 2]> {
+        let instances = kernels.prepare("pack_instances", self.args())?;
+        if !self.poses.is_present() {
+            return Ok([instances, Readiness::Ready]);
+        }
+        Ok([instances, kernels.prepare("pack_poses", self.poses().into_iter().flat_map(|it| it.args(&self.poses)))?])
+    }
+
     fn bytes(&self, len: usize) -> usize {
-        (1 + len * self.stride) * ROW_BYTES
+        (1 + len * self.layout.stride as usize) * ROW_BYTES
     }
 
     /// The most instances that one buffer of the renderer's can bind, and one dispatch can cull. It is an
     /// error to have more.
     fn limit(&self, limits: &wgpu::Limits, has_records: bool) -> Result<usize> {
         let bytes = limits.max_storage_buffer_binding_size.min(limits.max_buffer_size) as usize;
-        let each = if has_records { RECORD_BYTES as usize } else { self.stride * ROW_BYTES };
+        let each = if has_records { RECORD_BYTES as usize } else { self.layout.stride as usize * ROW_BYTES };
         let culled = limits.max_compute_workgroups_per_dimension.min(u16::MAX.into()) * GROUP;
         let (len, limit) = (self.len, (bytes / each).saturating_sub(1).min(culled as usize));
         if len > limit {
@@ -129,7 +177,8 @@ impl ClPass for ClInstances {
     type State = Packer;
 
     fn uses(&self, uses: &mut Uses) {
-        let fields = [Some(self.positions), self.rotations, self.scales, self.colors, self.previous_positions];
+        let fields =
+            [Some(self.positions), self.rotations, self.scales, self.colors, self.previous_positions, self.poses];
         for field in fields.into_iter().chain([self.interpolation.teleports, self.count.map(Into::into)]).flatten() {
             uses.read(field);
         }
@@ -146,94 +195,102 @@ impl ClPass for ClInstances {
 
 impl ClInstances {
     fn build(&self, packer: &mut Packer, cx: &mut Prepare) -> Result<Readiness> {
-        static PROGRAM: LazyLock<ClProgram> = embedded!("instances/pack.cl");
+        static PROGRAM: LazyLock<ClProgram> = embedded!("instances/pack.cl", "instances/poses.cl");
         if !cx.world().contains_resource::<Packed>() {
             return Err(fail!(Unsupported, "it needs Bevy's `PbrPlugin`; add that before `OpenClPlugin`"));
         }
         check_renderer(cx.world(), GROUP)?;
-        if self.material.has_vertex_shader {
-            let name = &self.material.name;
-            return Err(fail!(Invalid, "`{name}` has a vertex shader; instances need a material that has none"));
-        }
+        check_settings(self)?;
         let mut fields = Fields::find(cx.slots, self)?;
         if let Some(sharing) = cx.world().get_resource::<ClSharing>() {
             fields.limit(&sharing.renderer.limits(), false)?;
         }
-        let blends = packer.blender.prepare(self, cx)?;
+        let playback = Playback::of(self);
+        let mut all = vec![packer.blender.prepare(self, cx)?, packer.pose_blender.prepare(&playback, cx)?];
         let Some(program) = cx.build(&PROGRAM, &default())? else { return Ok(Readiness::Pending) };
         packer.kernels.load(&program, cx.context().device())?;
         // Instances that are drawn already wait for a new pipeline within the frame, and do not blink.
-        if self.is_drawn || !cx.context().device().is_builtin() || blends == Readiness::Pending {
-            return Ok(blends);
-        }
-        let mut prepare =
-            |all: &[Field]| packer.kernels.prepare("pack_instances", all.iter().flat_map(|it| it.args(&all[0])));
-        let mut all = vec![prepare(&fields.all)?];
-        if let Some((readiness, blended)) = packer.blender.prepare_pipelines(self, cx)? {
-            fields.replace(blended);
-            all.extend([readiness, prepare(&fields.all)?]);
+        if !self.is_drawn && cx.context().device().is_builtin() && !all.contains(&Readiness::Pending) {
+            all.extend(fields.prepare(&mut packer.kernels)?);
+            if let Some((readiness, blended)) = packer.pose_blender.prepare_pipelines(&playback, cx)? {
+                fields.times = blended.positions;
+                all.push(readiness);
+            }
+            if let Some((readiness, blended)) = packer.blender.prepare_pipelines(self, cx)? {
+                fields.replace(blended);
+                all.push(readiness);
+                all.extend(fields.prepare(&mut packer.kernels)?);
+            }
         }
         Ok(if all.contains(&Readiness::Pending) { Readiness::Pending } else { Readiness::Ready })
     }
 
-    fn pack(&self, Packer { kernels, sent, blender }: &mut Packer, cx: &Record) -> Result<()> {
+    /// The entity and its parts, or none while those are not all there.
+    fn proxies(&self, world: &World, entity: Entity) -> Result<Option<Vec<Entity>>> {
+        if !self.has_parts() {
+            return Ok(Some(vec![entity]));
+        }
+        let Some(Assembly { plan, parts, .. }) = world.get(entity) else { return Ok(None) };
+        let plan = plan.as_ref().map_err(Clone::clone)?;
+        Ok(plan.is_some().then(|| [&[entity], &parts[..]].concat()))
+    }
+
+    fn pack(&self, packer: &mut Packer, cx: &Record) -> Result<()> {
+        let Packer { kernels, upload, blender, pose_blender, history } = packer;
         let (world, entity) = (cx.world(), cx.entity());
         let Some(sharing) = world.get_resource::<ClSharing>() else { return Ok(()) };
         let mut fields = Fields::find(cx.slots, self)?;
-        check_components(world, entity)?;
-        let has_records = may_read_matrices(world, entity);
-        let (len, limit) = (fields.len, fields.limit(&sharing.renderer.limits(), has_records)?);
+        let Some(proxies) = self.proxies(world, entity)? else { return Ok(()) };
+        proxies.iter().try_for_each(|proxy| check_components(world, *proxy))?;
+        let has_records = |proxy| world.get::<Mesh3d>(proxy).is_some() && may_read_matrices(world, proxy);
+        let limit = fields.limit(&sharing.renderer.limits(), proxies.iter().copied().any(has_records))?;
+        let (len, layout) = (fields.len, fields.layout);
         if len == 0 || !world.get::<InheritedVisibility>(entity).is_some_and(|visibility| visibility.get()) {
+            *history = default();
             return Ok(());
         }
         if let Some(blended) = blender.blend(self, cx)? {
             fields.replace(blended);
         }
-        if sent.link != Some(sharing.id) {
-            *sent = Sent { link: Some(sharing.id), ..default() };
+        if let Some(blended) = pose_blender.blend(&Playback::of(self), cx)? {
+            fields.times = blended.positions;
         }
 
-        // An eighth to spare, so that a crowd that grows by a little keeps its buffer.
-        let buffer = sent.buffer_for(sharing, fields.bytes(len), fields.bytes((len + len / 8).min(limit)))?;
-        let stamps = Some(fields.all.each_ref().map(Field::stamp));
-        if sent.stamps.take() != stamps || sent.channel.has_missed() {
-            let bytes = fields.bytes(len);
-            let transfer = sent.channel.send(sharing, bytes, |slot| launch(&sharing.queue, kernels, &fields, slot))?;
-            let destination = Destination::Buffer { buffer: buffer.clone(), offset: 0, start: 0, bytes };
-            world.resource::<Outbox>().post(transfer, [destination]);
+        let stamp = Stamp {
+            fields: fields.all.each_ref().map(Field::stamp),
+            poses: fields.poses().map(Field::stamp),
+            are_poses_still: !fields.poses.is_present() || history.is_still(fields.poses()),
+        };
+        let usage = wgpu::BufferUsages::STORAGE;
+        let contents = Contents { stamp, bytes: fields.bytes(len), limit: fields.bytes(limit), usage };
+        let fill = |slot: &Buffer<u8>| launch(&sharing.queue, kernels, history, &fields, slot);
+        let buffer = upload.send((sharing, world.resource::<Outbox>()), contents, fill)?;
+        let mut packed = lock(&world.resource::<Packed>().0);
+        for proxy in proxies {
+            let (buffer, has_records) = (buffer.clone(), has_records(proxy));
+            packed.insert(proxy, Instances { buffer, len: len as u32, layout, has_records });
         }
-        sent.stamps = stamps;
-        lock(&world.resource::<Packed>().0).insert(entity, Instances { buffer, len: len as u32, has_records });
         Ok(())
     }
 }
 
-impl Sent {
-    /// A buffer of at least `needed` bytes: the one that it has if that suits, or a new one of `wanted`.
-    fn buffer_for(&mut self, sharing: &ClSharing, needed: usize, wanted: usize) -> Result<wgpu::Buffer> {
-        if let Some(buffer) = self.buffer.as_ref().filter(|old| (needed..=needed * 4).contains(&(old.size() as usize)))
-        {
-            return Ok(buffer.clone());
-        }
-        (self.buffer, self.stamps) = (None, None);
-        let description = wgpu::BufferDescriptor {
-            label: Some("OpenCL instances"),
-            size: wanted as u64,
-            usage: wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_DST,
-            mapped_at_creation: false,
-        };
-        Ok(self.buffer.insert(sharing.create(|renderer| renderer.create_buffer(&description))?).clone())
-    }
-}
-
 /// Packs `fields` into `slot`, which has room for them.
-fn launch(queue: &Queue, kernels: &mut Kernels, fields: &Fields, slot: &Buffer<u8>) -> Result<()> {
-    let (len, stride) = (fields.len as u32, fields.stride as u32);
-    let args = fields.all.iter().flat_map(|field| field.args(&fields.all[0]));
-    let args = args.chain([Arg::value(&len), Arg::value(&stride), slot.into()]);
-    let size = kernels.at_least(fields.len);
+fn launch(
+    queue: &Queue,
+    kernels: &mut Kernels,
+    history: &mut History,
+    fields: &Fields,
+    slot: &Buffer<u8>,
+) -> Result<()> {
+    let Layout { stride, previous_row, pose_row } = fields.layout;
+    let header = UVec4::new(fields.len as u32, stride, previous_row, pose_row);
+    let (args, size) = (fields.args().chain([Arg::value(&header), slot.into()]), kernels.at_least(fields.len));
     // SAFETY: these are the kernel's arguments in order, each field has `len` values, and the slot has room.
-    unsafe { kernels.launch(queue, "pack_instances", args, size) }
+    unsafe { kernels.launch(queue, "pack_instances", args, size) }?;
+    if fields.poses.is_present() {
+        history.pack((queue, kernels), fields.poses(), fields.len, slot)?;
+    }
+    Ok(())
 }
 
 pub(super) fn mark_drawn(packed: Res<Packed>, mut all: Query<(Entity, &mut ClInstances), EvenDisabled>) {

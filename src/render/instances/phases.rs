@@ -2,6 +2,8 @@
 //!
 //! The items stay in Bevy's phases under the same entity, so Bevy still removes and requeues them.
 
+use std::any::TypeId;
+
 use bevy::{
     core_pipeline::{
         core_3d::{AlphaMask3d, Opaque3d, Opaque3dBatchSetKey, Transparent3d},
@@ -105,7 +107,8 @@ impl Phases<'_> {
 
     /// Moves newly queued items from the meshes, which Bevy would prepare and cull, to the other items.
     fn binned<P: BinnedPhaseItem<BatchSetKey: BatchSetKey>, Command: 'static>(&mut self) {
-        let draw_function = self.draw_function::<P, Command>();
+        let (draw_function, is_shadow) =
+            (self.draw_function::<P, Command>(), TypeId::of::<P>() == TypeId::of::<Shadow>());
         let Some(mut phases) = self.world.get_resource_mut::<ViewBinnedRenderPhases<P>>() else { return };
         for (&view, phase) in phases.iter_mut() {
             let mut new = Vec::new();
@@ -120,7 +123,7 @@ impl Phases<'_> {
             }
             for ((set, _), others) in &phase.non_mesh_items {
                 let ours = others.entities.keys().filter(|entity| self.crowds.0.contains_key(*entity));
-                self.items.extend(ours.map(|&entity| Item { view, entity, pipeline: set.pipeline() }));
+                self.items.extend(ours.map(|&entity| Item { view, entity, is_shadow, pipeline: set.pipeline() }));
             }
         }
     }
@@ -132,7 +135,7 @@ impl Phases<'_> {
             for &entity in self.crowds.0.keys() {
                 if let Some(item) = phase.items.get_mut(&(Entity::PLACEHOLDER, entity)) {
                     *field(item) = draw_function;
-                    self.items.push(Item { view, entity, pipeline: item.cached_pipeline() });
+                    self.items.push(Item { view, entity, is_shadow: false, pipeline: item.cached_pipeline() });
                 }
             }
         }

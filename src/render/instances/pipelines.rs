@@ -9,7 +9,10 @@ use bevy::{
     shader::{Shader, ShaderDefVal},
 };
 
-use super::{crowd::Queued, pack::GROUP};
+use super::{
+    crowd::{Crowds, Item, Queued},
+    pack::GROUP,
+};
 
 /// How many views one dispatch culls for. Their lists together are smaller than the instances, so
 /// they fit in a binding.
@@ -22,8 +25,9 @@ pub(super) struct Shaders {
     vertex: Handle<Shader>,
     cull: Handle<Shader>,
     records: Handle<Shader>,
-    /// All of them import it.
-    _instance: Handle<Shader>,
+    dither: Handle<Shader>,
+    /// The others import these.
+    _modules: [Handle<Shader>; 2],
 }
 
 impl Shaders {
@@ -34,29 +38,44 @@ impl Shaders {
             vertex: add(include_str!("vertex.wgsl"), "vertex.wgsl"),
             cull: add(concat!(include_str!("cull.wgsl"), include_str!("sort.wgsl")), "cull.wgsl"),
             records: add(include_str!("records.wgsl"), "records.wgsl"),
-            _instance: add(include_str!("instance.wgsl"), "instance.wgsl"),
+            dither: add(include_str!("dither.wgsl"), "dither.wgsl"),
+            _modules: [
+                add(include_str!("instance.wgsl"), "instance.wgsl"),
+                add(include_str!("pose.wgsl"), "pose.wgsl"),
+            ],
         }
     }
+}
+
+/// What a draw needs that Bevy's pipeline does not know of.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Variant {
+    pub is_posed: bool,
+    pub range_fades: bool,
+    pub level_fades: bool,
 }
 
 #[derive(Resource)]
 pub(super) struct Pipelines {
     pub cull_layout: BindGroupLayoutDescriptor,
     pub draw_layout: BindGroupLayoutDescriptor,
+    /// The same with a rig.
+    pub posed_layout: BindGroupLayoutDescriptor,
     pub records_layout: BindGroupLayoutDescriptor,
     pub sort_layout: BindGroupLayoutDescriptor,
     /// Those of `cull`, `describe`, `measure` and `exchange`. None until there is a crowd, so that other games never
     /// compile them.
     pub compute: Option<[CachedComputePipelineId; 4]>,
     /// Ours for each of Bevy's. One that reads its vertices by itself has none.
-    pub draws: HashMap<CachedRenderPipelineId, Option<CachedRenderPipelineId>>,
+    pub draws: HashMap<(CachedRenderPipelineId, Variant), Option<CachedRenderPipelineId>>,
 }
 
 impl Default for Pipelines {
     fn default() -> Self {
         let (read, write) = (storage_buffer_read_only_sized(false, None), storage_buffer_sized(false, None));
         let cull = (uniform_buffer_sized(false, None), read, write, write);
-        let draw = (storage_buffer_read_only::<MeshUniform>(false), read.visibility(ShaderStages::VERTEX));
+        let [rows, placement] = [read, uniform_buffer_sized(false, None)].map(|it| it.visibility(ShaderStages::VERTEX));
+        let records = storage_buffer_read_only::<MeshUniform>(false);
         Self {
             cull_layout: BindGroupLayoutDescriptor::new(
                 "OpenCL instance culling",
@@ -64,7 +83,11 @@ impl Default for Pipelines {
             ),
             draw_layout: BindGroupLayoutDescriptor::new(
                 "OpenCL instances",
-                &BindGroupLayoutEntries::sequential(ShaderStages::VERTEX_FRAGMENT, draw),
+                &BindGroupLayoutEntries::sequential(ShaderStages::VERTEX_FRAGMENT, (records, rows, placement)),
+            ),
+            posed_layout: BindGroupLayoutDescriptor::new(
+                "OpenCL posed instances",
+                &BindGroupLayoutEntries::sequential(ShaderStages::VERTEX_FRAGMENT, (records, rows, placement, rows)),
             ),
             records_layout: BindGroupLayoutDescriptor::new(
                 "OpenCL instance records",
@@ -81,22 +104,26 @@ impl Default for Pipelines {
 }
 
 pub(super) fn derive_pipelines(
+    crowds: Res<Crowds>,
     queued: Res<Queued>,
     shaders: Res<Shaders>,
     pipelines: ResMut<Pipelines>,
     mut cache: ResMut<PipelineCache>,
 ) {
-    let Pipelines { cull_layout, draw_layout, records_layout, sort_layout, compute, draws } = pipelines.into_inner();
-    if queued.0.iter().all(|item| draws.contains_key(&item.pipeline)) {
+    let Pipelines { cull_layout, draw_layout, posed_layout, records_layout, sort_layout, compute, draws } =
+        pipelines.into_inner();
+    let key = |item: &Item| (item.pipeline, crowds.0[&item.entity].variant(item.is_shadow));
+    if queued.0.iter().all(|item| draws.contains_key(&key(item))) {
         return;
     }
     // The cache shows a descriptor only once it has taken it from its queue.
     cache.process_queue();
-    for item in &queued.0 {
-        draws.entry(item.pipeline).or_insert_with(|| {
-            let original = cache.get_render_pipeline_descriptor(item.pipeline).clone();
+    for (pipeline, variant) in queued.0.iter().map(key) {
+        draws.entry((pipeline, variant)).or_insert_with(|| {
+            let original = cache.get_render_pipeline_descriptor(pipeline).clone();
+            let layout = if variant.is_posed { &*posed_layout } else { &*draw_layout };
             let has_vertices = !original.vertex.buffers.is_empty();
-            has_vertices.then(|| cache.queue_render_pipeline(for_instances(original, &shaders, draw_layout)))
+            has_vertices.then(|| cache.queue_render_pipeline(for_instances(original, variant, &shaders, layout)))
         });
     }
     let queue = |shader: &Handle<Shader>, entry_point: &'static str, layout: &[&BindGroupLayoutDescriptor]| {
@@ -127,6 +154,7 @@ fn number(name: &str, value: u32) -> ShaderDefVal {
 /// Replaces the vertex stage and the mesh's bind group, and keeps all that makes the material's look.
 fn for_instances(
     mut pipeline: RenderPipelineDescriptor,
+    variant: Variant,
     shaders: &Shaders,
     layout: &BindGroupLayoutDescriptor,
 ) -> RenderPipelineDescriptor {
@@ -136,7 +164,13 @@ fn for_instances(
     if pipeline.layout.len() == MATERIAL_BIND_GROUP_INDEX + 1 {
         pipeline.layout.pop_if(|material| material.entries.is_empty());
     }
+    if variant.level_fades && pipeline.fragment.is_none() {
+        let (shader, shader_defs) = (shaders.dither.clone(), pipeline.vertex.shader_defs.clone());
+        pipeline.fragment = Some(FragmentState { shader, shader_defs, ..default() });
+    }
+    let dither = (variant.range_fades || variant.level_fades).then(|| ShaderDefVal::from("VISIBILITY_RANGE_DITHER"));
     if let Some(fragment) = &mut pipeline.fragment {
+        fragment.shader_defs.extend(dither.clone());
         // Instances with a lightmap are refused, but Bevy's pipeline for them is still queued.
         fragment.shader_defs.retain(|def| *def != "LIGHTMAP".into());
         fragment.shader_defs.push("VERTEX_COLORS".into());
@@ -144,14 +178,15 @@ fn for_instances(
 
     let vertex = &mut pipeline.vertex;
     (vertex.shader, vertex.entry_point) = (shaders.vertex.clone(), None);
+    vertex.shader_defs.extend(dither.into_iter().chain(variant.is_posed.then(|| "POSED".into())));
     let is_prepass = vertex.shader_defs.contains(&"PREPASS_PIPELINE".into());
     // Where Bevy puts each attribute, if the pass uses it.
-    let names = ["NORMAL_LOCATION", "UV_LOCATION", "SECOND_UV_LOCATION", "TANGENT_LOCATION", "COLOR_LOCATION"];
-    let locations = if is_prepass { [3, 1, 2, 4, 7] } else { [1, 2, 3, 4, 5] };
+    let names = ["NORMAL", "UV", "SECOND_UV", "TANGENT", "COLOR", "JOINTS", "WEIGHTS"];
+    let locations = if is_prepass { [3, 1, 2, 4, 7, 5, 6] } else { [1, 2, 3, 4, 5, 6, 7] };
     let used: Vec<_> =
         vertex.buffers.iter().flat_map(|buffer| &buffer.attributes).map(|it| it.shader_location).collect();
     let present = names.into_iter().zip(locations).filter(|(_, location)| used.contains(location));
-    vertex.shader_defs.extend(present.map(|(name, location)| number(name, location)));
+    vertex.shader_defs.extend(present.map(|(name, location)| number(&format!("{name}_LOCATION"), location)));
 
     let shader_location = used.iter().max().map_or(0, |last| last + 1);
     vertex.shader_defs.extend([number("INDEX_LOCATION", shader_location), number("INSTANCE_GROUP", MESH_GROUP as u32)]);

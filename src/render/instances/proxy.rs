@@ -9,12 +9,16 @@ use bevy::{
     render::batching::NoAutomaticBatching,
 };
 
-use super::component::{AnyMaterial, ClInstances};
+use super::{
+    component::ClInstances,
+    material::AnyMaterial,
+    parts::{self, Part},
+};
 use crate::disabling::EvenDisabled;
 
 /// The material that the entity was last given.
 #[derive(Component, Clone)]
-pub(super) struct Proxy(AnyMaterial);
+pub(super) struct Proxy(Option<AnyMaterial>);
 
 /// Says that the entity's `NoFrustumCulling` is not the game's, so the device still culls each instance.
 #[derive(Component, Clone)]
@@ -23,6 +27,7 @@ pub(super) struct CulledOnDevice;
 pub(super) fn attach(
     all: Query<(Entity, &ClInstances, Option<&Proxy>, Option<&Mesh3d>)>,
     markers: Query<(Entity, Option<Ref<NoFrustumCulling>>, Option<Ref<CulledOnDevice>>), With<ClInstances>>,
+    parts: Query<(), (With<Part>, EvenDisabled)>,
     mut commands: Commands,
 ) {
     for (entity, unculled, ours) in &markers {
@@ -36,31 +41,45 @@ pub(super) fn attach(
             _ => {}
         }
     }
-    for (entity, ClInstances { mesh, material, .. }, proxy, shown) in &all {
+    for (entity, instances, proxy, shown) in &all {
+        let (mesh, material) = (instances.shapes[0].mesh(), &instances.material);
         // Change detection would miss what happened while the entity was disabled.
-        let is_same = |old: &AnyMaterial| old.handle == material.handle && old.changes == material.changes;
-        if proxy.zip(shown).is_some_and(|(Proxy(old), shown)| is_same(old) && shown.0 == *mesh) {
-            continue;
+        if proxy.is_none_or(|Proxy(old)| old != material) || shown.map(|shown| &shown.0) != mesh {
+            let (mesh, material) = (mesh.cloned(), material.clone());
+            commands.entity(entity).queue_silenced(move |entity: EntityWorldMut| dress(entity, mesh, material));
         }
-        let mut entity = commands.entity(entity);
-        if let Some(Proxy(old)) = proxy.filter(|Proxy(old)| old.handle.type_id() != material.handle.type_id()) {
-            (old.remove)(&mut entity);
-        }
-        (material.insert)(&mut entity, material.handle.clone());
-        // A batch would merge their item with others.
-        entity.try_insert((Mesh3d(mesh.clone()), NoAutomaticBatching, Proxy(material.clone())));
     }
+    if !parts.is_empty() || all.iter().any(|(_, instances, ..)| instances.has_parts()) {
+        commands.run_system_cached(parts::assemble);
+    }
+}
+
+fn dress(mut entity: EntityWorldMut, mesh: Option<Handle<Mesh>>, material: Option<AnyMaterial>) {
+    if let Some(Proxy(Some(old))) = entity.get().cloned()
+        && material.as_ref().is_none_or(|new| new.kind.id != old.kind.id)
+    {
+        (old.kind.remove)(&mut entity);
+    }
+    if let Some(material) = &material {
+        (material.kind.insert)(&mut entity, material.handle.clone());
+    }
+    match mesh {
+        // A batch would merge their item with others.
+        Some(mesh) => entity.insert((Mesh3d(mesh), NoAutomaticBatching)),
+        None => entity.remove::<(Mesh3d, NoAutomaticBatching)>(),
+    };
+    entity.insert(Proxy(material));
 }
 
 pub(super) fn detach(
     removed: On<Remove, ClInstances>,
-    proxies: Query<(&Proxy, Has<CulledOnDevice>), EvenDisabled>,
+    proxies: Query<Has<CulledOnDevice>, (With<Proxy>, EvenDisabled)>,
     mut commands: Commands,
 ) {
-    if let Ok((Proxy(material), is_culled_on_device)) = proxies.get(removed.entity) {
+    if let Ok(is_culled_on_device) = proxies.get(removed.entity) {
         let mut entity = commands.entity(removed.entity);
-        (material.remove)(&mut entity);
-        entity.try_remove::<(Mesh3d, NoAutomaticBatching, Proxy)>();
+        entity.queue_silenced(|entity: EntityWorldMut| dress(entity, None, None));
+        entity.queue_silenced(parts::dismantle).try_remove::<Proxy>();
         if is_culled_on_device {
             entity.try_remove::<(NoFrustumCulling, CulledOnDevice)>();
         }
@@ -71,7 +90,11 @@ pub(super) fn detach(
 pub(super) fn fit_bounds(
     stale: Query<
         (Entity, &Mesh3d),
-        (With<Proxy>, Without<NoAutoAabb>, Or<(Without<Aabb>, Changed<Mesh3d>, AssetChanged<Mesh3d>)>),
+        (
+            Or<(With<Proxy>, With<Part>)>,
+            Without<NoAutoAabb>,
+            Or<(Without<Aabb>, Changed<Mesh3d>, AssetChanged<Mesh3d>)>,
+        ),
     >,
     meshes: Res<Assets<Mesh>>,
     mut commands: Commands,

@@ -10,7 +10,7 @@ use bevy::{
 };
 use bytemuck::{Pod, Zeroable};
 
-use super::{crowd::Crowd, pipelines::VIEWS};
+use super::{crowd::Crowd, levels::Band, pipelines::VIEWS};
 
 type Planes = [Vec4; 6];
 
@@ -72,8 +72,10 @@ pub(super) struct Frusta {
     half_extents: Vec3,
     room: u32,
     range: Vec2,
+    level: Vec2,
     has_range: u32,
     range_uses_center: u32,
+    padding: UVec2,
     world_from_entity: Mat4,
     planes: [Planes; VIEWS],
     range_origins: [Vec4; VIEWS],
@@ -87,10 +89,9 @@ impl Frusta {
         if let Some(bounds) = crowd.bounds {
             (frusta.center, frusta.half_extents) = (bounds.center.into(), bounds.half_extents.into());
         }
-        if let Some(range) = &crowd.range {
-            frusta.range = Vec2::new(range.start_margin.start, range.end_margin.end.min(f32::MAX));
-            (frusta.has_range, frusta.range_uses_center) = (1, range.use_aabb.into());
-        }
+        (frusta.range, frusta.level) = (crowd.range_band.shown(), crowd.level_band.shown());
+        frusta.has_range = ([crowd.range_band, crowd.level_band] != [Band::EVERYWHERE; 2]).into();
+        frusta.range_uses_center = crowd.range_uses_center.into();
         let into_entity = world_from_entity.transpose();
         for (index, view) in views.iter().enumerate() {
             // Otherwise the planes stay zero, and nothing is behind them.

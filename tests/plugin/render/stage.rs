@@ -163,6 +163,7 @@ impl TestApp for Stage {
 }
 
 /// Linear colours, row after row.
+#[derive(Clone)]
 pub struct Picture {
     pub size: UVec2,
     pub pixels: Vec<Vec3>,
@@ -244,7 +245,9 @@ impl Stage {
         });
         self.until(|world| {
             let mut instances = world.query::<(&ClInstances, &InheritedVisibility)>();
+            let mut sprites = world.query::<(&ClSprites, &InheritedVisibility)>();
             instances.iter(world).all(|(instances, visibility)| instances.is_drawn() || !visibility.get())
+                && sprites.iter(world).all(|(sprites, visibility)| sprites.is_drawn() || !visibility.get())
         });
         self.frames(3);
     }

@@ -32,7 +32,8 @@ const ALGORITHMS: &[(&str, &str)] = &[
 
 /// The other programs of `kernels`.
 const RENDERING: &[&str] = &[
-    "fields instances/pack",
+    "fields instances/pack instances/poses",
+    "fields instances/sprites",
     "fields particles/billboards",
     "fields particles/points",
     "fields sharing/indices",
@@ -53,7 +54,8 @@ const DECLARED: &[(&[&str], &str)] = &[
     ),
     (
         &["horde.cl"],
-        "typedef struct { float4 position, rotation, color; float2 velocity; float health, size; } Enemy;
+        "typedef struct { float4 position, rotation, color; float2 velocity; float health, size;
+            bcl_pose pose; uint bites; float2 padding; } Enemy;
         typedef struct { float2 position; ulong bites; } Player;
         typedef struct { bcl_entity enemy; ulong bites; } Death;
         typedef bcl_entity EnemyEntity;
@@ -76,7 +78,8 @@ const DECLARED: &[(&[&str], &str)] = &[
     (
         &["survivors.cl"],
         "typedef struct { float2 position; int health; uint kills; } Hero;
-        typedef struct { float2 position; float size, padding; } Enemy;
+        typedef struct { float4 rotation; float2 position; float size; uint is_alive;
+            bcl_pose pose; uchar color[4]; float2 padding; } Enemy;
         typedef struct { float2 position, heading; float size, padding; } Bullet;
         typedef struct { float2 walk, aim; } Controls;\n",
     ),
@@ -116,7 +119,7 @@ fn the_examples_compile() {
     for file in files(&path("assets"), ".cl") {
         let declared = DECLARED.iter().find(|(names, _)| names.iter().any(|name| file.ends_with(name)));
         let source = fs::read_to_string(&file).unwrap().replace("#include <bevy_opencl/types.h>", "");
-        let head = "#include <bevy_opencl/entity.h>\n#include <bevy_opencl/events.h>\n";
+        let head = "#include <bevy_opencl/entity.h>\n#include <bevy_opencl/events.h>\n#include <bevy_opencl/pose.h>\n";
         let text = [head, declared.map_or("", |(_, text)| text), &source].concat();
         check(&file.to_string_lossy(), &text, "");
     }

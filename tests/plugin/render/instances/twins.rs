@@ -83,6 +83,7 @@ pub fn instances_of<M: Material>(mesh: Handle<Mesh>, material: Handle<M>, buffer
         .with_colors(ClField::new::<LinearRgba>(buffer, offset_of!(Member, color)))
 }
 
+#[derive(Clone)]
 pub struct Twins {
     pub buffer: Entity,
     pub instances: Entity,
@@ -109,7 +110,11 @@ impl Twins {
             let mesh = Mesh3d(stage.world().add_asset(mesh));
             stage.spawn((mesh, MeshMaterial3d(material.clone()), member.transform(), ChildOf(parent)))
         };
-        Self { buffer, instances, parent, entities: members.iter().map(&mut spawn).collect(), last: None }
+        Self::of(buffer, instances, parent, members.iter().map(&mut spawn).collect())
+    }
+
+    pub fn of(buffer: Entity, instances: Entity, parent: Entity, entities: Vec<Entity>) -> Self {
+        Self { buffer, instances, parent, entities, last: None }
     }
 
     /// Gives both sides a component.

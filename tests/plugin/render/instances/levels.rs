@@ -1,0 +1,66 @@
+//! Levels of detail against entities that each have a `VisibilityRange`.
+
+use bevy::{
+    camera::{Viewport, visibility::VisibilityRange},
+    core_pipeline::prepass::DepthPrepass,
+    prelude::*,
+};
+use bevy_opencl::prelude::*;
+
+use super::{
+    cast::ranges,
+    twins::{Twins, brick, differences, facing_the_middle, landscape, members},
+};
+use crate::{
+    app::TestApp,
+    render::stage::{Way, run},
+};
+
+#[test]
+fn each_view_has_its_own_levels() {
+    run(module_path!(), "each_view_has_its_own_levels", Way::Vulkan, |stage| {
+        let (camera, sun) = landscape(stage);
+        stage.get::<DirectionalLight>(sun).shadow_maps_enabled = true;
+        let (all, margins) = (members(61), [8.0..11.0, 12.0..15.0]);
+        let meshes = [brick(), Sphere::new(0.9).mesh().uv(6, 4), Cone::new(0.8, 2.0).mesh().resolution(5).build()];
+        let [mut twins, middle, far] = meshes.each_ref().map(|mesh| Twins::new(stage, mesh, &all));
+        for (level, range) in [&twins, &middle, &far].into_iter().zip(ranges(&margins)) {
+            for &entity in &level.entities {
+                stage.world().entity_mut(entity).insert((range.clone(), ChildOf(twins.parent)));
+            }
+        }
+        stage.despawn([middle.instances, far.instances]);
+        let plain = stage.get::<ClInstances>(twins.instances).clone();
+        let [_, ball, cone] = meshes.map(|mesh| stage.world().add_asset::<Mesh>(mesh));
+        let [first, second] = margins;
+        stage
+            .world()
+            .entity_mut(twins.instances)
+            .insert(plain.clone().with_level(first, ball).with_level(second, cone));
+        twins.agree(stage, "three levels");
+
+        // Bevy's own would have holes, since such a prepass does not fade them.
+        let without_prepass = stage.shoot();
+        stage.world().entity_mut(camera).insert(DepthPrepass);
+        stage.warm_up();
+        assert!(differences(&stage.shoot(), &without_prepass) < 5);
+        stage.world().entity_mut(camera).remove::<DepthPrepass>();
+
+        let viewport = Some(Viewport { physical_size: UVec2::new(120, 100), ..default() });
+        let second = stage.camera((Camera3d::default(), facing_the_middle(-9.0, 4.0, -3.0)));
+        stage.world().entity_mut(second).insert(Camera { order: 1, viewport, ..default() });
+        twins.agree(stage, "a second camera");
+        stage.despawn([second]);
+
+        let end = VisibilityRange { start_margin: 0.0..0.0, end_margin: 15.0..17.0, use_aabb: false };
+        stage.world().entity_mut(twins.instances).insert(end.clone());
+        for &entity in &far.entities {
+            stage.get::<VisibilityRange>(entity).end_margin = end.end_margin.clone();
+        }
+        twins.agree(stage, "a range as well");
+
+        stage.world().entity_mut(twins.instances).insert(plain);
+        stage.frames(1);
+        assert!(stage.world().get::<Children>(twins.instances).is_none());
+    });
+}
