@@ -42,9 +42,10 @@ INLINE bool leads_to(uint4 before, uint4 now) {
 // One work-item packs one instance's pose, and after it that of the frame before.
 //
 //   times    a pose's times and blend between two ticks, or absent
-//   sizes    the number of instances, and how many `history` has from the frame before
+//   sizes    the number of instances, how many `history` has from the frame before, the rows that one takes, and
+//            which of those has its pose
 kernel void pack_poses(global const uint *poses, Field pose_field, global const uint *times, Field time_field,
-                       uint2 sizes, global uint4 *history, global uint4 *slot) {
+                       uint4 sizes, global uint4 *history, global uint4 *slot) {
     uint index = get_global_id(0);
     if (index >= sizes.x) return;
     global const uint *words = poses + START(pose_field) + (ulong)index * STRIDE(pose_field);
@@ -52,10 +53,10 @@ kernel void pack_poses(global const uint *poses, Field pose_field, global const 
     float3 between = read_field(times, time_field, index, (float4)(values, 0.0f)).xyz;
     if (all(fabs(between.xy - values.xy) <= LONGEST_STEP)) values = between;
 
-    uint4 header = slot[0], now = pack_pose(words[0], words[1], values), before = now;
+    uint4 now = pack_pose(words[0], words[1], values), before = now;
     if (index < sizes.y && leads_to(history[index], now)) before = history[index];
     history[index] = now;
-    global uint4 *rows = slot + 1 + (size_t)index * header.y + header.w;
+    global uint4 *rows = slot + 1 + (size_t)index * sizes.z + sizes.w;
     rows[0] = now;
     rows[1] = before;
 }

@@ -28,7 +28,9 @@ pub fn plugin() -> OpenClPlugin {
 /// The repository's assets. Tests run from its root.
 pub fn assets() -> AssetPlugin {
     let file_path = std::env::current_dir().unwrap().join("assets").to_string_lossy().into_owned();
-    AssetPlugin { file_path, watch_for_changes_override: Some(false), ..default() }
+    // A test can load a file of its own with `override_unapproved`.
+    let unapproved_path_mode = bevy::asset::UnapprovedPathMode::Deny;
+    AssetPlugin { file_path, unapproved_path_mode, watch_for_changes_override: Some(false), ..default() }
 }
 
 /// An `App` with no renderer, which has OpenCL or fails the test.

@@ -288,7 +288,7 @@ fn launch(
     // SAFETY: these are the kernel's arguments in order, each field has `len` values, and the slot has room.
     unsafe { kernels.launch(queue, "pack_instances", args, size) }?;
     if fields.poses.is_present() {
-        history.pack((queue, kernels), fields.poses(), fields.len, slot)?;
+        history.pack((queue, kernels), fields.poses(), (fields.len, stride, pose_row), slot)?;
     }
     Ok(())
 }

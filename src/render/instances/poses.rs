@@ -89,17 +89,17 @@ impl History {
         Ok(self.rows.insert(Buffer::uninitialised(context, len + len / 8)?).clone())
     }
 
-    /// Adds the poses to `slot`, where `pack_instances` has put `len` instances. `fields` are the poses, and their
+    /// Adds the poses to `slot`, where `pack_instances` has put `len` instances of `stride` rows. `fields` are the poses, and their
     /// interpolated times if they have those.
     pub fn pack(
         &mut self,
         (queue, kernels): (&Queue, &mut Kernels),
         fields: [&Field; 2],
-        len: usize,
+        (len, stride, pose_row): (usize, u32, u32),
         slot: &Buffer<u8>,
     ) -> Result<()> {
         let rows = self.rows_for(queue.context(), len)?;
-        let sizes = UVec2::new(len as u32, std::mem::take(&mut self.known));
+        let sizes = UVec4::new(len as u32, std::mem::take(&mut self.known), stride, pose_row);
         let args = fields.into_iter().flat_map(|field| field.args(fields[0]));
         let (args, size) = (args.chain([Arg::value(&sizes), (&rows).into(), slot.into()]), kernels.at_least(len));
         // SAFETY: these are the kernel's arguments in order. The fields and the history have `len` values, and the

@@ -49,6 +49,11 @@ fn each_view_has_its_own_levels() {
         let viewport = Some(Viewport { physical_size: UVec2::new(120, 100), ..default() });
         let second = stage.camera((Camera3d::default(), facing_the_middle(-9.0, 4.0, -3.0)));
         stage.world().entity_mut(second).insert(Camera { order: 1, viewport, ..default() });
+        stage.warm_up();
+        let both = stage.shoot();
+        both.check(0, |x, y| if x < 120 && y < 100 { both.at(x, y) } else { without_prepass.at(x, y) });
+        // With two cameras, Bevy's own lose some of their shadows.
+        stage.get::<DirectionalLight>(sun).shadow_maps_enabled = false;
         twins.agree(stage, "a second camera");
         stage.despawn([second]);
 

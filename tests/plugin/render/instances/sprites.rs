@@ -35,7 +35,7 @@ struct Bat {
 fn bats() -> Vec<Bat> {
     let mut rng = fastrand::Rng::with_seed(28);
     let mut draw = || Vec3::new(rng.f32(), rng.f32(), rng.f32());
-    let bat = |index| Bat {
+    let bat = |index: u32| Bat {
         color: LinearRgba::from_vec3(draw() * 0.8 + 0.2).with_alpha(0.8),
         position: (draw() - 0.5) * Vec3::new(120.0, 80.0, 1.0),
         angle: 6.0 * draw().x,
