@@ -47,6 +47,7 @@ fn seek(clock: Res<Clock>, mut players: Query<(&Phase, &mut AnimationPlayer)>) {
 }
 
 fn spawn_players(scene: &mut Scene, homes: &[Vec4], size: f32) -> Outcome<()> {
+    imp::register_scene_types(scene.screen.world());
     let model = load_imp(scene);
     scene.screen.app.add_systems(Update, seek.after(bob));
     scene.screen.until(|world| world.resource::<AssetServer>().is_loaded_with_dependencies(&model))?;

@@ -37,6 +37,23 @@ pub fn crowd(
     imps.with_model_level(first, middle).with_model_level(second, far)
 }
 
+/// Lets an imp be spawned as an ordinary scene. A game has Bevy's feature `reflect_auto_register` for that.
+pub fn register_scene_types(world: &World) {
+    use bevy::{
+        animation::{AnimatedBy, AnimationTargetId},
+        camera::{
+            primitives::Aabb,
+            visibility::{DynamicSkinnedMeshBounds, VisibilityClass},
+        },
+        mesh::skinning::SkinnedMesh,
+    };
+    let mut types = world.resource::<AppTypeRegistry>().write();
+    types.register::<(Name, ChildOf, Children, Transform, GlobalTransform, TransformTreeChanged)>();
+    types.register::<(Visibility, InheritedVisibility, ViewVisibility, VisibilityClass, Aabb)>();
+    types.register::<(Mesh3d, MeshMaterial3d<StandardMaterial>, SkinnedMesh, DynamicSkinnedMeshBounds)>();
+    types.register::<(AnimationPlayer, AnimatedBy, AnimationTargetId)>();
+}
+
 /// A glTF file.
 #[derive(Default)]
 pub struct File {

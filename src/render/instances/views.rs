@@ -3,7 +3,7 @@
 use bevy::{
     camera::primitives::Frustum,
     ecs::system::SystemParam,
-    pbr::ShadowView,
+    pbr::{ExtractedDirectionalLight, LightEntity, ShadowView},
     platform::collections::HashMap,
     prelude::*,
     render::view::{ExtractedView, RenderShadowLodOrigin, RetainedViewEntity},
@@ -13,6 +13,11 @@ use bytemuck::{Pod, Zeroable};
 use super::{crowd::Crowd, levels::Band, pipelines::VIEWS};
 
 type Planes = [Vec4; 6];
+
+const NEAR_PLANE: usize = 4;
+const FAR_PLANE: usize = 5;
+/// How far round a point a shadow's filter reads, at most.
+const FILTER_TEXELS: f32 = 12.0;
 
 /// A camera, or one face or cascade of a shadow map. All of it is in the world's space.
 #[derive(Clone, Copy)]
@@ -28,27 +33,48 @@ pub(super) struct View {
 
 #[derive(SystemParam)]
 pub(super) struct Views<'w, 's> {
-    all: Query<'w, 's, (&'static ExtractedView, &'static Frustum, Has<ShadowView>)>,
+    all: Query<'w, 's, (&'static ExtractedView, &'static Frustum, Has<ShadowView>, Option<&'static LightEntity>)>,
+    suns: Query<'w, 's, &'static ExtractedDirectionalLight>,
     shadow_origin: Option<Res<'w, RenderShadowLodOrigin>>,
 }
 
 impl Views<'_, '_> {
     pub fn by_id(&self) -> HashMap<RetainedViewEntity, View> {
         let mut views = HashMap::new();
-        for (view, frustum, is_shadow) in &self.all {
+        for (view, frustum, is_shadow, light) in &self.all {
             let (id, view_z) = (view.retained_view_entity, view.world_from_view.to_matrix().inverse().row(2));
-            let range_origin = if is_shadow { self.shadow_origin(id) } else { None };
-            let range_origin = range_origin.unwrap_or(view.world_from_view.translation());
-            views.insert(id, View { id, is_shadow, planes: planes(frustum, is_shadow), range_origin, view_z });
+            let (mut planes, mut range_origin) = (planes(frustum, is_shadow), view.world_from_view.translation());
+            // A cascade goes by its camera, and other shadows by a point that all cameras share.
+            if let Some(camera) = is_shadow.then(|| self.camera_of(id)).flatten() {
+                range_origin = camera.translation();
+                planes[NEAR_PLANE] = self.cascade_end(view, light, camera).unwrap_or(planes[NEAR_PLANE]);
+            } else if let Some(origin) = self.shadow_origin.as_ref().filter(|_| is_shadow) {
+                range_origin = origin.0;
+            }
+            views.insert(id, View { id, is_shadow, planes, range_origin, view_z });
         }
         views
     }
 
-    /// A cascade goes by its camera, and other shadows by a point that all cameras share.
-    fn shadow_origin(&self, shadow: RetainedViewEntity) -> Option<Vec3> {
-        let mut cameras = self.all.iter().filter(|(.., is_shadow)| !is_shadow).map(|(view, ..)| view);
-        let camera = cameras.find(|view| view.retained_view_entity.main_entity == shadow.auxiliary_entity);
-        camera.map(|view| view.world_from_view.translation()).or(self.shadow_origin.as_ref().map(|origin| origin.0))
+    fn camera_of(&self, shadow: RetainedViewEntity) -> Option<&GlobalTransform> {
+        let mut cameras = self.all.iter().filter(|(_, _, is_shadow, _)| !is_shadow).map(|(view, ..)| view);
+        Some(&cameras.find(|view| view.retained_view_entity.main_entity == shadow.auxiliary_entity)?.world_from_view)
+    }
+
+    /// A cascade serves its camera up to some depth, but its map covers far more. Where the light goes away from the
+    /// camera, nothing beyond that depth shades anything before it. Returns the plane that cuts it off.
+    fn cascade_end(&self, view: &ExtractedView, light: Option<&LightEntity>, camera: &GlobalTransform) -> Option<Vec4> {
+        let &LightEntity::Directional { light_entity, cascade_index } = light? else { return None };
+        let sun = self.suns.get(light_entity).ok().filter(|sun| sun.soft_shadow_size.is_none())?;
+        // Times a point, this gives how far behind the camera that is.
+        let behind = camera.to_matrix().inverse().row(2);
+        if behind.xyz().dot(*sun.transform.forward()) > 0.0 {
+            return None;
+        }
+        let texel = 2.0 / (view.clip_from_view.x_axis.x * view.viewport.z as f32);
+        let margin = texel * (FILTER_TEXELS + sun.shadow_normal_bias.abs()) + sun.shadow_depth_bias.abs();
+        let depth = sun.cascade_shadow_config.bounds.get(cascade_index)? + margin * behind.xyz().length();
+        Some(behind + Vec4::W * depth).filter(|plane| plane.is_finite())
     }
 }
 
@@ -58,7 +84,7 @@ fn planes(frustum: &Frustum, is_shadow: bool) -> Planes {
         frustum.half_spaces.map(|side| side.normal_d()).map(|it| if it.is_finite() { it } else { Vec4::W });
     if !is_shadow {
         // Bevy's cameras see past their far plane.
-        planes[5] = Vec4::W;
+        planes[FAR_PLANE] = Vec4::W;
     }
     planes
 }

@@ -7,7 +7,7 @@ use bevy_opencl::prelude::*;
 use tempfile::TempDir;
 
 use super::{
-    imp::File,
+    imp::{self, File},
     twins::{Member, Twins},
 };
 use crate::{app::TestApp, render::stage::Stage};
@@ -16,6 +16,8 @@ pub const WALK: u32 = 0;
 pub const ATTACK: u32 = 1;
 pub const FALL: u32 = 2;
 const DURATIONS: [f32; 3] = [0.8, 0.6, 0.7];
+/// Between two samples an instance goes straight, and Bevy's joints in an arc. This is 0.2% of the view.
+const MISSES: usize = 77;
 
 /// Saves `file`, and begins to load it.
 pub fn load(stage: &mut Stage, folder: &TempDir, name: &str, file: &File) -> Handle<Gltf> {
@@ -54,6 +56,7 @@ impl Cast {
         levels: &[(Handle<Gltf>, VisibilityRange)],
         instances: impl FnOnce(ClField) -> ClInstances,
     ) -> Self {
+        imp::register_scene_types(stage.world());
         let place = Transform::from_xyz(0.3, -1.0, -0.5).with_rotation(Quat::from_rotation_y(0.4));
         let buffer = stage.spawn(ClBuffer::from_slice(members));
         let poses = stage.spawn(ClBuffer::zeroed::<ClPose>(members.len()));
@@ -91,7 +94,9 @@ impl Cast {
                 }
             }
         }
-        Self { twins: Twins::of(buffer, instances, parent, meshes), poses, players, nodes, rest }
+        let mut twins = Twins::of(buffer, instances, parent, meshes);
+        twins.misses = MISSES;
+        Self { twins, poses, players, nodes, rest }
     }
 
     /// Gives each member the pose for its index, on both sides.

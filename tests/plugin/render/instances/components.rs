@@ -76,6 +76,10 @@ fn tags_glass_and_blending() {
         twins.agree(stage, "a material that reads the matrices");
         twins.insert(stage, MeshTag(2));
         twins.agree(stage, "a tag");
+        // Bevy would draw an entity that has two materials with either.
+        for &entity in &twins.entities {
+            stage.world().entity_mut(entity).remove::<MeshMaterial3d<Curious>>();
+        }
         let (base_color, alpha_mode) = (Color::WHITE.with_alpha(0.6), AlphaMode::Blend);
         twins.set_material(stage, StandardMaterial { base_color, alpha_mode, unlit: true, ..default() });
         twins.agree(stage, "blending");

@@ -26,6 +26,11 @@ use crate::{
     render::stage::{Picture, Stage, Way, run, run_with},
 };
 
+/// Nodes of the imp's file.
+const BODY: usize = 20;
+const CLUB: usize = 21;
+const ROOT: usize = 22;
+
 /// Some are mirrored or stretched, and some reach into the view from outside.
 fn giants() -> Vec<Member> {
     members(13).into_iter().map(|member| Member { scale: member.scale * 4.0, ..member }).collect()
@@ -56,18 +61,28 @@ fn models_look_as_under_an_animation_player() {
     run_with(module_path!(), "models_look_as_under_an_animation_player", Way::Vulkan, materials::plugin, |stage| {
         let ((camera, sun), folder) = (landscape(stage), tempdir().unwrap());
         stage.get::<DirectionalLight>(sun).shadow_maps_enabled = true;
-        let (sides, margins) = ([7, 5, 3], [9.0..12.0, 14.0..14.0]);
-        let models = sides.map(|sides| load(stage, &folder, &format!("{sides}.glb"), &File::imp(sides)));
-        let bare = load(stage, &folder, "bare.glb", &without(File::imp(3), "animations"));
+        // Bevy would choose the level of a club by where the club is.
+        let unarmed = |sides| {
+            let mut file = File::imp(sides);
+            file.json["nodes"][CLUB].as_object_mut().unwrap().remove("mesh");
+            file
+        };
+        let models = [7, 4, 3].map(|sides| load(stage, &folder, &format!("{sides}.glb"), &unarmed(sides)));
+        let (bare, margins) = (without(unarmed(3), "animations"), [9.0..12.0, 14.0..14.0]);
+        let bare = load(stage, &folder, "bare.glb", &bare);
         let levels = Vec::from_iter(models.clone().into_iter().zip(ranges(&margins)));
-        let [near, middle, _] = models;
         let mut cast = Cast::new(stage, &giants(), &levels, |positions| {
-            let [first, second] = margins;
+            let ([near, middle, _], [first, second]) = (models, margins);
             ClInstances::model(near, positions).with_model_level(first, middle).with_model_level(second, bare)
         });
-
-        cast.agree(stage, "a walk", walking);
+        cast.agree(stage, "three levels", walking);
         assert_eq!(allocations(stage, "OpenCL clips").len(), 1, "the levels share their clips");
+        stage.despawn([cast.twins.instances, cast.twins.parent]);
+
+        let model = load(stage, &folder, "imp.glb", &File::imp(7));
+        let levels = [(model.clone(), ranges(&[]).remove(0))];
+        let mut cast = Cast::new(stage, &giants(), &levels, |positions| ClInstances::model(model, positions));
+        cast.agree(stage, "a walk", walking);
         cast.agree(stage, "before the start and past the end", |it| ClPose::new(ATTACK, 0.93 * it as f32 - 5.0));
         cast.agree(stage, "once", |it| ClPose::new(FALL | ClPose::ONCE, 0.113 * it as f32 - 0.2));
         let nonsense = [(3, 0.3), (u32::MAX, 0.3), (0x10001, 0.3), (WALK, f32::NAN), (FALL, f32::INFINITY)];
@@ -228,7 +243,7 @@ fn a_mistake_gives_the_rest_pose_or_one_failure() {
         let rest = shoot_pose(stage, poses, ClPose::new(3, 0.0));
         assert!(differences(&rest, &shoot_pose(stage, poses, ClPose::new(ATTACK, 0.25))) > 200);
         let mut statue = without(without(unlit_imp(), "skins"), "animations");
-        statue.json["nodes"][20].as_object_mut().unwrap().remove("skin");
+        statue.json["nodes"][BODY].as_object_mut().unwrap().remove("skin");
         let statue = load(stage, &folder, "statue.glb", &statue);
         stage.get::<ClInstances>(imp).set_model(statue);
         stage.warm_up();
@@ -236,7 +251,7 @@ fn a_mistake_gives_the_rest_pose_or_one_failure() {
         stage.despawn([imp]);
 
         let mut renamed = unlit_imp();
-        renamed.json["nodes"][22]["name"] = json!("imp.001");
+        renamed.json["nodes"][ROOT]["name"] = json!("imp.001");
         let renamed = load(stage, &folder, "renamed.glb", &renamed);
         let empty = load(stage, &folder, "empty.glb", &without(without(unlit_imp(), "scenes"), "scene"));
         let broken = load(stage, &folder, "broken.glb", &File::default());

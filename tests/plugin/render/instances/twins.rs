@@ -89,6 +89,8 @@ pub struct Twins {
     pub instances: Entity,
     pub parent: Entity,
     pub entities: Vec<Entity>,
+    /// How many pixels may differ.
+    pub misses: usize,
     last: Option<Picture>,
 }
 
@@ -114,7 +116,7 @@ impl Twins {
     }
 
     pub fn of(buffer: Entity, instances: Entity, parent: Entity, entities: Vec<Entity>) -> Self {
-        Self { buffer, instances, parent, entities, last: None }
+        Self { buffer, instances, parent, entities, misses: MISSES, last: None }
     }
 
     /// Gives both sides a component.
@@ -161,8 +163,8 @@ impl Twins {
         });
         let (wrong, changed) = (differences(&seen, &wanted), self.last.as_ref().map(|last| differences(&seen, last)));
         eprintln!("{case}: {wrong} pixels differ between the sides, and {changed:?} from the picture before");
-        assert!(wrong <= MISSES, "{case}: {:?} differs from {:?}", seen.save(), wanted.save());
-        assert!(changed.is_none_or(|changed| changed > 5 * MISSES), "{case}: it has no effect");
+        assert!(wrong <= self.misses, "{case}: {:?} differs from {:?}", seen.save(), wanted.save());
+        assert!(changed.is_none_or(|changed| changed > 5 * self.misses), "{case}: it has no effect");
         self.last = Some(seen);
     }
 
