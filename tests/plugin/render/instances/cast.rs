@@ -16,8 +16,6 @@ pub const WALK: u32 = 0;
 pub const ATTACK: u32 = 1;
 pub const FALL: u32 = 2;
 const DURATIONS: [f32; 3] = [0.8, 0.6, 0.7];
-/// Between two samples an instance goes straight, and Bevy's joints in an arc. This is 0.2% of the view.
-const MISSES: usize = 77;
 
 /// Saves `file`, and begins to load it.
 pub fn load(stage: &mut Stage, folder: &TempDir, name: &str, file: &File) -> Handle<Gltf> {
@@ -94,9 +92,7 @@ impl Cast {
                 }
             }
         }
-        let mut twins = Twins::of(buffer, instances, parent, meshes);
-        twins.misses = MISSES;
-        Self { twins, poses, players, nodes, rest }
+        Self { twins: Twins::of(buffer, instances, parent, meshes), poses, players, nodes, rest }
     }
 
     /// Gives each member the pose for its index, on both sides.

@@ -31,6 +31,9 @@ const BODY: usize = 20;
 const CLUB: usize = 21;
 const ROOT: usize = 22;
 
+/// Between two samples an instance goes straight, and Bevy's joints in an arc. This is 0.5% of the view.
+const MISSES_BETWEEN_SAMPLES: usize = 192;
+
 /// Some are mirrored or stretched, and some reach into the view from outside.
 fn giants() -> Vec<Member> {
     members(13).into_iter().map(|member| Member { scale: member.scale * 4.0, ..member }).collect()
@@ -43,6 +46,11 @@ fn without(mut file: File, key: &str) -> File {
 
 fn walking(index: usize) -> ClPose {
     ClPose::new(WALK, 0.137 * index as f32)
+}
+
+fn on_samples(pose: ClPose) -> ClPose {
+    let [time, other_time] = [pose.time, pose.other_time].map(|time| (time * 60.0).round() / 60.0);
+    ClPose { time, other_time, ..pose }
 }
 
 fn blending(index: usize) -> ClPose {
@@ -75,13 +83,15 @@ fn models_look_as_under_an_animation_player() {
             let ([near, middle, _], [first, second]) = (models, margins);
             ClInstances::model(near, positions).with_model_level(first, middle).with_model_level(second, bare)
         });
-        cast.agree(stage, "three levels", walking);
+        cast.agree(stage, "three levels", |it| on_samples(walking(it)));
         assert_eq!(allocations(stage, "OpenCL clips").len(), 1, "the levels share their clips");
         stage.despawn([cast.twins.instances, cast.twins.parent]);
 
         let model = load(stage, &folder, "imp.glb", &File::imp(7));
         let levels = [(model.clone(), ranges(&[]).remove(0))];
         let mut cast = Cast::new(stage, &giants(), &levels, |positions| ClInstances::model(model, positions));
+        cast.agree(stage, "blends of samples", |it| on_samples(blending(it)));
+        cast.twins.misses = MISSES_BETWEEN_SAMPLES;
         cast.agree(stage, "a walk", walking);
         cast.agree(stage, "before the start and past the end", |it| ClPose::new(ATTACK, 0.93 * it as f32 - 5.0));
         cast.agree(stage, "once", |it| ClPose::new(FALL | ClPose::ONCE, 0.113 * it as f32 - 0.2));
