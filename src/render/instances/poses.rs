@@ -73,7 +73,7 @@ pub(super) struct History {
 }
 
 impl History {
-    /// Whether `fields` are as in the frame before. The first such frame has to be sent too, since its motion has ended.
+    /// Whether `fields` are as in the frame before. The first such frame is sent too, since its motion has ended.
     pub fn is_still(&mut self, fields: [&Field; 2]) -> bool {
         let stamps = Some(fields.map(Field::stamp));
         let is_still = self.stamps == stamps;
