@@ -81,7 +81,8 @@ kernel void chase(global Enemy *enemies, global Hero *hero, global const bcl_wor
         enemy.position = bcl_move_and_slide(world, place, RADIUS, motion).position.xz;
         facing = flow.direction;
     }
-    if (clip == ATTACK && fmod(enemy.pose.time + 0.25f * ATTACK_SECONDS, ATTACK_SECONDS) < dt) atomic_dec(&hero->health);
+    bool lands_blow = fmod(enemy.pose.time + 0.25f * ATTACK_SECONDS, ATTACK_SECONDS) < dt;
+    if (clip == ATTACK && lands_blow) atomic_dec(&hero->health);
     if (clip != FALL) {
         bcl_quat wanted = bcl_quat_from_axis_angle((float3)(0.0f, 1.0f, 0.0f), atan2(facing.x, facing.z));
         enemy.rotation = enemy.size < 1.0f ? wanted : bcl_quat_slerp(enemy.rotation, wanted, 10.0f * dt);

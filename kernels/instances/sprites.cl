@@ -31,7 +31,9 @@ kernel void pack_sprites(PARTICLES, global const uint *rotations, Field rotation
     }
     if (place >= capacity) return;
     uint index = settings.y ? order[place] : place, cell = settings.x;
-    if (LANES(index_field) != ABSENT) cell = min(indices[START(index_field) + (ulong)index * STRIDE(index_field)], cell);
+    if (LANES(index_field) != ABSENT) {
+        cell = min(indices[START(index_field) + (ulong)index * STRIDE(index_field)], cell);
+    }
     float2 scale = read_field(scales, scale_field, index, 1.0f).xy;
     if (LANES(scale_field) == 1) scale = scale.xx;
     float angle = read_field(rotations, rotation_field, index, 0.0f).x;

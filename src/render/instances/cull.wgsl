@@ -73,7 +73,8 @@ fn views_that_see(index: u32) -> u32 {
     );
     var views = 0u;
     for (var view = 0u; view < frusta.views; view++) {
-        if frusta.has_range != 0u && !(is_within(frusta.range, measured, view) && is_within(frusta.level, origin, view)) {
+        if frusta.has_range != 0u
+            && !(is_within(frusta.range, measured, view) && is_within(frusta.level, origin, view)) {
             continue;
         }
         var depth = 0.0;

@@ -89,8 +89,8 @@ impl History {
         Ok(self.rows.insert(Buffer::uninitialised(context, len + len / 8)?).clone())
     }
 
-    /// Adds the poses to `slot`, where `pack_instances` has put `len` instances of `stride` rows. `fields` are the poses, and their
-    /// interpolated times if they have those.
+    /// Adds the poses to `slot`, where `pack_instances` has put `len` instances of `stride` rows. `fields` are the
+    /// poses, and their interpolated times if they have those.
     pub fn pack(
         &mut self,
         (queue, kernels): (&Queue, &mut Kernels),

@@ -168,7 +168,9 @@ fn meshes(stage: &mut Stage) -> usize {
 
 const PLAY: &str = "
 #include <bevy_opencl/pose.h>
-kernel void play(global bcl_pose *poses) { poses[0] = bcl_advance_pose(bcl_play(poses[0], 2 | BCL_ONCE), 0.125f, 0.5f); }";
+kernel void play(global bcl_pose *poses) {
+    poses[0] = bcl_advance_pose(bcl_play(poses[0], 2 | BCL_ONCE), 0.125f, 0.5f);
+}";
 
 #[test]
 fn a_model_follows_kernels_and_changes_on_the_built_in_device() {
