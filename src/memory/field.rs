@@ -103,6 +103,15 @@ impl ClField {
         self.locate(element, || self.source.entity.to_string())
     }
 
+    /// The `V` that lies `offset` bytes into this field, which is a `T`.
+    #[cfg(feature = "pbr")]
+    pub(crate) fn part<T: Pod, V: Pod>(self, offset: usize) -> Self {
+        let value = ElementType::of::<V> as fn() -> _;
+        let outer = self.member.unwrap_or(Member { whole: Some(ElementType::of::<T>), value, offset: Some(0) });
+        let offset = outer.offset.map(|start| start.saturating_add(offset));
+        Self { member: Some(Member { value, offset, ..outer }), ..self }
+    }
+
     pub(crate) fn find(self, slots: &Slots) -> Result<FieldValues> {
         let buffer = slots.buffer(self.source)?;
         let (element, offset) = self.locate(buffer.element, || slots.label(self.source.entity).to_string())?;

@@ -83,11 +83,14 @@ pub fn instances_of<M: Material>(mesh: Handle<Mesh>, material: Handle<M>, buffer
         .with_colors(ClField::new::<LinearRgba>(buffer, offset_of!(Member, color)))
 }
 
+#[derive(Clone)]
 pub struct Twins {
     pub buffer: Entity,
     pub instances: Entity,
     pub parent: Entity,
     pub entities: Vec<Entity>,
+    /// How many pixels may differ.
+    pub misses: usize,
     last: Option<Picture>,
 }
 
@@ -109,7 +112,11 @@ impl Twins {
             let mesh = Mesh3d(stage.world().add_asset(mesh));
             stage.spawn((mesh, MeshMaterial3d(material.clone()), member.transform(), ChildOf(parent)))
         };
-        Self { buffer, instances, parent, entities: members.iter().map(&mut spawn).collect(), last: None }
+        Self::of(buffer, instances, parent, members.iter().map(&mut spawn).collect())
+    }
+
+    pub fn of(buffer: Entity, instances: Entity, parent: Entity, entities: Vec<Entity>) -> Self {
+        Self { buffer, instances, parent, entities, misses: MISSES, last: None }
     }
 
     /// Gives both sides a component.
@@ -156,8 +163,8 @@ impl Twins {
         });
         let (wrong, changed) = (differences(&seen, &wanted), self.last.as_ref().map(|last| differences(&seen, last)));
         eprintln!("{case}: {wrong} pixels differ between the sides, and {changed:?} from the picture before");
-        assert!(wrong <= MISSES, "{case}: {:?} differs from {:?}", seen.save(), wanted.save());
-        assert!(changed.is_none_or(|changed| changed > 5 * MISSES), "{case}: it has no effect");
+        assert!(wrong <= self.misses, "{case}: {:?} differs from {:?}", seen.save(), wanted.save());
+        assert!(changed.is_none_or(|changed| changed > 5 * self.misses), "{case}: it has no effect");
         self.last = Some(seen);
     }
 
