@@ -27,7 +27,7 @@ const GRID: UVec2 = UVec2::splat(8);
 const NIGHT: Color = Color::srgb(0.07, 0.09, 0.16);
 
 fn main() -> AppExit {
-    let options = Options::parse();
+    let options = Options::parse_from(common::arguments());
     common::app("Effects", UVec2::new(16, 9) * options.size / 16, options.common.clone())
         .insert_resource(options)
         .insert_resource(ClearColor(NIGHT))

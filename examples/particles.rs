@@ -68,7 +68,7 @@ struct Swarm {
 struct Restart(Vec<picture::Pixel>);
 
 fn main() -> AppExit {
-    let Options { count, mode, picture, common } = Options::parse();
+    let Options { count, mode, picture, common } = Options::parse_from(common::arguments());
     let size = UVec2::new(1000, 800);
     let pixels = match picture.map(|path| picture::read(&path, size.as_vec2())).transpose() {
         Ok(pixels) => pixels.unwrap_or_default(),

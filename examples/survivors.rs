@@ -64,7 +64,7 @@ struct Controls {
 struct Round;
 
 fn main() -> AppExit {
-    let options = Options::parse();
+    let options = Options::parse_from(common::arguments());
     common::app("Survivors", UVec2::new(1280, 720), options.common.clone())
         .add_plugins((ClMirrorPlugin::<Hero>::default(), ClResourcePlugin::<Controls>::default()))
         .add_plugins(ClTypePlugin::default().declare::<Enemy>().declare::<Bullet>())

@@ -44,6 +44,18 @@ pub struct Cursor {
     pub area: Vec2,
 }
 
+/// The command line. A web page has it in its address, as in `?--count=1000&--mode=points`.
+pub fn arguments() -> Vec<std::ffi::OsString> {
+    cfg_select! {
+        target_family = "wasm" => {
+            let query = web_sys::window().and_then(|window| window.location().search().ok()).unwrap_or_default();
+            let flags = query.split(['?', '&']).filter(|flag| !flag.is_empty());
+            ["page"].into_iter().chain(flags).map(Into::into).collect()
+        }
+        _ => std::env::args_os().collect(),
+    }
+}
+
 /// An `App` with Bevy's plugins and OpenCL. It ends with a message if there is no OpenCL.
 pub fn app(title: &str, size: UVec2, options: Options) -> App {
     let backend = Backend::from_env();

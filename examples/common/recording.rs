@@ -1,9 +1,8 @@
 //! `--frames` and `--screenshot`: a run of a set length, which starts when everything is built.
 
-use std::time::Instant;
-
 use bevy::{
     camera::RenderTarget,
+    platform::time::Instant,
     prelude::*,
     render::{
         renderer::RenderAdapterInfo,
@@ -61,7 +60,7 @@ fn record(
     if recording.frames != wanted.saturating_add(WARM_UP) {
         return;
     }
-    println!(
+    let summary = format!(
         "device=\"{}\" backend={} route={} host_bytes={} ms_per_frame={:.3}",
         context.device().name(),
         adapter.backend,
@@ -69,6 +68,12 @@ fn record(
         sharing.host_bytes(),
         recording.start.elapsed().as_secs_f64() * 1e3 / f64::from(wanted)
     );
+    if cfg!(target_family = "wasm") {
+        // A page has no terminal, and its picture is to stay.
+        info!("{summary}");
+        return time.pause();
+    }
+    println!("{summary}");
     let Some(path) = recording.options.screenshot.clone() else {
         commands.write_message(AppExit::Success);
         return;

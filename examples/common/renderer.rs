@@ -82,6 +82,10 @@ pub fn plugins(backend: Backend, window: Option<Window>) -> PluginGroupBuilder {
         (compute.min_threads, compute.max_threads) = (0, 0);
         plugins = plugins.set(pools).disable::<bevy::render::pipelined_rendering::PipelinedRenderingPlugin>();
     }
+    if cfg!(target_family = "wasm") {
+        // Each `.meta` file that the server lacks would be an error in the console.
+        plugins = plugins.set(AssetPlugin { meta_check: bevy::asset::AssetMetaCheck::Never, ..default() });
+    }
     plugins.set(WindowPlugin { primary_window: window, exit_condition, ..default() })
 }
 

@@ -1,8 +1,6 @@
 //! The keys, the wheel, dropped pictures, and the overlay.
 
-use std::time::Instant;
-
-use bevy::{diagnostic::DiagnosticsStore, input::mouse::MouseWheel, prelude::*};
+use bevy::{diagnostic::DiagnosticsStore, input::mouse::MouseWheel, platform::time::Instant, prelude::*};
 use bevy_opencl::prelude::*;
 
 use super::{Cursor, Mode, Restart, Settings, picture};

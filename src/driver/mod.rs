@@ -85,7 +85,7 @@ pub use sys::error::{ClError, ClErrorKind};
 
 pub(crate) use context::reports::{KernelFault, launching_for};
 pub(crate) use device::choose::driver_or_builtin;
-#[cfg(all(feature = "render", not(target_vendor = "apple")))]
+#[cfg(all(feature = "render", not(any(target_vendor = "apple", target_family = "wasm"))))]
 pub(crate) use interop::external::{ExternalHandle, HandleType};
 pub(crate) use memory::{
     buffer::within,
@@ -98,6 +98,8 @@ pub(crate) use program::{
 };
 pub(crate) use queue::staging::Staging;
 pub(crate) use sys::{
+    browser::{IS_BROWSER, run_later},
+    cl,
     error::{Result, fail},
     lock,
 };
@@ -105,4 +107,5 @@ pub(crate) use sys::{
 pub(crate) use {
     device::identity::{Identity, Likeness},
     queue::host_buffer::HostBuffer,
+    sys::browser::cannot_wait,
 };

@@ -38,6 +38,7 @@ pages! {
     interop = "interop.md",
     migrating = "migrating.md",
     shipping = "shipping.md",
+    web = "web.md",
     builtin_device = "builtin-device.md",
     compiler = "compiler.md",
     cli = "cli.md",

@@ -32,13 +32,16 @@ pub(crate) struct Origin {
 pub(crate) enum Delivery {
     /// In the first frame that starts after it has finished.
     Later,
-    /// At the end of its `Enqueue`, which waits for it.
+    /// At the end of its `Enqueue`, which waits for it. In a browser, before the next tick.
     Blocking,
     /// The same, and it brings the events of the main queue along.
     Mirror,
     /// With a mirror, or else later.
     Events,
 }
+
+/// Mirrors come first, so that all observers find the components current.
+const AWAITED: [Delivery; 3] = [Delivery::Mirror, Delivery::Blocking, Delivery::Events];
 
 type Deliver = Box<dyn FnOnce(&mut World, Arrival) + Send + Sync>;
 type FollowUp = Box<dyn FnOnce(&[Staging]) -> Result<Option<Pending<Staging>>> + Send + Sync>;
@@ -92,11 +95,13 @@ struct InFlight {
     download: Download,
     /// How many were started before it.
     number: u64,
+    /// Whether the next tick is put off for it.
+    is_awaited: bool,
 }
 
 impl InFlight {
     fn is_running(&self) -> bool {
-        self.download.pending.last().is_some_and(|read| read.event().poll() == Ok(false))
+        self.download.pending.iter().rev().any(|read| read.event().poll() == Ok(false))
     }
 
     /// Waits for the reads, and starts any that follows. Returns whether none does.
@@ -133,7 +138,7 @@ pub(crate) struct Downloads {
 
 impl Downloads {
     pub fn add(&mut self, download: Download) {
-        self.in_flight.push_back(InFlight { download, number: self.started });
+        self.in_flight.push_back(InFlight { download, number: self.started, is_awaited: false });
         self.started += 1;
     }
 
@@ -149,7 +154,8 @@ impl Downloads {
         let (mut busy_queues, mut behind) = (Vec::new(), EntityHashSet::default());
         self.take(frame, |in_flight| {
             let (entity, queue) = (in_flight.download.owner.0, in_flight.download.queue);
-            let is_skipped = queue.is_some_and(|queue| busy_queues.contains(&queue)) || paused(entity);
+            let is_skipped =
+                queue.is_some_and(|queue| busy_queues.contains(&queue)) || paused(entity) || in_flight.is_awaited;
             let is_running = !is_skipped && in_flight.is_running();
             busy_queues.extend(queue.filter(|_| is_running));
             // One that has to wait for an earlier one of its entity can still start its second read.
@@ -162,20 +168,53 @@ impl Downloads {
         })
     }
 
-    /// Waits for the blocking ones, and for the earlier ones of the same passes. `takes_events` says whose events may
-    /// come with a mirror.
-    pub fn take_blocking(&mut self, frame: u64, takes_events: impl Fn(Entity) -> bool) -> Vec<Finished> {
+    /// The passes that have a blocking download, for each of [`AWAITED`]. `takes_events` says whose events may come
+    /// with a mirror.
+    fn awaited_passes(&self, takes_events: impl Fn(Entity) -> bool) -> [HashSet<(Entity, TypeId)>; 3] {
         let all = || self.in_flight.iter().map(|in_flight| &in_flight.download);
         let owners = |delivery| HashSet::<_>::from_iter(all().filter(|it| it.delivery == delivery).map(|it| it.owner));
-        // Mirrors come first, so that all observers find the components current.
-        let mut awaited = [Delivery::Mirror, Delivery::Blocking, Delivery::Events].map(owners);
+        let mut awaited = AWAITED.map(owners);
         let has_mirror = !awaited[0].is_empty();
         awaited[2].retain(|(entity, _)| has_mirror && takes_events(*entity));
+        awaited
+    }
+
+    /// Waits for the blocking ones, and for the earlier ones of the same passes.
+    pub fn take_blocking(&mut self, frame: u64, takes_events: impl Fn(Entity) -> bool) -> Vec<Finished> {
         let mut finished = Vec::new();
-        for owners in awaited {
+        for owners in self.awaited_passes(takes_events) {
             finished.extend(
                 self.take(frame, |it| Ok(owners.contains(&it.download.owner) && (it.advance()? || it.advance()?))),
             );
+        }
+        finished
+    }
+
+    /// For a browser, which cannot wait: marks those that [`Self::take_blocking`] would take.
+    pub fn await_blocking(&mut self, takes_events: impl Fn(Entity) -> bool) {
+        let passes = self.awaited_passes(takes_events);
+        for in_flight in &mut self.in_flight {
+            in_flight.is_awaited |= passes.iter().any(|owners| owners.contains(&in_flight.download.owner));
+        }
+    }
+
+    pub fn has_awaited(&self) -> bool {
+        self.in_flight.iter().any(|in_flight| in_flight.is_awaited)
+    }
+
+    /// Takes the marked ones together, once all have arrived. One that fails is taken at once.
+    pub fn take_awaited(&mut self, frame: u64) -> Vec<Finished> {
+        let mut have_arrived = true;
+        let mut finished = self.take(frame, |in_flight| {
+            if in_flight.is_awaited {
+                have_arrived &= !in_flight.is_running() && in_flight.advance()?;
+            }
+            Ok(false)
+        });
+        if have_arrived {
+            finished.extend(self.take(frame, |it| Ok(it.is_awaited && it.download.delivery == Delivery::Mirror)));
+            finished.extend(self.take(frame, |it| Ok(it.is_awaited && it.download.delivery != Delivery::Events)));
+            finished.extend(self.take(frame, |it| Ok(it.is_awaited)));
         }
         finished
     }

@@ -70,7 +70,7 @@ impl ClReadback {
     }
 
     /// Waits for the result, which so arrives within the frame or tick, before the systems that are
-    /// ordered after [`ClSystems::Enqueue`](crate::ClSystems::Enqueue).
+    /// ordered after [`ClSystems::Enqueue`](crate::ClSystems::Enqueue). In a browser it arrives before the next tick.
     pub fn blocking(self) -> Self {
         Self { blocking: true, ..self }
     }

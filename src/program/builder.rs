@@ -15,7 +15,7 @@ use super::{
     include::Sources,
     options::ClBuildOptions,
 };
-use crate::driver::{ClErrorKind, Context, Result, fail};
+use crate::driver::{ClErrorKind, Context, IS_BROWSER, Result, fail, run_later};
 
 const MAX_THREADS: usize = 4;
 /// Compilers recurse deeply, and the probe runs them on this thread's stack.
@@ -62,6 +62,32 @@ struct Order {
     sources: Arc<Sources>,
     types: Arc<str>,
     build: Weak<Build>,
+}
+
+impl Order {
+    fn compile(&self, build: &Build, context: &Context, cache: &ClCache) -> Result<Compiled> {
+        let mut options = build.key.1.clone();
+        options.types.get_or_insert_with(|| self.types.clone());
+        compile(context, &self.sources, &options, cache)
+    }
+
+    /// A browser has no threads, so there each build is a task of the page's.
+    fn run_between_frames(self, context: Context, finished: Sender<Arc<Build>>) {
+        run_later(move || {
+            let Some(build) = self.build.upgrade() else { return };
+            let fetches = &self.sources.storage.fetches;
+            if !fetches.is_waiting() {
+                let result = self.compile(&build, &context, &ClCache::off());
+                // Otherwise it has lacked a file, which is now on its way.
+                if !fetches.is_waiting() {
+                    build.result.get_or_init(|| result);
+                    let _ = finished.send(build);
+                    return;
+                }
+            }
+            self.run_between_frames(context, finished);
+        });
+    }
 }
 
 struct Known {
@@ -135,6 +161,10 @@ impl Builder {
     }
 
     fn start(&mut self, order: Order) -> std::io::Result<()> {
+        if IS_BROWSER {
+            order.run_between_frames(self.context.clone(), self.finished.0.clone());
+            return Ok(());
+        }
         let (sender, receiver) = self.orders.get_or_insert_with(crossbeam_channel::unbounded);
         // Half the cores are left to the game.
         let wanted = thread::available_parallelism().map_or(1, |cores| cores.get() / 2).clamp(1, MAX_THREADS);
@@ -142,11 +172,9 @@ impl Builder {
             let (orders, finished) = (receiver.clone(), self.finished.0.clone());
             let (context, cache) = (self.context.clone(), self.cache.clone());
             let work = move || {
-                for Order { sources, types, build } in orders {
-                    let Some(build) = build.upgrade() else { continue };
-                    let mut options = build.key.1.clone();
-                    options.types.get_or_insert(types);
-                    build.result.get_or_init(|| compile(&context, &sources, &options, &cache));
+                for order in orders {
+                    let Some(build) = order.build.upgrade() else { continue };
+                    build.result.get_or_init(|| order.compile(&build, &context, &cache));
                     let _ = finished.send(build);
                 }
             };

@@ -8,7 +8,7 @@ use super::{
     numbering::with_line_numbers,
     structs::Structs,
 };
-use crate::driver::{ClErrorKind, Context, Program, Result, fail};
+use crate::driver::{ClErrorKind, Context, IS_BROWSER, Program, Result, fail};
 
 /// `is_the_games` is false for the crate's own programs, whose passes know which pipelines they need.
 pub(super) fn build(
@@ -32,7 +32,8 @@ pub(super) fn build(
     let structs = Structs::of(kernels().map(|(kernel, signature)| (kernel.signature(), signature)));
     let mut compiled = Compiled { program: program.clone(), types, splittable, structs };
     for (kernel, signature) in kernels() {
-        if is_the_games {
+        // In a browser each pipeline is a task of its own, so that frames go on between them.
+        if is_the_games && !IS_BROWSER {
             kernel.warm_up();
         }
         if !kernel.signature().uses_groups {

@@ -7,6 +7,7 @@ use std::{
 };
 
 use super::{
+    fetches::Fetches,
     scan::{SourceFile, Target},
     search::{candidates, header},
 };
@@ -36,11 +37,12 @@ pub(super) struct Storage {
     pub read: Arc<dyn Fn(&str) -> Result<Vec<u8>> + Send + Sync>,
     pub folders: Vec<String>,
     pub late: LateFiles,
+    pub fetches: Fetches,
 }
 
 impl Storage {
     pub fn new(read: impl Fn(&str) -> Result<Vec<u8>> + Send + Sync + 'static) -> Self {
-        Self { read: Arc::new(read), folders: Vec::new(), late: LateFiles::default() }
+        Self { read: Arc::new(read), folders: Vec::new(), late: LateFiles::default(), fetches: Fetches::default() }
     }
 }
 

@@ -21,11 +21,12 @@ use bevy::{
 
 use super::{
     ClProgram,
+    fetches::Fetches,
     include::{Gatherer, LateFiles, Storage},
     options::folder_name,
     scan::MAX_FILE_BYTES,
 };
-use crate::driver::{ClError, fail};
+use crate::driver::{ClError, IS_BROWSER, fail};
 
 /// The server owns the loader and the programs that are loading, so they only hold it weakly.
 #[derive(Resource)]
@@ -71,6 +72,20 @@ async fn read(server: &Weak<AssetServer>, name: &str) -> Result<Vec<u8>, ClError
     read_limited(&mut *reader).await.map_err(|error| fail!(Build, "{error}"))
 }
 
+/// How a build reads the files that loading could not name.
+fn storage(server: Weak<AssetServer>) -> Storage {
+    if !IS_BROWSER {
+        return Storage::new(move |name| block_on(read(&server, name)));
+    }
+    let fetches = Fetches::default();
+    let known = fetches.clone();
+    let storage = Storage::new(move |name| {
+        let (server, file) = (server.clone(), name.to_owned());
+        known.get(name, async move { read(&server, &file).await })
+    });
+    Storage { fetches, ..storage }
+}
+
 #[derive(TypePath)]
 struct ProgramLoader {
     server: Weak<AssetServer>,
@@ -88,8 +103,7 @@ impl AssetLoader for ProgramLoader {
         let (root, bytes) = (context.path().to_string().replace('\\', "/"), read_limited(reader).await?);
         let late = self.late.lock().unwrap_or_else(PoisonError::into_inner).entry(root.clone()).or_default().clone();
         let late_names: Vec<_> = late.lock().keys().cloned().collect();
-        let server = self.server.clone();
-        let storage = Storage::new(move |name| block_on(read(&server, name)));
+        let storage = storage(self.server.clone());
         let mut gatherer = Gatherer::new(root, Ok(&bytes), Storage { folders: self.folders.clone(), late, ..storage });
         late_names.into_iter().for_each(|name| gatherer.want_file(name));
         while let Some(name) = gatherer.wanted() {

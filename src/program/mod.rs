@@ -10,6 +10,7 @@ mod compile;
 mod complete;
 mod description;
 mod expand;
+mod fetches;
 #[cfg(test)]
 mod fuzz;
 mod header;

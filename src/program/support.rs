@@ -4,10 +4,9 @@ use bevy_opencl_compiler::{
     self as compiler, AddressSpace, Argument, Binding, Features, Kernel, Options, ParameterKind, Shader, Source,
     Specialization,
 };
-use opencl_sys as cl;
 
 use super::{ClBuildOptions, complete::complete, expand::expand, include::Sources, numbering::with_line_numbers};
-use crate::driver::{ClError, Result, fail, with_large_stack};
+use crate::driver::{ClError, Result, cl, fail, with_large_stack};
 
 /// What every GPU has, which is the least that WebGPU allows.
 const LEAST_BUFFERS: u64 = 8;

@@ -6,7 +6,7 @@ use bevy::prelude::*;
 
 use super::{context::Settings, failure::Failures, kernel_faults::KernelFaults, queues::NamedQueues};
 use crate::{
-    driver::{Context, Event, Pending, Result},
+    driver::{Context, Event, IS_BROWSER, Pending, Result},
     memory::Allocator,
     program::Builder,
 };
@@ -38,7 +38,11 @@ impl Connection {
         context.set_checks(checks || guard_bands);
         Self {
             fences: default(),
-            allocator: Allocator { queue: context.queue(), guard_bands, backups: default() },
+            allocator: Allocator {
+                queue: context.queue(),
+                guard_bands: guard_bands && !IS_BROWSER,
+                backups: default(),
+            },
             queues: default(),
             faults: default(),
             builder: Builder::new(context.clone(), cache),
@@ -95,6 +99,10 @@ impl Connection {
             }
             Err(error) => failures.note(Err(error)),
         }
+        if IS_BROWSER {
+            // It holds the next frame back by itself while the GPU is behind.
+            return self.pass_fences(usize::MAX, failures);
+        }
         while self.fences.len() > self.frames_in_flight {
             self.pass_fences(self.frames_in_flight, failures);
         }
@@ -103,8 +111,10 @@ impl Connection {
     /// Whether the device still works after an error. If that was a flush, commands are left that
     /// would never start, so all queues are flushed again.
     pub fn test(&self) -> Result<()> {
-        let attempt = || self.queues.flush().and_then(|()| self.allocator.queue.finish());
-        let name = self.allocator.queue.device().name();
+        let queue = &self.allocator.queue;
+        let finish = || if IS_BROWSER { queue.marker().track().map(drop) } else { queue.finish() };
+        let attempt = || self.queues.flush().and_then(|()| finish());
+        let name = queue.device().name();
         attempt().or_else(|_| attempt()).map_err(|error| error.about(format_args!("{name} was lost")))
     }
 

@@ -10,11 +10,12 @@ use super::{
     queues::ClQueue,
     related::Related,
     scheduler::Scheduler,
-    stall::Awaited,
+    stall::{Awaited, OwnTicks},
     step::Run,
 };
 use crate::{
     disabling::is_disabled,
+    driver::IS_BROWSER,
     memory::{Access, ClImage, Inbox, Moment, label},
     pass::{ClKernelState, Clock},
 };
@@ -114,8 +115,7 @@ impl Scheduler {
         }
         if let (true, Some(connection)) = (is_awaited, self.runner.connection()) {
             self.failures.note(connection.allocator.queue.flush());
-            let takes_events = |entity| world.get::<ClQueue>(entity).is_none() && !is_disabled(world, entity);
-            self.arrivals.extend(self.downloads.take_blocking(self.frame, takes_events));
+            self.receive_blocking(world);
         }
         self.graph.publish(world, &mut self.failures);
 
@@ -124,6 +124,17 @@ impl Scheduler {
             context.bypass_change_detection().set_ready(is_ready);
         }
         world.resource_mut::<Awaited>().update(&self.graph, &self.log);
+    }
+
+    fn receive_blocking(&mut self, world: &mut World) {
+        let takes_events =
+            |world: &World, entity| world.get::<ClQueue>(entity).is_none() && !is_disabled(world, entity);
+        // The ticks of a game's own schedule cannot be put off. In a browser, their wait fails and says why.
+        if !IS_BROWSER || world.contains_resource::<OwnTicks>() {
+            self.arrivals.extend(self.downloads.take_blocking(self.frame, |entity| takes_events(world, entity)));
+        } else if world.resource_mut::<Awaited>().takes_result() {
+            self.downloads.await_blocking(|entity| takes_events(world, entity));
+        }
     }
 
     #[inline]

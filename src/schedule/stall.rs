@@ -10,7 +10,7 @@ use super::{
     log::{Log, Wait},
     scheduler::{Scheduler, with_scheduler},
 };
-use crate::memory::Access;
+use crate::{driver::IS_BROWSER, memory::Access};
 
 /// How long a frame waits for a build. After that the game goes on with old components.
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
@@ -26,6 +26,31 @@ pub(crate) struct Awaited {
     /// Whether a `Pending` job may write one.
     has_pending_writer: bool,
     has_given_up: bool,
+    pub(super) results: Results,
+}
+
+/// In a browser, the results that a native frame would have waited for. The next tick is put off until they are here.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Results {
+    #[default]
+    Here,
+    /// This frame has asked for some.
+    Asked,
+    /// An earlier frame has.
+    Late,
+    /// A later frame has added to those. No other may, or work that runs in every frame would stop the clock for good.
+    Extended,
+}
+
+impl Results {
+    /// The state at the start of a frame.
+    pub fn next_frame(self, is_any_missing: bool) -> Self {
+        match self {
+            _ if !is_any_missing => Self::Here,
+            Self::Extended => Self::Extended,
+            _ => Self::Late,
+        }
+    }
 }
 
 /// Present if the game runs the tick schedule itself, as a rollback library does.
@@ -47,8 +72,19 @@ impl Awaited {
         self.has_given_up &= self.is_behind;
     }
 
+    /// Whether the next tick is put off for a new result too.
+    pub(super) fn takes_result(&mut self) -> bool {
+        // The run of a tick that had to wait for a build always counts.
+        let takes_it = self.results != Results::Extended || self.is_behind;
+        self.results = match self.results {
+            Results::Here | Results::Asked => Results::Asked,
+            Results::Late | Results::Extended => Results::Extended,
+        };
+        takes_it
+    }
+
     fn stops_clock(&self) -> bool {
-        self.is_behind || self.has_pending_writer
+        self.is_behind || self.has_pending_writer || self.results != Results::Here
     }
 }
 
@@ -66,6 +102,17 @@ pub(super) fn stop_fixed_clock(world: &mut World) {
     }
 }
 
+/// A tick that is put off for a result stays due, so a wait that is shorter than a tick costs the game no time.
+pub(super) fn keep_tick_due(world: &mut World) {
+    if world.resource::<Awaited>().results != Results::Here
+        && let Some(passed) = world.get_resource::<Time<Virtual>>().map(Time::delta)
+        && let Some(mut time) = world.get_resource_mut::<Time<Fixed>>()
+    {
+        let until_due = time.timestep().saturating_sub(time.overstep());
+        time.accumulate_overstep(passed.min(until_due));
+    }
+}
+
 /// Whether a new job or a new context may stop the fixed clock.
 pub(super) fn may_stop_clock(world: &World) -> bool {
     !world.resource::<Awaited>().memory.is_empty() && world.get_resource::<ClContext>().is_some_and(|it| !it.is_ready)
@@ -78,6 +125,10 @@ pub(super) fn catch_up(scheduler: &mut Scheduler, world: &mut World) {
 
 /// A call that writes an exact mirror has been made, so no system may run until it is carried out.
 pub(super) fn wait_for_log(world: &mut World) {
+    if IS_BROWSER {
+        // Builds run between frames there, so only the fixed clock can be held back.
+        return;
+    }
     let start = Instant::now();
     while let Awaited { is_behind: true, needs_frames: false, has_given_up: false, .. } = world.resource() {
         std::thread::sleep(Duration::from_millis(1));

@@ -99,9 +99,12 @@ impl BuiltInContext {
         let _ = self.device.queue().flush();
     }
 
-    /// Waits for all commands that are not held back.
+    /// Waits for all commands that are not held back. A browser can only start them.
     pub fn finish(&self) -> Result<()> {
-        self.device.queue().finish()?;
+        cfg_select! {
+            target_family = "wasm" => self.device.queue().flush()?,
+            _ => self.device.queue().finish()?,
+        }
         self.reports.collect(&self.device)
     }
 }

@@ -8,13 +8,13 @@ use std::{
     time::{Duration, Instant},
 };
 
-use opencl_sys as cl;
-
 use crate::driver::{
     device::info::{Device, DeviceType},
     sys::{
         api::{Ptr, Raw},
+        browser::{IS_BROWSER, cannot_wait, run_later},
         call::{call, query},
+        cl,
         error::{ClError, Result, fail, or_null},
         lock,
         native::{Kind, Native},
@@ -215,7 +215,7 @@ impl Event {
         matches!(self.status(), Ok(EventStatus::Complete | EventStatus::Failed(_)))
     }
 
-    /// Waits until the command is done, without spinning a core.
+    /// Waits until the command is done, without spinning a core. In a browser it is an error unless it is done already.
     pub fn wait(&self) -> Result<()> {
         /// A sleep lasts at least about this long, so a shorter wait is better spent polling.
         const SPIN_FOR: Duration = Duration::from_micros(100);
@@ -223,6 +223,9 @@ impl Event {
         const LONGEST_NAP: Duration = Duration::from_millis(1);
 
         self.submit();
+        if IS_BROWSER {
+            return if self.poll()? { Ok(()) } else { Err(cannot_wait()) };
+        }
         let start = Instant::now();
         loop {
             match start.elapsed() {
@@ -289,8 +292,13 @@ impl Event {
     }
 
     /// Calls `callback` when the command is over. It runs on a thread of its own, so it may block or
-    /// use OpenCL, and a panic in it never reaches the driver.
+    /// use OpenCL, and a panic in it never reaches the driver. In a browser it runs between two frames.
     pub fn on_complete(&self, callback: impl FnOnce(Result<()>) + Send + 'static) -> Result<()> {
+        if IS_BROWSER {
+            self.submit();
+            self.clone().poll_later(callback);
+            return Ok(());
+        }
         // PoCL never calls back for an event that fails, so the thread waits by itself.
         let event = self.clone();
         let run = move || {
@@ -301,6 +309,13 @@ impl Event {
         };
         let spawned = thread::Builder::new().name("OpenCL callback".into()).spawn(run);
         spawned.map(drop).map_err(|error| fail!(OutOfMemory, "no thread could be started for a callback ({error})"))
+    }
+
+    fn poll_later(self, callback: impl FnOnce(Result<()>) + Send + 'static) {
+        run_later(move || match self.poll() {
+            Ok(false) => self.poll_later(callback),
+            result => callback(result.map(drop)),
+        });
     }
 
     /// The `cl_event`, for other OpenCL bindings. It is null on the built-in device.

@@ -1,12 +1,10 @@
 //! Finding the thread's GL context, by whichever window system made it.
 
-use std::sync::Arc;
-
-use libloading::Library;
-use opencl_sys as cl;
+use std::{any::Any, sync::Arc};
 
 use crate::driver::sys::{
     api::{Ptr, Raw},
+    cl,
     error::{Result, fail},
 };
 
@@ -66,7 +64,7 @@ pub struct GlContext {
     display: (isize, Raw),
     current: Getter,
     finish: Finish,
-    _library: Arc<Library>,
+    _library: Arc<dyn Any + Send + Sync>,
 }
 
 impl GlContext {
@@ -78,10 +76,16 @@ impl GlContext {
             .ok_or_else(|| fail!(Invalid, "no GL context is current on this thread"))
     }
 
+    #[cfg(target_family = "wasm")]
+    fn current_in(_: &System) -> Option<Self> {
+        None
+    }
+
+    #[cfg(not(target_family = "wasm"))]
     fn current_in(system: &System) -> Option<Self> {
         // SAFETY: these are the system's GL libraries, and the signatures are their specifications'.
         unsafe {
-            let library = Library::new(system.library).ok()?;
+            let library = libloading::Library::new(system.library).ok()?;
             let current = *library.get::<Getter>(system.context.as_bytes()).ok()?;
             let context = current();
             if context.is_null() {

@@ -10,8 +10,6 @@ use std::{
     },
 };
 
-use opencl_sys as cl;
-
 use super::{
     event::Event,
     gl_context::{GlContext, make_symbols_global},
@@ -28,7 +26,9 @@ use crate::driver::{
     },
     sys::{
         api::{Api, Ptr},
+        browser::IS_BROWSER,
         call::create,
+        cl,
         error::{ClErrorKind, Result, fail, or_null},
         library::use_library,
         lock,
@@ -254,6 +254,9 @@ fn create_native(api: &'static Api, devices: &[Device], gl: Option<&GlContext>) 
 impl ContextInner {
     fn finish_all(&self) {
         self.main.drain();
+        if IS_BROWSER {
+            return lock(&self.in_flight).let_run_out();
+        }
         let events = lock(&self.in_flight).events();
         events.iter().for_each(Event::wait_until_over);
         let finished = lock(&self.in_flight).take_finished();

@@ -41,6 +41,14 @@ impl InFlight {
         finished
     }
 
+    /// Keeps the host memory of each transfer until that is over, where nothing can wait for it.
+    pub fn let_run_out(&mut self) {
+        for (event, host) in self.transfers.drain(..) {
+            // This fails only for want of a thread, and a browser starts none.
+            let _ = event.on_complete(move |_| drop(host));
+        }
+    }
+
     pub fn extra_queues_are_idle(&self) -> bool {
         self.extra.iter().all(Event::is_over)
     }

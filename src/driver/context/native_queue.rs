@@ -5,8 +5,6 @@ use std::sync::{
     atomic::{AtomicU64, Ordering::Relaxed},
 };
 
-use opencl_sys as cl;
-
 use super::{
     event::EventSource,
     hazards::QueueId,
@@ -18,6 +16,7 @@ use crate::driver::{
     sys::{
         api::{Ptr, Raw},
         call::{call, create},
+        cl,
         error::{Result, fail},
         native::{Kind, Native},
     },

@@ -9,15 +9,13 @@ use std::{
     },
 };
 
-use opencl_sys as cl;
-
 use super::hazards::History;
 #[cfg(feature = "builtin")]
 use crate::driver::sys::shallow::Shallow;
 use crate::driver::sys::{
     api::{Ptr, Raw},
     call::query,
-    lock,
+    cl, lock,
     native::{Kind, Native},
 };
 

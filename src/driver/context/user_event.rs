@@ -2,10 +2,8 @@
 
 use std::sync::Arc;
 
-use opencl_sys as cl;
-
 use super::{event::Event, handle::Context, user_state::UserEventState};
-use crate::driver::sys::{error::Result, lock};
+use crate::driver::sys::{cl, error::Result, lock};
 
 /// An event that the host settles, to hold commands back. Dropping it unsettled fails it, and so
 /// does the end of an `App`'s context, so that nothing waits for ever. Settle one that holds back an

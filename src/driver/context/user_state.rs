@@ -2,14 +2,13 @@
 
 use std::sync::{Arc, Mutex};
 
-use opencl_sys as cl;
-
 use super::{
     event::{ATTEMPTS, Event, EventSource, UserStatus},
     store::{Backend, Store},
 };
 use crate::driver::sys::{
     call::{call, create},
+    cl,
     error::{Result, fail},
     lock,
 };

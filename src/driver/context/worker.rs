@@ -8,6 +8,7 @@ use std::{
 use crossbeam_channel::{Receiver, Sender};
 
 use crate::driver::sys::{
+    browser::{IS_BROWSER, run_later},
     error::{Result, fail},
     lock,
 };
@@ -29,6 +30,10 @@ struct Running {
 
 impl Worker {
     pub fn run(&self, task: impl FnOnce() + Send + 'static) -> Result<()> {
+        if IS_BROWSER {
+            run_later(task);
+            return Ok(());
+        }
         let running = match &mut *lock(&self.0) {
             Some(running) => running.sender.clone(),
             none => none.insert(start()?).sender.clone(),

@@ -1,8 +1,6 @@
 //! Finding the built-in device, and its limits.
 
-use std::sync::OnceLock;
-
-use bevy_opencl_device::{Adapter, Capabilities, Image, Info};
+use bevy_opencl_device::{Adapter, Image, Info};
 
 use super::{
     info::{Device, Limits, RendererId},
@@ -12,7 +10,12 @@ use crate::driver::sys::error::{Result, fail};
 
 impl Device {
     /// The built-in device on a wgpu device of its own. Its adapter is looked for once.
+    #[cfg(not(target_family = "wasm"))]
     pub(super) fn find_builtin() -> Result<Self> {
+        use std::sync::OnceLock;
+
+        use bevy_opencl_device::Capabilities;
+
         static FOUND: OnceLock<Result<Device>> = OnceLock::new();
         check_allowed()?;
         let find = || {
@@ -21,6 +24,15 @@ impl Device {
             Ok(Self::on_adapter(Adapter::find(capabilities)?, None))
         };
         FOUND.get_or_init(find).clone()
+    }
+
+    /// A browser opens a device in the background, so the only one that is at hand is the renderer's.
+    #[cfg(target_family = "wasm")]
+    pub(super) fn find_builtin() -> Result<Self> {
+        if !crate::driver::sys::browser::has_webgpu() {
+            return Err(fail!(Unavailable, "this browser has no WebGPU, or the page is not served over HTTPS"));
+        }
+        Err(fail!(Unavailable, "in a browser, kernels need Bevy's renderer on WebGPU; turn on its feature `webgpu`"))
     }
 
     /// The built-in device on a renderer's wgpu device.
@@ -70,6 +82,8 @@ pub(super) fn limits(info: &Info) -> Limits {
 
 #[cfg(test)]
 mod tests {
+    use bevy_opencl_device::Capabilities;
+
     use super::*;
     use crate::driver::{ClErrorKind, DeviceType, driver_or_builtin};
 

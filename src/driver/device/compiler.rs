@@ -7,12 +7,11 @@ use std::{
     sync::{LazyLock, Mutex},
 };
 
-use opencl_sys as cl;
-
 use super::{info::Device, platform::DISCOVERY};
 use crate::driver::sys::{
     api::Raw,
     call::{call, created, query},
+    cl,
     error::{Result, fail},
     lock,
 };

@@ -2,8 +2,6 @@
 
 use std::{path::PathBuf, ptr::null_mut, sync::Mutex};
 
-use opencl_sys as cl;
-
 use super::{
     info::Device,
     platform::{DISCOVERY, Platform},
@@ -11,6 +9,7 @@ use super::{
 use crate::driver::sys::{
     api::{Api, Raw},
     call::{call, list},
+    cl,
     error::{Result, fail},
     library::{INSTALL, api, has_library_in_use, load_library, use_library},
     lock,

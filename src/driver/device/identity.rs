@@ -1,8 +1,6 @@
 //! Telling whether a device of a graphics API is the same hardware as one of OpenCL's.
 
-use opencl_sys as cl;
-
-use crate::driver::sys::{call::Info, error::Result};
+use crate::driver::sys::{call::Info, cl, error::Result};
 
 /// What an API tells of a device's hardware. No driver tells all of it.
 #[derive(Clone, Debug, Default)]

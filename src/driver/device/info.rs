@@ -2,8 +2,6 @@
 
 use std::{ffi::c_void, fmt, sync::Arc};
 
-use opencl_sys as cl;
-
 use super::{
     identity::Identity,
     partition::Partition,
@@ -13,6 +11,7 @@ use super::{
 use crate::driver::sys::{
     api::Raw,
     call::{Info, constants, query},
+    cl,
     error::{Result, fail, or_null},
     native::Native,
 };
@@ -183,11 +182,13 @@ impl Device {
     ) -> Self {
         let adapter = &info.adapter;
         let is_software = adapter.device_type == wgpu::DeviceType::Cpu;
+        // A browser does not name its GPU.
+        let gpu = if adapter.name.is_empty() { "WebGPU" } else { &adapter.name };
         Self(Arc::new(Properties {
             raw: Raw(std::ptr::null_mut()),
             origin: None,
             renderer,
-            name: format!("Built-in device on {}", adapter.name),
+            name: format!("Built-in device on {gpu}"),
             vendor: adapter.driver.clone(),
             vendor_id: adapter.vendor,
             profile: platform.profile().to_owned(),

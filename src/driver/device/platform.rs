@@ -7,12 +7,11 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use opencl_sys as cl;
-
 use super::version::Version;
 use crate::driver::sys::{
     api::{Api, Ptr, Raw},
     call::{call, list, query},
+    cl,
     error::{Result, or_null},
     library::api,
     lock,

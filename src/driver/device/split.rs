@@ -2,8 +2,6 @@
 
 use std::ptr::null_mut;
 
-use opencl_sys as cl;
-
 use super::{
     info::{Device, Origin},
     partition::{AffinityDomain, Partition, PartitionType},
@@ -11,6 +9,7 @@ use super::{
 use crate::driver::sys::{
     api::Raw,
     call::{Info, call, list, query},
+    cl,
     error::{Result, fail},
     library::use_library,
     native::{Kind, Native},

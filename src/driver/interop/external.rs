@@ -6,8 +6,6 @@
 
 use std::{any::Any, ffi::CStr, ptr::null_mut, sync::Arc};
 
-use opencl_sys as cl;
-
 use crate::driver::{
     context::{
         handle::Context,
@@ -28,6 +26,7 @@ use crate::driver::{
     sys::{
         api::{HandOver, Ptr},
         call::{check, created, query},
+        cl,
         error::{Result, fail},
         library::api,
         native::Kind,

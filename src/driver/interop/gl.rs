@@ -2,8 +2,6 @@
 
 use std::{any::Any, sync::Arc};
 
-use opencl_sys as cl;
-
 use crate::driver::{
     context::{
         event::Event,
@@ -24,6 +22,7 @@ use crate::driver::{
     sys::{
         api::Ptr,
         call::{created, query},
+        cl,
         error::{Result, fail},
         library::api,
         native::Kind,

@@ -4,7 +4,6 @@ use std::{mem::ManuallyDrop, ptr::with_exposed_provenance_mut, sync::Arc};
 
 use bytemuck::Pod;
 use ocl::{OclPrm, core, ffi};
-use opencl_sys as cl;
 
 use super::ocl_templates::{Reference, Templates};
 use crate::driver::{
@@ -21,6 +20,7 @@ use crate::driver::{
     sys::{
         api::Raw,
         call::{Info, check},
+        cl,
         error::{Result, fail},
         lock,
     },

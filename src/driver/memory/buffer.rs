@@ -10,7 +10,6 @@ use std::{
 };
 
 use bytemuck::Pod;
-use opencl_sys as cl;
 
 use super::{
     object::{Access, MemObject},
@@ -25,6 +24,7 @@ use crate::driver::{
     sys::{
         api::Ptr,
         call::{call, create},
+        cl,
         error::{Result, fail},
         native::Kind,
     },

@@ -3,7 +3,6 @@
 use std::{ffi::c_void, fmt, ptr::null_mut, sync::Arc};
 
 use bytemuck::Pod;
-use opencl_sys as cl;
 
 use super::{
     buffer::Buffer,
@@ -16,6 +15,7 @@ use crate::driver::{
     sys::{
         api::{Ptr, Raw},
         call::{create, query},
+        cl,
         error::{Result, fail},
         native::{Kind, Native},
     },

@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-use opencl_sys as cl;
-
 use super::object::MemObject;
 use crate::driver::{
     context::resource::{Object, Resource},
     sys::{
         api::Raw,
         call::{create, query},
+        cl,
         error::Result,
         lock,
         native::Kind,

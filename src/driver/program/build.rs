@@ -6,8 +6,6 @@ use std::{
     sync::Arc,
 };
 
-use opencl_sys as cl;
-
 use super::{
     guards::{check_options, with_large_stack},
     handle::{Program, c_string},
@@ -22,6 +20,7 @@ use crate::driver::{
     sys::{
         api::{Ptr, Raw},
         call::{call, create, query},
+        cl,
         error::{ClErrorKind, Result, fail},
         native::Kind,
     },

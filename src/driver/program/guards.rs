@@ -3,13 +3,19 @@
 use std::thread;
 
 use super::signature::{ParamKind, Signature};
-use crate::driver::sys::error::{Result, fail};
+use crate::driver::sys::{
+    browser::IS_BROWSER,
+    error::{Result, fail},
+};
 
 /// Compilers recurse on nested code, at up to 7 KiB a level. Only the pages that they touch take memory.
 const COMPILER_STACK_BYTES: usize = 256 << 20;
 
-/// Runs `compile` on a thread with a stack that is large enough, and waits for it.
+/// Runs `compile` on a thread with a stack that is large enough, and waits for it. A browser has only one stack.
 pub(crate) fn with_large_stack<T: Send>(compile: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    if IS_BROWSER {
+        return compile();
+    }
     thread::scope(|scope| {
         let thread = thread::Builder::new().name("OpenCL compiler".into()).stack_size(COMPILER_STACK_BYTES);
         let running = thread.spawn_scoped(scope, compile);

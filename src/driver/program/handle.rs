@@ -7,14 +7,13 @@ use std::{
     sync::Arc,
 };
 
-use opencl_sys as cl;
-
 use super::{names::PREFIX, signature::Signature};
 use crate::driver::{
     context::{resource::Resource, store::Handle},
     device::info::Device,
     sys::{
         call::{call, create, query},
+        cl,
         error::{Result, fail},
         native::Kind,
     },

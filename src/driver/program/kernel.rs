@@ -2,7 +2,6 @@
 
 use std::{ffi::c_void, fmt, ptr::null, sync::Arc};
 
-use opencl_sys as cl;
 use smallvec::SmallVec;
 
 use super::{
@@ -22,6 +21,7 @@ use crate::driver::{
     sys::{
         api::Ptr,
         call::{call, query},
+        cl,
         error::{ClError, Result, fail},
     },
 };

@@ -2,10 +2,8 @@
 
 use std::fmt;
 
-use opencl_sys as cl;
-
 use super::numeric::Numeric;
-use crate::driver::sys::{api::Ptr, call::query, error::Result};
+use crate::driver::sys::{api::Ptr, call::query, cl, error::Result};
 
 /// What the type of a pipe starts with. Drivers give only the type of its packets.
 const PIPE: &str = "pipe ";

@@ -11,7 +11,6 @@ use std::{
 };
 
 use bytemuck::Pod;
-use opencl_sys::{self as cl, CL_FALSE};
 
 use super::{
     command::Command,
@@ -30,6 +29,7 @@ use crate::driver::{
     sys::{
         api::Raw,
         call::create,
+        cl::{self, CL_FALSE},
         error::{Result, fail},
     },
 };

@@ -2,7 +2,6 @@
 
 use std::ptr::{null, null_mut};
 
-use opencl_sys::CL_FALSE;
 use smallvec::SmallVec;
 
 use super::{
@@ -14,6 +13,7 @@ use crate::driver::{
     memory::view::{Location, View},
     sys::{
         api::{Ptr, Raw},
+        cl::CL_FALSE,
         error::Result,
         native::{Kind, Native},
     },

@@ -1,13 +1,15 @@
 //! Commands that move no data: markers, barriers and migrations.
 
-use opencl_sys as cl;
-
 use super::{
     command::Command,
     handle::Queue,
     operation::{Call, Operation},
 };
-use crate::driver::{context::hazards::UseKind, memory::view::Memory, sys::error::Result};
+use crate::driver::{
+    context::hazards::UseKind,
+    memory::view::Memory,
+    sys::{cl, error::Result},
+};
 
 impl Queue {
     /// Waits for all that was enqueued, without spinning a core.

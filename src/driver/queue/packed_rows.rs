@@ -1,9 +1,7 @@
 //! A copy of mapped memory, for where a slice cannot cover the driver's own. The gaps between an image's rows may be
 //! uninitialised, or hold pixels that were not mapped, and nothing promises that the driver's address is aligned.
 
-use opencl_sys as cl;
-
-use crate::driver::sys::api::Raw;
+use crate::driver::sys::{api::Raw, cl};
 
 pub(crate) struct PackedRows {
     /// The copy starts at the first multiple of `align` in it.

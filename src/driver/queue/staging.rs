@@ -6,8 +6,6 @@ use std::{
     sync::Arc,
 };
 
-use opencl_sys as cl;
-
 use super::{command::Command, handle::Queue, transfer::host_transfer};
 use crate::driver::{
     context::{
@@ -21,6 +19,7 @@ use crate::driver::{
     sys::{
         api::Raw,
         call::{call, create},
+        cl,
         error::{Result, fail},
         lock,
         native::{Kind, Native},

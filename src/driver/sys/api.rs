@@ -1,13 +1,8 @@
 //! The table of OpenCL's functions.
 
-use std::{
-    ffi::{c_char, c_void},
-    mem::{offset_of, transmute},
-};
+use std::ffi::{c_char, c_void};
 
-use opencl_sys::{cl_icd::cl_icd_dispatch, cl_image_desc, cl_image_format};
-
-use super::error::Result;
+use super::cl::{cl_image_desc, cl_image_format};
 
 /// A pointer that belongs to the driver.
 pub(crate) type Ptr = *mut c_void;
@@ -43,6 +38,7 @@ macro_rules! api {
             $(pub $opt_name: Option<unsafe extern "system" fn($($opt_arg),*) -> $opt_ret>,)*
         }
 
+        #[cfg(not(target_family = "wasm"))]
         impl Api {
             /// Fills the table from `find`, which gets a function's name and its offset in an ICD's dispatch
             /// table, and gives its address or null. The error is the name of a function that is missing.
@@ -50,6 +46,9 @@ macro_rules! api {
             /// # Safety
             /// Each address has to be that function's, and to stay valid for the life of the process.
             pub unsafe fn bind(find: impl Fn(&str, usize) -> Ptr) -> Result<Self, &'static str> {
+                use std::mem::{offset_of, transmute};
+                use opencl_sys::cl_icd::cl_icd_dispatch;
+
                 // SAFETY: the signatures are those of the specification, and null becomes `None`.
                 unsafe {
                     Ok(Self {

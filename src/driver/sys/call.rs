@@ -109,7 +109,7 @@ macro_rules! constants {
 
             pub(in crate::driver) fn raw(self) -> $raw {
                 match self {
-                    $(Self::$variant => opencl_sys::$value,)*
+                    $(Self::$variant => $crate::driver::sys::cl::$value,)*
                 }
             }
 

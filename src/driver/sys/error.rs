@@ -2,7 +2,7 @@
 
 use std::{fmt, sync::Arc};
 
-use opencl_sys as cl;
+use super::cl;
 
 pub(crate) type Result<T, E = ClError> = std::result::Result<T, E>;
 

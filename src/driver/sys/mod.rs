@@ -1,8 +1,11 @@
 //! The OpenCL library, its codes and its handles.
 
 pub(super) mod api;
+pub(super) mod browser;
 pub(super) mod call;
+pub(crate) mod cl;
 pub(super) mod error;
+#[cfg_attr(target_family = "wasm", path = "no_library.rs")]
 pub(super) mod library;
 pub(super) mod native;
 #[cfg(feature = "builtin")]

@@ -11,7 +11,7 @@ use super::{
     trial,
 };
 use crate::{
-    driver::{ClError, Context, Device, Queue, QueueOptions, Result},
+    driver::{ClError, Context, Device, IS_BROWSER, Queue, QueueOptions, Result},
     schedule::{ClContext, RendererSubmits},
 };
 
@@ -21,6 +21,10 @@ pub(super) struct Preferred(Option<ClRoute>);
 
 impl Preferred {
     pub fn new(setting: Option<ClRoute>) -> Self {
+        if IS_BROWSER {
+            // The others have to wait for the device.
+            return Self(Some(ClRoute::Direct));
+        }
         let name = std::env::var("BEVY_OPENCL_SHARING").ok().filter(|name| !name.is_empty());
         let ignore = |error: &ClError| tracing::warn!("BEVY_OPENCL_SHARING is ignored: {error}");
         Self(name.and_then(|name| name.parse().inspect_err(ignore).ok()).or(setting))
@@ -41,7 +45,10 @@ struct GlRefusal(ClError);
 /// The route, once a real hand-over has shown that it works.
 fn open_and_try(name: ClRoute, queue: &Queue, renderer: &Renderer) -> Result<Arc<dyn Route>> {
     let route = routes::open(name, renderer, queue.context())?;
-    trial::run(&*route, queue, renderer).map(|()| route)
+    if !IS_BROWSER {
+        trial::run(&*route, queue, renderer)?;
+    }
+    Ok(route)
 }
 
 /// A context on `devices`. OpenCL shares with GL only from a context's start, so this settles whether the `gl`

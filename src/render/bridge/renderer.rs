@@ -12,7 +12,7 @@ use bevy::{
     render::renderer::{RenderDevice, RenderQueue},
 };
 
-use crate::driver::{Device, Result, fail};
+use crate::driver::{Device, IS_BROWSER, Result, cannot_wait, fail};
 
 /// It dereferences to the device.
 #[derive(Clone)]
@@ -55,6 +55,10 @@ impl Renderer {
 
     /// Makes something of the renderer's. Bevy would end the game if that failed uncaught.
     pub fn create<T>(&self, create: impl FnOnce(&wgpu::Device) -> T) -> Result<T> {
+        if IS_BROWSER {
+            // Its answer would come too late, so the error is left to Bevy.
+            return Ok(create(&self.device));
+        }
         let filters = [wgpu::ErrorFilter::Validation, wgpu::ErrorFilter::OutOfMemory];
         let [outer, inner] = filters.map(|filter| self.push_error_scope(filter));
         let created = create(&self.device);
@@ -72,6 +76,9 @@ impl Renderer {
     /// Runs `work` while `buffer` is mapped. The submissions that use the buffer have to be over.
     pub fn with_mapped<T>(&self, buffer: &wgpu::Buffer, mode: wgpu::MapMode, work: impl FnOnce() -> T) -> Result<T> {
         const PATIENCE: Duration = Duration::from_secs(5);
+        if IS_BROWSER {
+            return Err(cannot_wait());
+        }
         let (sender, mapped) = crossbeam_channel::bounded(1);
         buffer.map_async(mode, .., move |result| _ = sender.send(result));
         self.try_poll(wgpu::PollType::Poll)?;

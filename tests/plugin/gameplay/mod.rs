@@ -12,6 +12,7 @@ mod mirrors;
 mod parameters;
 mod reading;
 mod rollback;
+mod simulation;
 mod sizes;
 mod snapshots;
 mod survivors;

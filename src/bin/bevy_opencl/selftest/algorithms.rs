@@ -8,13 +8,19 @@ use bevy_opencl::{
 };
 
 use super::{
-    checks::{Check, expect},
+    checks::{Check, checks, expect},
     headers::kernel,
+    result_of,
 };
 use crate::Result;
 
-pub const CHECKS: &[Check] =
-    &[("reduce", reduce), ("scan", scan), ("compact", compact), ("sort", sort), ("grid, grid.h", grid)];
+pub const CHECKS: &[Check] = checks! {
+    "reduce" => reduce,
+    "scan" => scan,
+    "compact" => compact,
+    "sort" => sort,
+    "grid, grid.h" => grid,
+};
 
 /// A prime, so that no group is full, and large enough for many groups.
 const LEN: u32 = 100_003;
@@ -27,49 +33,49 @@ fn scattered() -> Vec<u32> {
     (0..LEN).map(|index| index.wrapping_mul(0x9e37_79b9).rotate_left(13)).collect()
 }
 
-fn reduce(context: &Context) -> Result<()> {
+async fn reduce(context: &Context) -> Result<()> {
     let ((queue, mut algorithms), result) = (start(context), Buffer::<u32>::zeroed(context, 1)?);
     algorithms.sum(&queue, &Buffer::from_slice(context, &[1; 4097])?, &result)?;
-    expect("a sum of ones", &queue.read(&result).wait()?, &[4097])?;
+    expect("a sum of ones", &result_of(queue.read(&result)).await?, &[4097])?;
     algorithms.sum(&queue, &Buffer::from_slice(context, &Vec::from_iter(0..12_345))?, &result)?;
-    expect("a sum", &queue.read(&result).wait()?, &[76_193_340])?;
+    expect("a sum", &result_of(queue.read(&result)).await?, &[76_193_340])?;
     let few = Buffer::from_slice(context, &[1110, 22, 35535, 3, 1])?;
     algorithms.min(&queue, &few, &result)?;
-    expect("a minimum", &queue.read(&result).wait()?, &[1])?;
+    expect("a minimum", &result_of(queue.read(&result)).await?, &[1])?;
     algorithms.max(&queue, &few, &result)?;
-    expect("a maximum", &queue.read(&result).wait()?, &[35535])
+    expect("a maximum", &result_of(queue.read(&result)).await?, &[35535])
 }
 
-fn scan(context: &Context) -> Result<()> {
+async fn scan(context: &Context) -> Result<()> {
     let ((queue, mut algorithms), mut sums) = (start(context), scattered());
     let data = Buffer::from_slice(context, &sums)?;
     algorithms.inclusive_scan(&queue, &data, &data)?;
     (1..sums.len()).for_each(|at| sums[at] = sums[at].wrapping_add(sums[at - 1]));
-    expect("the running sums", &queue.read(&data).wait()?, &sums)
+    expect("the running sums", &result_of(queue.read(&data)).await?, &sums)
 }
 
-fn compact(context: &Context) -> Result<()> {
+async fn compact(context: &Context) -> Result<()> {
     let ((queue, mut algorithms), mut data) = (start(context), scattered());
     let flags = Buffer::from_slice(context, &Vec::from_iter(data.iter().map(|element| element % 2)))?;
     let (count, output) = (Buffer::zeroed(context, 1)?, Buffer::zeroed(context, data.len())?);
     algorithms.compact(&queue, &flags, &count, &Buffer::from_slice(context, &data)?, &output)?;
     data.retain(|element| element % 2 == 1);
-    expect("the count", &queue.read(&count).wait()?, &[data.len() as u32])?;
-    expect("the odd elements", &queue.read(&output.slice(..data.len())?).wait()?, &data)
+    expect("the count", &result_of(queue.read(&count)).await?, &[data.len() as u32])?;
+    expect("the odd elements", &result_of(queue.read(&output.slice(..data.len())?)).await?, &data)
 }
 
-fn sort(context: &Context) -> Result<()> {
+async fn sort(context: &Context) -> Result<()> {
     let ((queue, mut algorithms), mut data, mut order) = (start(context), scattered(), Vec::from_iter(0..LEN));
     let (keys, values) = (Buffer::from_slice(context, &data)?, Buffer::from_slice(context, &order)?);
     algorithms.sort_with_values(&queue, &keys, &values)?;
     order.sort_by_key(|&index| data[index as usize]);
     data.sort_unstable();
-    expect("the keys", &queue.read(&keys).wait()?, &data)?;
-    expect("the values", &queue.read(&values).wait()?, &order)
+    expect("the keys", &result_of(queue.read(&keys)).await?, &data)?;
+    expect("the values", &result_of(queue.read(&values)).await?, &order)
 }
 
 /// In a cubic lattice, a point finds itself and the next one each way along each axis.
-fn grid(context: &Context) -> Result<()> {
+async fn grid(context: &Context) -> Result<()> {
     const SIDE: u32 = 11;
     let ((queue, mut algorithms), cells) = (start(context), UVec3::splat(8));
     let lattice = Vec::from_iter((0..SIDE.pow(3)).map(|at| UVec3::new(at, at / SIDE, at / SIDE / SIDE) % SIDE));
@@ -86,5 +92,9 @@ fn grid(context: &Context) -> Result<()> {
     unsafe { queue.launch(&kernel, points.len()) }.enqueue()?;
     let faces =
         |point: &UVec3| point.to_array().iter().filter(|&&along| along == 0 || along == SIDE - 1).count() as u32;
-    expect("the neighbours", &queue.read(&out).wait()?, &Vec::from_iter(lattice.iter().map(|point| 7 - faces(point))))
+    expect(
+        "the neighbours",
+        &result_of(queue.read(&out)).await?,
+        &Vec::from_iter(lattice.iter().map(|point| 7 - faces(point))),
+    )
 }

@@ -1,13 +1,21 @@
 //! What the checks share.
 
-use std::fmt::Debug;
+use std::{fmt::Debug, pin::Pin};
 
 use bevy_opencl::driver::Context;
 
 use crate::Result;
 
-/// A name for the report, and the check.
-pub type Check = (&'static str, fn(&Context) -> Result<()>);
+/// A name for the report, and the check. It is `async` because browsers run it too, and they cannot block.
+pub type Check = (&'static str, fn(&Context) -> Pin<Box<dyn Future<Output = Result<()>> + '_>>);
+
+/// A list of [`Check`]s, from names and `async` functions.
+macro_rules! checks {
+    ($($name:literal => $check:ident,)*) => {
+        &[$(($name, |context| Box::pin($check(context)))),*]
+    };
+}
+pub(crate) use checks;
 
 /// The device lacks what a check needs, which is no failure.
 #[derive(Debug, thiserror::Error)]

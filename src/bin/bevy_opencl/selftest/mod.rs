@@ -18,7 +18,8 @@ use std::{
     time::{Duration, Instant},
 };
 
-use bevy_opencl::driver::{Context, Device};
+use bevy::tasks::block_on;
+use bevy_opencl::driver::{self, Context, Device};
 
 use self::checks::{Check, Skipped};
 use crate::Result;
@@ -41,6 +42,11 @@ pub struct Options {
 
 fn all_checks() -> Vec<Check> {
     [transfers::CHECKS, headers::CHECKS, algorithms::CHECKS].concat()
+}
+
+/// How the checks get a command's result. The page that runs them in a browser has its own.
+async fn result_of<R>(command: driver::Command<'_, R>) -> Result<R> {
+    Ok(command.wait()?)
 }
 
 pub fn run(options: &Options) -> Result<()> {
@@ -121,7 +127,9 @@ fn work(device: &Device, first: usize) -> Result<()> {
     for (_, check) in all_checks().into_iter().skip(first) {
         let start = Instant::now();
         // A context for each, so that one that is lost takes no other check with it.
-        let result = Context::new(std::slice::from_ref(device)).map_err(Into::into).and_then(|context| check(&context));
+        let result = Context::new(std::slice::from_ref(device))
+            .map_err(Into::into)
+            .and_then(|context| block_on(check(&context)));
         let result = match result {
             Ok(()) => format!("ok ({:.2} s)", start.elapsed().as_secs_f32()),
             Err(error) if error.is::<Skipped>() => format!("skipped: {error}"),

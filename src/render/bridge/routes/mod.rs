@@ -5,17 +5,18 @@ mod copy;
 mod direct;
 #[cfg(windows)]
 mod dx12;
-#[cfg(not(target_vendor = "apple"))]
+#[cfg(not(any(target_vendor = "apple", target_family = "wasm")))]
 mod external;
-#[cfg(all(feature = "gl", not(target_vendor = "apple")))]
+#[cfg(all(feature = "gl", not(any(target_vendor = "apple", target_family = "wasm"))))]
 mod gl_backend;
-#[cfg(not(target_vendor = "apple"))]
+#[cfg(not(any(target_vendor = "apple", target_family = "wasm")))]
 mod gl_hidden;
+#[cfg(not(target_family = "wasm"))]
 mod mapped;
 #[cfg(target_vendor = "apple")]
 mod metal;
 mod route;
-#[cfg(not(target_vendor = "apple"))]
+#[cfg(not(any(target_vendor = "apple", target_family = "wasm")))]
 mod vulkan;
 
 use std::sync::Arc;
@@ -37,7 +38,7 @@ pub(super) fn identity(renderer: &Renderer) -> Identity {
     if info.backend == Backend::Vulkan {
         identity.set_pci_address(&info.device_pci_bus_id);
     }
-    #[cfg(not(target_vendor = "apple"))]
+    #[cfg(not(any(target_vendor = "apple", target_family = "wasm")))]
     if let Some(ids) = vulkan::ids(renderer) {
         (identity.uuid, identity.luid) = (Some(ids.device), ids.luid);
     }
@@ -82,26 +83,30 @@ pub(super) fn open(route: ClRoute, renderer: &Renderer, context: &Context) -> Re
     let device = context.device();
     Ok(match (route, renderer.backend()) {
         _ if !suits(route, renderer, device) => return Err(unsuitable(renderer, device)),
-        #[cfg(not(target_vendor = "apple"))]
+        #[cfg(not(any(target_vendor = "apple", target_family = "wasm")))]
         (ClRoute::External, _) => Arc::new(external::External::new(renderer, context)?),
         #[cfg(feature = "builtin")]
         (ClRoute::Direct, _) => Arc::new(direct::Direct(context.clone())),
+        #[cfg(not(target_family = "wasm"))]
         (ClRoute::Mapped, _) => Arc::new(mapped::Mapped::new(renderer, context)?),
-        #[cfg(not(target_vendor = "apple"))]
+        #[cfg(not(any(target_vendor = "apple", target_family = "wasm")))]
         (ClRoute::Gl, Backend::Vulkan) => Arc::new(gl_hidden::HiddenGl::new(renderer, context)?),
-        #[cfg(all(feature = "gl", not(target_vendor = "apple")))]
+        #[cfg(all(feature = "gl", not(any(target_vendor = "apple", target_family = "wasm"))))]
         (ClRoute::Gl, Backend::Gl) => Arc::new(gl_backend::BackendGl::new(renderer, context)),
         _ => return Err(unsuitable(renderer, device)),
     })
 }
 
 /// A context for the `gl` route. `devices` is not empty.
-#[cfg_attr(target_vendor = "apple", expect(unused_variables, reason = "wgpu has no GL or Vulkan there"))]
+#[cfg_attr(
+    any(target_vendor = "apple", target_family = "wasm"),
+    expect(unused_variables, reason = "wgpu has no GL or Vulkan there")
+)]
 pub(super) fn gl_context(renderer: &Renderer, devices: &[Device], options: QueueOptions) -> Result<Context> {
     match renderer.backend() {
-        #[cfg(not(target_vendor = "apple"))]
+        #[cfg(not(any(target_vendor = "apple", target_family = "wasm")))]
         Backend::Vulkan if suits(ClRoute::Gl, renderer, &devices[0]) => gl_hidden::context(renderer, devices, options),
-        #[cfg(all(feature = "gl", not(target_vendor = "apple")))]
+        #[cfg(all(feature = "gl", not(any(target_vendor = "apple", target_family = "wasm"))))]
         Backend::Gl => gl_backend::context(renderer, devices, options),
         _ => Err(unsuitable(renderer, &devices[0])),
     }
