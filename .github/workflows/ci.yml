@@ -23,7 +23,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        script: [test, package, windows]
+        script: [test, features, package, windows]
     steps:
       - uses: actions/checkout@v4
       - run: rustup toolchain install 1.95 --component clippy,rustfmt --target x86_64-pc-windows-msvc,aarch64-apple-darwin

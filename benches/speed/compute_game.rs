@@ -84,7 +84,7 @@ impl Game {
     }
 
     /// Runs frames until `found` gives something, and leaves the cores to the compiler in between.
-    fn until<T>(&mut self, mut found: impl FnMut(&mut World) -> Option<T>) -> Outcome<T> {
+    pub fn until<T>(&mut self, mut found: impl FnMut(&mut World) -> Option<T>) -> Outcome<T> {
         loop {
             self.update();
             self.check()?;

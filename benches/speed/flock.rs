@@ -161,10 +161,14 @@ fn flock_versus_par_iter() -> Outcome {
 
     let mut after_one_step = Vec::new();
     for game in [&mut ours, &mut baseline] {
-        game.world_mut().spawn_batch(first_boids());
-        game.time(1)?;
-        let world = game.world_mut();
-        after_one_step.push(Vec::from_iter(world.query::<&Boid>().iter(world).map(|boid| boid.heading)));
+        let first = first_boids();
+        game.world_mut().spawn_batch(first.clone());
+        // The built-in device puts the first step off until it has the pipelines for so many boids.
+        let headings = game.until(|world| {
+            let boids = Vec::from_iter(world.query::<&Boid>().iter(world).copied());
+            (boids[0].position != first[0].position).then(|| Vec::from_iter(boids.iter().map(|boid| boid.heading)))
+        })?;
+        after_one_step.push(headings);
     }
     if !after_one_step[0].iter().zip(&after_one_step[1]).all(|(a, b)| a.abs_diff_eq(*b, 1e-3)) {
         return Err("the two sides' results differ".into());

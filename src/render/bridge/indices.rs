@@ -64,7 +64,15 @@ impl IndexPacker {
         if !cx.context().device().is_builtin() {
             return Ok(Readiness::Ready);
         }
-        self.0.prepare("pack_indices", indices.args(count).into_iter().chain(count.args(indices)))
+        // A mesh that gains or loses its indices or its count is blank until they are packed. So the pipelines for two
+        // buffers and for one are both made before anything is drawn.
+        let one = if indices.is_present() { indices } else { count };
+        let states = [
+            self.0.prepare("pack_indices", [])?,
+            self.0.prepare("pack_indices", one.args(one).into_iter().chain(one.args(one)))?,
+            self.0.prepare("pack_indices", indices.args(count).into_iter().chain(count.args(indices)))?,
+        ];
+        Ok(if states.contains(&Readiness::Pending) { Readiness::Pending } else { Readiness::Ready })
     }
 
     /// `id` has been fitted to `geometry`, and to `vertex_bytes`.
