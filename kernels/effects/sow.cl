@@ -51,7 +51,7 @@ kernel void sow_children(global const uint4 *words, global const bcl_stored_part
     brood.tint = parents[index].tint;
     brood.rotation = trigger == BCL__COLLISION ? bcl__turn_up_to(as_float4(extras[at + 2]).xyz) : bcl_quat_identity();
     brood.count = plan->child_counts[child];
-    brood.flags = parents[index].bcl__ids.z & BCL__HIDDEN;
+    brood.flags = parents[index].bcl__ids.z & BCL__INHERITED;
     sow(brood, seeds, seeds_len, state, overflow);
 }
 

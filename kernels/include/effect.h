@@ -96,15 +96,16 @@ static inline bcl_particle bcl__begin(BCL_EFFECT) {
         if (bcl__carries(plan, emitter)) {
             stored.position.xyz = bcl__carry_point(emitter, stored.position.xyz);
             stored.velocity.xyz = bcl__carry_vector(emitter, stored.velocity.xyz);
-            stored.life.z *= bcl__largest_scale(emitter->to) / bcl__largest_scale(emitter->from);
+            stored.life.z *= bcl__largest_scale(plan, emitter->to) / bcl__largest_scale(plan, emitter->from);
         }
-        uint hidden = stored.bcl__ids.y ? emitter->flags : stored.bcl__ids.z;
-        stored.bcl__ids.z = (stored.bcl__ids.z & BCL__DEVICE_BORN) | (hidden & BCL__HIDDEN);
         it.bcl__seconds_left = plan->dt;
 #ifdef BCL_FIELDS
         it.fields = *(global const bcl_fields *)(bcl__extras + index * plan->stride);
 #endif
     }
+    uint slot = stored.bcl__ids.y, flags = stored.bcl__ids.z;
+    uint hidden = slot ? bcl__emitter_of(plan, slot)->flags & BCL__HIDDEN : bcl__hidden_with_family(plan, flags);
+    stored.bcl__ids.z = (flags & (BCL__DEVICE_BORN | BCL__FAMILY)) | hidden;
     // For a kernel that ends early, so that its particle has no triggers.
     bcl__particles[index].bcl__ids.z = stored.bcl__ids.z;
 

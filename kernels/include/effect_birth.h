@@ -62,8 +62,8 @@ static inline bcl__origin bcl__origin_of_birth(global const bcl__plan *plan, uin
     origin.place.scale = mix(emitter->to.scale, emitter->from.scale, back);
     origin.tint = emitter->tint;
     origin.velocity = (float3)(emitter->velocity[0], emitter->velocity[1], emitter->velocity[2]);
-    origin.emitter = emitter->flags & BCL__ANONYMOUS ? 0 : batch.emitter;
-    origin.flags = emitter->flags & BCL__HIDDEN;
+    origin.emitter = emitter->slot;
+    origin.flags = emitter->flags & BCL__INHERITED;
     return origin;
 }
 
@@ -107,9 +107,9 @@ static inline float3 bcl__direction_at(global const bcl__plan *plan, float3 poin
 
 static inline float bcl__within(float2 range, float share) { return range.x + (range.y - range.x) * share; }
 
-static inline float bcl__largest_scale(bcl__placement place) {
+static inline float bcl__largest_scale(global const bcl__plan *plan, bcl__placement place) {
     float3 scale = fabs(place.scale.xyz);
-    return fmax(scale.x, fmax(scale.y, scale.z));
+    return fmax(fmax(scale.x, scale.y), plan->flags & BCL__FLAT ? 0.0f : scale.z);
 }
 
 // A particle of age zero, for the place `index` of the buffer.
@@ -126,7 +126,7 @@ static inline bcl_stored_particle bcl__bear(global const bcl__plan *plan, bcl__o
     born.velocity = (float4)(origin.velocity + bcl__vector_to_world(origin.place, velocity), bcl__within(plan->angle, rest.x));
     born.color = 0.0f;
     born.tint = origin.tint;
-    born.life = (float4)(0.0f, bcl__within(plan->lifetime, way.w), bcl__largest_scale(origin.place), 0.0f);
+    born.life = (float4)(0.0f, bcl__within(plan->lifetime, way.w), bcl__largest_scale(plan, origin.place), 0.0f);
     born.bcl__ids = (uint4)(bits.w, origin.emitter, origin.flags, as_uint(bcl__within(plan->spin, rest.y)));
     return born;
 }

@@ -22,9 +22,11 @@ typedef struct {
 #define BCL__HIDDEN 8u
 // A kernel asked for it, and not the host.
 #define BCL__DEVICE_BORN 16u
-// Those of an emitter, besides BCL__HIDDEN.
+// The number of the emitter that it descends from.
+#define BCL__FAMILY 0xffffff00u
+// An emitter has these for its particles, and BCL__MOVED for itself.
+#define BCL__INHERITED (BCL__FAMILY | BCL__HIDDEN)
 #define BCL__MOVED 32u
-#define BCL__ANONYMOUS 64u
 
 // The words of the state.
 #define BCL__COUNT 0
@@ -56,7 +58,9 @@ typedef struct {
     float4 tint;
     float velocity[3];
     float path_per_second; // how much of the way from `from` to `to` it went in a second
-    uint flags, padding[3];
+    uint flags;
+    uint slot; // that its particles belong to
+    uint padding[2];
 } bcl__emitter;
 
 // Births of one emitter, each `interval` seconds younger than the one before.
@@ -80,12 +84,13 @@ typedef struct {
     float4 a, b, c;
 } bcl__piece;
 
-// The pieces of the shape follow it, and then the emitters and the batches.
+// The pieces of the shape follow it, and then the emitters, the batches and the families.
 typedef struct {
     float dt;
     uint run, seed, births;
     uint emitters_at, batches_at, batch_count, trail_shifts;
-    float trail_phase, turbulence_shift, padding[2];
+    float trail_phase, turbulence_shift;
+    uint families_at, family_count;
 
     uint flags, shape, piece_count, direction;
     uint stride, field_count, force_count, zone_count;
@@ -104,6 +109,19 @@ typedef struct {
 
 static inline global const bcl__emitter *bcl__emitter_of(global const bcl__plan *plan, uint index) {
     return (global const bcl__emitter *)((global const uint4 *)plan + plan->emitters_at) + index;
+}
+
+// BCL__HIDDEN or nothing, for a particle that has these flags and no emitter in its own effect.
+static inline uint bcl__hidden_with_family(global const bcl__plan *plan, uint flags) {
+    global const uint *families = (global const uint *)((global const uint4 *)plan + plan->families_at);
+    uint low = 0, high = plan->family_count, family = flags & BCL__FAMILY;
+    while (low < high) {
+        uint middle = (low + high) / 2;
+        if ((families[middle] & BCL__FAMILY) == family) return families[middle] & BCL__HIDDEN;
+        if (families[middle] < family) low = middle + 1;
+        else high = middle;
+    }
+    return flags & BCL__HIDDEN;
 }
 
 // Where a particle's extras have the position with the seconds since, and then the velocity, of a trigger. The normal

@@ -42,16 +42,17 @@ INLINE bool leads_to(uint4 before, uint4 now) {
 // One work-item packs one instance's pose, and after it that of the frame before.
 //
 //   times    a pose's times and blend between two ticks, or absent
+//   ahead    the share of the tick that lies between those and the pose's own
 //   sizes    the number of instances, how many `history` has from the frame before, the rows that one takes, and
 //            which of those has its pose
 kernel void pack_poses(global const uint *poses, Field pose_field, global const uint *times, Field time_field,
-                       uint4 sizes, global uint4 *history, global uint4 *slot) {
+                       float ahead, uint4 sizes, global uint4 *history, global uint4 *slot) {
     uint index = get_global_id(0);
     if (index >= sizes.x) return;
     global const uint *words = poses + START(pose_field) + (ulong)index * STRIDE(pose_field);
     float3 values = as_float3((uint3)(words[2], words[3], words[4]));
     float3 between = read_field(times, time_field, index, (float4)(values, 0.0f)).xyz;
-    if (all(fabs(between.xy - values.xy) <= LONGEST_STEP)) values = between;
+    if (all(fabs(between.xy - values.xy) <= LONGEST_STEP * ahead)) values = between;
 
     uint4 now = pack_pose(words[0], words[1], values), before = now;
     if (index < sizes.y && leads_to(history[index], now)) before = history[index];

@@ -41,11 +41,15 @@ kernel void pack_sprites(PARTICLES, global const uint *rotations, Field rotation
     // The matrix takes a square from 0 to 1 into the world.
     float4 square = cells[2 * cell + 1];
     float2 right = scale.x * (float2)(cos(angle), sin(angle)), up = scale.y * (float2)(-sin(angle), cos(angle));
-    float4 corner = (float4)(POSITION(index) + (float3)(square.x * right + square.y * up, 0.0f), 1.0f);
+    // A sprite's own `z` only sorts it. In a depth test it would sink behind what lies just behind its entity.
+    float3 position = POSITION(index);
+    float4 corner = (float4)(position.xy + square.x * right + square.y * up, 0.0f, 1.0f);
     right *= square.z;
     up *= square.w;
+    bool is_finite = isfinite(position.z) && all(isfinite(corner)) && all(isfinite((float4)(right, up))) &&
+                     all(isfinite(read_field(colors, color_field, index, 1.0f)));
     // A renderer that has no indirect draws draws those beyond the count too.
-    if (place >= count || !all(isfinite(corner)) || !all(isfinite((float4)(right, up)))) {
+    if (place >= count || !is_finite) {
         corner = 0.0f;
         right = up = 0.0f;
     }

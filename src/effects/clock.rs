@@ -81,9 +81,9 @@ pub(super) struct Clock {
     /// By `ClEmitter::emit`.
     pub requested: u32,
     pub is_stopped: bool,
-    has_started: bool,
+    pub has_started: bool,
     seconds: f64,
-    /// What has passed while the effect was held, and is yet to be made up for.
+    /// What has passed while the effect was held, and may have to be made up for.
     unplayed: f64,
     next_cycle: u64,
     /// The share of the next particle that is due already.
@@ -99,7 +99,7 @@ impl Clock {
     pub fn is_over(&self, timing: &Timing) -> bool {
         let last_start = (timing.cycles as f64 - 1.0) * f64::from(timing.period);
         let has_ended = self.has_started && self.since_start(timing) >= last_start + timing.active_seconds();
-        self.requested == 0 && (self.is_stopped || has_ended)
+        self.requested == 0 && (self.has_stopped() || has_ended)
     }
 
     /// Whether it is within the part of a cycle that emits.
@@ -109,6 +109,11 @@ impl Clock {
         is_in_cycle && !self.is_stopped && !timing.is_paused
     }
 
+    /// Whether it is stopped, with no time to make up for.
+    fn has_stopped(&self) -> bool {
+        self.is_stopped && self.unplayed == 0.0
+    }
+
     fn since_start(&self, timing: &Timing) -> f64 {
         self.seconds - f64::from(timing.delay)
     }
@@ -116,20 +121,37 @@ impl Clock {
     /// Goes on by a frame, and gives `bear` its births.
     ///
     /// While the effect is held, an emitter that has an end stands still, so that all of it is seen. One that has none
-    /// makes up for the time afterwards, so that it is as it would have been.
+    /// makes up for the time afterwards, so that it is as it would have been. So does one that is stopped meanwhile.
     pub fn advance(&mut self, timing: &Timing, frame: Passing, mut bear: impl FnMut(Births)) {
         if timing.is_paused {
             return;
         }
         bear(Births::at_once(std::mem::take(&mut self.requested), 0.0));
-        if !frame.is_held || timing.is_endless() {
+        if !self.is_stopped {
             self.unplayed += frame.seconds;
         }
-        let prewarm = if self.has_started { 0.0 } else { f64::from(timing.prewarm) };
-        if self.is_stopped || frame.is_held && prewarm > 0.0 {
+        let waits_to_prewarm = frame.is_held && !self.has_started && timing.prewarm > 0.0;
+        if self.has_stopped() || waits_to_prewarm {
             return;
         }
-        let played = if frame.is_held { 0.0 } else { std::mem::take(&mut self.unplayed) };
+        let mut played = 0.0;
+        if !frame.is_held {
+            let unplayed = std::mem::take(&mut self.unplayed);
+            played = if timing.is_endless() || self.is_stopped { unplayed } else { frame.seconds };
+        }
+        self.play(timing, frame, played, bear);
+    }
+
+    /// Gives `bear` the births that have been put off, for an emitter that is gone.
+    pub fn finish(mut self, timing: &Timing, frame: Passing, mut bear: impl FnMut(Births)) {
+        if !self.has_stopped() && (self.has_started || !timing.is_paused) {
+            bear(Births::at_once(self.requested, 0.0));
+            self.play(timing, frame, self.unplayed, bear);
+        }
+    }
+
+    fn play(&mut self, timing: &Timing, frame: Passing, played: f64, mut bear: impl FnMut(Births)) {
+        let prewarm = if self.has_started { 0.0 } else { f64::from(timing.prewarm) };
         let start = self.since_start(timing);
         (self.has_started, self.seconds) = (true, self.seconds + prewarm + played);
 

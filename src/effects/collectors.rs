@@ -9,7 +9,6 @@ use super::{
     clock::Output,
     emitter::ClEmitter,
     invalid,
-    layout::HIDDEN,
     passes::FIRST_ORDER,
     pool::Key,
     pools::ClEffects,
@@ -17,7 +16,7 @@ use super::{
 };
 
 /// So many births from an emitter's events have room in their own frame, before any has been seen.
-const EXPECTED_BIRTHS: u64 = 1 << 14;
+const EXPECTED_BIRTHS: u32 = 1 << 14;
 
 pub(super) struct Collector {
     pub key: Key,
@@ -58,6 +57,11 @@ fn find_lanes(world: &World, positions: ClField) -> Result<(u32, IVec4)> {
 }
 
 pub(super) fn start(world: &mut World, entity: Entity) {
+    // The events may come with a later command. If they do not, the frame's end reports that.
+    let positions = world.get::<ClEmitter>(entity).and_then(|emitter| emitter.events);
+    if positions.is_none_or(|positions| find_lanes(world, positions).is_err()) {
+        return;
+    }
     world.try_resource_scope(|world, mut effects: Mut<ClEffects>| effects.update_collector(world, entity, true, false));
 }
 
@@ -102,7 +106,11 @@ impl ClEffects {
             return None;
         };
         let key = (emitter.effect.id(), world.get::<RenderLayers>(entity).cloned().unwrap_or_default());
-        if self.collectors.get(&entity).is_none_or(|known| known.key != key || known.positions != positions) {
+        let is_outdated = |known: &Collector| {
+            let is_fixed = known.jobs.is_none() && find_lanes(world, positions).is_ok();
+            known.key != key || known.positions != positions || is_fixed
+        };
+        if self.collectors.get(&entity).is_none_or(is_outdated) {
             self.remove_collector(world, entity);
             let jobs = self.spawn_jobs(world, &key, positions);
             let jobs = jobs.map_err(|error| self.failures.push((entity, error.about("`ClEmitter::on_events`")))).ok();
@@ -113,13 +121,17 @@ impl ClEffects {
         };
 
         let place = place_of(world.entity(entity).get_components::<Place>().ok()?);
+        let is_2d = self.pool(world, &key).loaded.as_ref().is_some_and(|loaded| loaded.effect.is_flat);
+        let scale = (place.scale * emitter.scale).abs();
+        let scale = if is_2d { scale.xy().max_element() } else { scale.max_element() };
+        let flags = self.families.visit(entity, is_hidden);
         for kernel in [jobs.frame_kernel, jobs.tick_kernel] {
             let mut kernel = world.get_mut::<ClKernel>(kernel)?;
             kernel.set_arg("origin", place.translation.extend(0.0));
-            kernel.set_arg("scale", (place.scale * emitter.scale).abs().max_element());
+            kernel.set_arg("scale", scale);
             kernel.set_arg("tint", emitter.tint);
             kernel.set_arg("count", count);
-            kernel.set_arg("flags", if is_hidden { HIDDEN } else { 0 });
+            kernel.set_arg("flags", flags);
         }
         let has_events = world.get::<ClEvents>(positions.source().entity()).is_some();
         let is_on = is_enabled && has_events && emitter.clock.is_emitting(&emitter.timing) && emitter.check().is_ok();
@@ -128,7 +140,7 @@ impl ClEffects {
             pipeline.set_paused(!is_on);
         }
         if is_on {
-            self.pool(world, &key).feed.expected += EXPECTED_BIRTHS;
+            self.pool(world, &key).feed.demand.add(1, EXPECTED_BIRTHS);
         }
         is_on.then_some(jobs.frame_kernel)
     }

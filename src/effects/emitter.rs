@@ -140,7 +140,7 @@ impl ClEmitter {
         self
     }
 
-    /// Adds this share of its own velocity to that of its particles.
+    /// Adds this share of its own velocity to that of its particles. A burst then starts a frame later, when that is known.
     pub fn with_inherited_velocity(self, share: f32) -> Self {
         Self { inherited_velocity: share, ..self }
     }

@@ -70,7 +70,8 @@ pub(super) mod state {
 /// The flags of an [`Emitter`].
 pub(super) const HIDDEN: u32 = 8;
 pub(super) const MOVED: u32 = 32;
-pub(super) const ANONYMOUS: u32 = 64;
+/// The bits from this one up number the emitter that a particle descends from.
+pub(super) const FIRST_FAMILY: u32 = 256;
 
 #[derive(Clone, Copy, PartialEq, Pod, Zeroable)]
 #[repr(C)]
@@ -95,7 +96,9 @@ pub(super) struct Emitter {
     pub velocity: Vec3,
     pub path_per_second: f32,
     pub flags: u32,
-    pub padding: [u32; 3],
+    /// The slot that its particles belong to.
+    pub slot: u32,
+    pub padding: [u32; 2],
 }
 
 impl Emitter {
@@ -157,7 +160,8 @@ pub(super) struct Frame {
     pub trail_shifts: u32,
     pub trail_phase: f32,
     pub turbulence_shift: f32,
-    pub padding: [f32; 2],
+    pub families_at: u32,
+    pub family_count: u32,
 }
 
 /// The rest of `bcl__plan`: all the numbers of an effect.

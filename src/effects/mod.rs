@@ -11,6 +11,7 @@ mod collectors;
 mod draws;
 mod effect;
 mod emitter;
+mod families;
 mod file;
 mod layout;
 mod loading;

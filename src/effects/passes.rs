@@ -92,6 +92,12 @@ impl Recipe {
         }
     }
 
+    /// Whether a pipeline that was made from it can run, now or once it has been built.
+    pub fn can_run(&self, world: &World, pipeline: Entity) -> bool {
+        let all_exist = self.depth.into_iter().chain([pipeline]).all(|entity| world.get_entity(entity).is_ok());
+        all_exist && !matches!(world.get(pipeline), Some(ClKernelState::Failed(_)))
+    }
+
     /// The pipeline, which runs on request. It sends the state after each run to `states`.
     pub fn spawn(
         &self,

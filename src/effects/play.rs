@@ -85,6 +85,7 @@ struct Visited {
 
 fn visit_emitters(effects: &mut ClEffects, world: &mut World, emitters: &mut Emitters, seconds: f64) -> Visited {
     let mut visited = Visited::default();
+    effects.families.begin_visits(|entity| world.get::<ClEmitter>(entity).is_some());
     for (entity, mut emitter, place, visibility, layers) in emitters.iter_mut(world) {
         let emitter = emitter.bypass_change_detection();
         let Some(pool) = effects.pools.get_mut(&key_of(emitter, layers)) else { continue };
@@ -92,11 +93,11 @@ fn visit_emitters(effects: &mut ClEffects, world: &mut World, emitters: &mut Emi
         let had_failed = std::mem::replace(&mut emitter.has_failed, error.is_some());
         if let Some(error) = error {
             effects.failures.extend((!had_failed).then(|| (entity, error.about("`ClEmitter`"))));
-            continue;
         }
         // With no renderer, nothing works out what is visible.
         let (is_hidden, frame) = (effects.has_renderer && !visibility.get(), pool.visit(seconds));
-        if pool.sources.visit(entity, emitter, place_of(place), is_hidden, frame) && !emitter.has_finished {
+        let flags = effects.families.visit(entity, is_hidden);
+        if pool.sources.visit(entity, emitter, place_of(place), flags, frame) && !emitter.has_finished {
             emitter.has_finished = true;
             visited.finished.push(entity);
         }
@@ -128,14 +129,14 @@ fn prepare_pools(
     links: &[Link],
     seconds: f64,
 ) -> Vec<Entity> {
-    let mut requests = Vec::new();
+    let (mut requests, families) = (Vec::new(), effects.families.list());
     for (generation, key) in order {
         let pool = effects.pool(world, key);
-        let Some(pipeline) = pool.prepare(world, seconds) else { continue };
+        let Some(pipeline) = pool.prepare(world, seconds, &families) else { continue };
         let (population, sort_point) = (pool.population(), pool.sort_point());
         for link in links.iter().filter(|link| link.parent == *key) {
             let feed = &mut effects.pool(world, &link.child).feed;
-            feed.expected += (population + 1) * u64::from(link.count);
+            feed.demand.add(population + 1, link.count);
             feed.sort_point = Some(sort_point);
         }
         let order = ClOrder(FIRST_ORDER + *generation as i32);

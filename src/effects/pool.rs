@@ -2,7 +2,7 @@
 
 use bevy::{camera::visibility::RenderLayers, prelude::*};
 use bevy_opencl::prelude::*;
-use bytemuck::cast_slice;
+use bytemuck::{cast_slice, pod_collect_to_vec};
 use crossbeam_channel::{Receiver, Sender, unbounded};
 
 use super::{
@@ -13,7 +13,7 @@ use super::{
     layout::{Brood, Frame, Settings, state},
     loading::Loaded,
     passes::{Programs, Recipe, Target},
-    room::{Census, Room},
+    room::{Census, Demand, Room},
     sources::{Sources, Visit},
 };
 
@@ -35,8 +35,7 @@ pub(super) enum Status {
 /// What parents and events have told a pool of this frame.
 #[derive(Default)]
 pub(super) struct Feed {
-    /// How many births they may ask for at once.
-    pub expected: u64,
+    pub demand: Demand,
     pub sort_point: Option<Vec3>,
 }
 
@@ -46,7 +45,9 @@ pub(super) struct Pool {
     pub sources: Sources,
     /// The last good version of the effect.
     pub loaded: Option<Loaded>,
-    /// Whether there may be a newer version.
+    /// A version that takes over once its pipeline has been built.
+    newer: Option<Loaded>,
+    /// Whether there may be a newer version still.
     pub is_stale: bool,
     /// Why the newest version is not played.
     pub error: Option<ClError>,
@@ -55,6 +56,8 @@ pub(super) struct Pool {
     /// Whether the device lacks the pieces of the shape.
     is_unsent: bool,
     pipeline: Option<(Recipe, Entity)>,
+    /// The one that takes over once it has been built.
+    next_pipeline: Option<(Recipe, Entity)>,
     draws: Draws,
     room: Room,
     states: (Sender<Vec<u32>>, Receiver<Vec<u32>>),
@@ -69,6 +72,8 @@ pub(super) struct Pool {
     /// The last run that kernels may have sown seeds for.
     last_sown: u32,
     seconds: f64,
+    /// The seconds by which the particles are behind, because it was held.
+    behind: f64,
     trail_phase: f32,
     has_warned: bool,
 }
@@ -82,12 +87,14 @@ impl Pool {
             name,
             sources: default(),
             loaded: None,
+            newer: None,
             is_stale: true,
             error: None,
             status: Status::Held,
             feed: default(),
             is_unsent: true,
             pipeline: None,
+            next_pipeline: None,
             draws: default(),
             room: default(),
             states: unbounded(),
@@ -98,29 +105,51 @@ impl Pool {
             run: 0,
             last_sown: 0,
             seconds: 0.0,
+            behind: 0.0,
             trail_phase: 0.0,
             has_warned: false,
         }
     }
 
     pub fn despawn(self, world: &mut World) {
-        let jobs = [self.pipeline.map(|it| it.1), self.overflow.map(|it| it.0)].into_iter().flatten();
+        let jobs = [self.pipeline, self.next_pipeline].into_iter().flatten().map(|it| it.1);
+        let jobs = jobs.chain(self.overflow.map(|it| it.0));
         for entity in jobs.chain(self.draws.entities()).chain(self.buffers.entities()) {
             _ = world.try_despawn(entity);
         }
     }
 
-    /// Takes over the newest version of the effect, once that has loaded.
-    pub fn reload(&mut self, world: &mut World, key: &Key, has_renderer: bool) -> Result<()> {
-        let Some(loaded) = Loaded::new(world, key.0).inspect_err(|_| self.is_stale = false)? else { return Ok(()) };
-        if self.loaded.as_ref().is_some_and(|earlier| earlier.layout != loaded.layout) {
+    /// Takes in the newest version of the effect, once that has loaded.
+    pub fn reload(&mut self, world: &World, id: AssetId<ClEffect>) -> Result<()> {
+        let Some(loaded) = Loaded::new(world, id).inspect_err(|_| self.is_stale = false)? else { return Ok(()) };
+        (self.newer, self.error, self.is_stale) = (Some(loaded), None, false);
+        Ok(())
+    }
+
+    /// The one that is played, and then the one that is being built.
+    pub fn versions(&self) -> impl Iterator<Item = &Loaded> {
+        self.loaded.iter().chain(&self.newer)
+    }
+
+    /// Moves on to the newer version and the next pipeline, once that has been built or the present one cannot play on.
+    pub fn upgrade(&mut self, world: &mut World, layers: &RenderLayers, has_renderer: bool) {
+        if let Some((_, next)) = &self.next_pipeline {
+            let can_play_on = self.pipeline.as_ref().is_some_and(|(recipe, pipeline)| recipe.can_run(world, *pipeline));
+            if can_play_on && world.get(*next) != Some(&ClKernelState::Ready) {
+                return;
+            }
+            if let Some((_, earlier)) = std::mem::replace(&mut self.pipeline, self.next_pipeline.take()) {
+                _ = world.try_despawn(earlier);
+            }
+        }
+        let Some(newer) = self.newer.take() else { return };
+        if self.loaded.as_ref().is_some_and(|earlier| earlier.layout != newer.layout) {
             self.clear(world);
         }
-        (self.loaded, self.error, self.is_stale, self.is_unsent) = (Some(loaded), None, false, true);
+        (self.loaded, self.is_unsent) = (Some(newer), true);
         if has_renderer {
-            self.draw(world, &key.1);
+            self.draw(world, layers);
         }
-        Ok(())
     }
 
     pub fn draw(&mut self, world: &mut World, layers: &RenderLayers) {
@@ -140,14 +169,19 @@ impl Pool {
         self.draws.entities().any(|entity| world.get_entity(entity).is_err())
     }
 
-    /// Spawns the pipeline anew, unless it has been made from `recipe`.
+    /// Spawns the next pipeline, unless it has one that was made from `recipe`.
     pub fn follow(&mut self, world: &mut World, programs: &Programs, recipe: Recipe) {
-        if self.pipeline.as_ref().is_some_and(|(known, entity)| *known == recipe && world.get_entity(*entity).is_ok()) {
+        let fits = |(known, entity): &(Recipe, Entity)| *known == recipe && world.get_entity(*entity).is_ok();
+        if self.next_pipeline.as_ref().is_some_and(fits) {
             return;
         }
-        let pipeline = recipe.spawn(world, (programs, &self.name), &self.buffers, self.states.0.clone());
-        if let Some((_, earlier)) = self.pipeline.replace((recipe, pipeline)) {
-            _ = world.try_despawn(earlier);
+        let is_current = self.pipeline.as_ref().is_some_and(fits);
+        if let Some((_, outdated)) = self.next_pipeline.take() {
+            _ = world.try_despawn(outdated);
+        }
+        if !is_current {
+            let pipeline = recipe.spawn(world, (programs, &self.name), &self.buffers, self.states.0.clone());
+            self.next_pipeline = Some((recipe, pipeline));
         }
     }
 
@@ -178,7 +212,7 @@ impl Pool {
         for late in Vec::from_iter(self.overflow.iter().flat_map(|(_, receiver)| receiver.try_iter())) {
             self.sources.add_late(&late.to_vec());
             if late.dropped > 0 {
-                self.warn("more than 800,000 parents or events had no room in one frame, and some are lost");
+                self.warn("over half a million parents or events had no room in one frame, and some are lost");
             }
         }
         self.refused = self.sources.queued_count() - before;
@@ -211,9 +245,9 @@ impl Pool {
     }
 
     /// Sizes and writes its buffers for this frame. Returns the pipeline, if that has to run.
-    pub fn prepare(&mut self, world: &mut World, seconds: f64) -> Option<Entity> {
+    pub fn prepare(&mut self, world: &mut World, seconds: f64, families: &[u32]) -> Option<Entity> {
         let (feed, limit) = (std::mem::take(&mut self.feed), self.limit(world));
-        if feed.expected > 0 {
+        if feed.demand.is_some() {
             // Ticks may sow more after this frame's run.
             self.last_sown = self.run + 2;
         }
@@ -225,14 +259,19 @@ impl Pool {
             self.clear(world);
         }
         let runs = self.status == Status::Playing && self.is_busy();
-        let allowance = self.room.allow(self.run + 1, feed.expected, self.refused, limit);
+        let allowance = self.room.allow(self.run + 1, feed.demand, self.refused, limit);
         if std::mem::replace(&mut self.allowance, allowance) != allowance {
             buffers::write(world, self.buffers.state, state::ALLOWANCE, &[allowance]);
         }
+        if !self.is_busy() {
+            self.room.rest();
+        }
+        self.behind += seconds;
         if runs {
-            self.write_plan(world, seconds, limit);
+            self.write_plan(world, self.behind, limit, families);
         }
         if self.status != Status::Held {
+            self.behind = 0.0;
             self.sources.end_frame();
         }
         let layout = self.loaded.as_ref().map(|loaded| &loaded.layout);
@@ -243,7 +282,7 @@ impl Pool {
         self.pipeline.as_ref().filter(|_| runs).map(|(_, entity)| *entity)
     }
 
-    fn write_plan(&mut self, world: &mut World, seconds: f64, limit: u64) {
+    fn write_plan(&mut self, world: &mut World, seconds: f64, limit: u64, families: &[u32]) {
         const SLOT: usize = size_of::<UVec4>();
         let Some(Loaded { settings, shape, .. }) = &self.loaded else { return };
         (self.run, self.seconds) = (self.run + 1, self.seconds + seconds);
@@ -257,6 +296,7 @@ impl Pool {
         let pieces_at = (size_of::<Frame>() + size_of::<Settings>()) / SLOT;
         let emitters_at = pieces_at + pieces.len();
         let batches_at = emitters_at + emitters.len();
+        let families_at = batches_at + batches.len();
         let frame = Frame {
             dt: seconds as f32,
             run: self.run,
@@ -268,10 +308,14 @@ impl Pool {
             trail_shifts: beats as u32,
             trail_phase: self.trail_phase,
             turbulence_shift: (self.seconds * TURBULENCE_DRIFT % TURBULENCE_PERIOD) as f32,
-            padding: default(),
+            families_at: families_at as u32,
+            family_count: families.len() as u32,
         };
+        let mut families = families.to_vec();
+        families.resize(families.len().next_multiple_of(4), 0);
+        let families: Vec<UVec4> = pod_collect_to_vec(&families);
         let plan = self.buffers.plan;
-        buffers::fit(world, plan, batches_at + batches.len());
+        buffers::fit(world, plan, families_at + families.len());
         buffers::fit(world, self.buffers.state, state::LAST_ALIVE + self.sources.len());
         // Writes that touch become one.
         buffers::write::<UVec4>(world, plan, 0, cast_slice(&[frame]));
@@ -281,6 +325,7 @@ impl Pool {
         }
         buffers::write(world, plan, emitters_at, emitters);
         buffers::write(world, plan, batches_at, batches);
+        buffers::write(world, plan, families_at, &families);
     }
 
     /// Removes all particles.

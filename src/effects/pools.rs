@@ -13,6 +13,7 @@ use super::{
     buffers::ClEffectBuffers,
     collectors::Collector,
     effect::ClEffect,
+    families::Families,
     loading::MAX_DEPTH,
     passes::{Programs, Recipe},
     pool::{Key, Pool, Status},
@@ -25,6 +26,7 @@ pub struct ClEffects {
     pub(super) pools: BTreeMap<Key, Pool>,
     /// By their emitters.
     pub(super) collectors: EntityHashMap<Collector>,
+    pub(super) families: Families,
     /// What the game has yet to be told of.
     pub(super) failures: Vec<(Entity, ClError)>,
     pub(super) has_renderer: bool,
@@ -89,7 +91,7 @@ impl ClEffects {
         let context = world.get_resource_ref::<ClContext>().map(|context| context.last_changed());
         let is_new_context = std::mem::replace(&mut self.context, context) != context;
         for ((id, layers), pool) in &mut self.pools {
-            let shape = pool.loaded.as_ref().map(|loaded| &loaded.effect.shape.0);
+            let shape = pool.versions().last().map(|loaded| &loaded.effect.shape.0);
             let has_new_shape = matches!(shape, Some(Geometry::Asset(mesh)) if meshes.contains(&mesh.id()));
             let may_be_fixed = pool.error.is_some() && !(changed.is_empty() && meshes.is_empty());
             // One whose asset has gone plays on until its particles have died.
@@ -114,7 +116,7 @@ impl ClEffects {
         let mut has_changed = false;
         for (key, pool) in self.pools.iter_mut().filter(|(_, pool)| pool.is_stale) {
             has_changed = true;
-            if let Err(error) = pool.reload(world, key, self.has_renderer)
+            if let Err(error) = pool.reload(world, key.0)
                 && pool.error.replace(error.clone()).as_ref() != Some(&error)
             {
                 let error = if pool.loaded.is_some() { error.about("the last good version plays on") } else { error };
@@ -126,21 +128,23 @@ impl ClEffects {
                 self.make_pipeline(world, &key);
             }
         }
+        for ((_, layers), pool) in &mut self.pools {
+            pool.upgrade(world, layers, self.has_renderer);
+        }
     }
 
     fn make_pipeline(&mut self, world: &mut World, key: &Key) {
-        let children = Vec::from_iter(self.links().into_iter().filter(|link| link.parent == *key));
-        let targets = children.iter().map(|link| self.pool(world, &link.child).target(world)).collect();
+        let Some(newest) = self.pool(world, key).versions().last() else { return };
+        let (effect, layout) = (newest.effect.clone(), newest.layout.clone());
+        let children = effect.children.iter().map(|child| (child.effect.id(), key.1.clone()));
+        let targets = children.map(|child| self.pool(world, &child).target(world)).collect();
         let (programs, depth) = (self.programs(world), self.depth.map(|(_, capture)| capture));
-        let pool = self.pool(world, key);
-        if let Some(loaded) = &pool.loaded {
-            pool.follow(world, &programs, Recipe::new(&loaded.effect, &loaded.layout, depth, targets));
-        }
+        self.pool(world, key).follow(world, &programs, Recipe::new(&effect, &layout, depth, targets));
     }
 
     /// Keeps a capture for as long as an effect needs it. Returns whether that has changed.
     fn capture_depth(&mut self, world: &mut World, cameras: &[(Entity, isize)]) -> bool {
-        let mut collisions = self.pools.values().filter_map(|pool| pool.loaded.as_ref()?.effect.collision);
+        let mut collisions = self.pools.values().flat_map(Pool::versions).filter_map(|it| it.effect.collision);
         let is_needed = self.has_renderer && collisions.any(|collision| collision.thickness.is_some());
         let candidates = cameras.iter().filter(|it| is_needed && self.depth_camera.is_none_or(|chosen| chosen == it.0));
         let camera = candidates.min_by_key(|(entity, order)| (order.unsigned_abs(), entity.index())).map(|it| it.0);

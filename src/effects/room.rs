@@ -12,6 +12,34 @@ const PATIENCE: u32 = 120;
 /// The most room that is kept for children and events before any has been seen.
 const MOST_AHEAD: u64 = 1 << 18;
 
+/// So many parents that find no room in one frame can come to the host: what `ClEvents::growing` makes room for ahead.
+const MOST_LATE: u64 = 1 << 19;
+
+/// The births that parents and events may ask for at once.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Demand {
+    births: u64,
+    parents: u64,
+    most_each: u64,
+}
+
+impl Demand {
+    pub fn add(&mut self, parents: u64, each: u32) {
+        self.births += parents * u64::from(each);
+        self.parents += parents;
+        self.most_each = self.most_each.max(each.into());
+    }
+
+    pub fn is_some(&self) -> bool {
+        self.births > 0
+    }
+
+    /// The room that keeps most of them on the device, and loses none.
+    fn room(&self) -> u64 {
+        self.births.min(MOST_AHEAD) + self.parents.saturating_sub(MOST_LATE) * self.most_each
+    }
+}
+
 /// What the device had after a run.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Census {
@@ -64,6 +92,11 @@ impl Room {
         self.take_census(Census { run, count: 0, from_device: 0 });
     }
 
+    /// For a pool with no particles, which has no runs and so no census.
+    pub fn rest(&mut self) {
+        self.reserved = self.allowance.value;
+    }
+
     pub fn add_births(&mut self, run: u32, count: u64) {
         self.births.push_back((run, count));
     }
@@ -73,11 +106,10 @@ impl Room {
         u64::from(self.census.count) + self.births.iter().map(|(_, count)| count).sum::<u64>()
     }
 
-    /// The allowance from `run` on. `expected` are the births that parents and events may ask for at once, and `refused`
-    /// those that have just had no room.
-    pub fn allow(&mut self, run: u32, expected: u64, refused: u64, limit: u64) -> u32 {
+    /// The allowance from `run` on. `refused` are the births that have just had no room.
+    pub fn allow(&mut self, run: u32, demand: Demand, refused: u64, limit: u64) -> u32 {
         let before = self.allowance.value;
-        let steady = u64::from(self.census.from_device) * 5 / 4 + expected.min(MOST_AHEAD);
+        let steady = u64::from(self.census.from_device) * 5 / 4 + demand.room();
         let needed = if refused > 0 { steady.max(before + refused) } else { steady };
         self.allowance.follow(needed, needed + needed / 2);
         self.allowance.value = self.allowance.value.min(limit);

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use bevy::{ecs::entity::EntityHashMap, prelude::*};
 
 use super::{
-    clock::{Births, Passing},
+    clock::{Births, Clock, Output, Passing, Timing},
     emitter::ClEmitter,
-    layout::{ANONYMOUS, Batch, Brood, Emitter, HIDDEN, MOVED},
+    layout::{Batch, Brood, Emitter, HIDDEN, MOVED},
 };
 
 /// A smaller scale could not be undone, to take local particles along.
@@ -40,6 +40,16 @@ struct Slot {
     seconds: f32,
     last_birth: u32,
     has_living: bool,
+    /// Its clock at its last visit, if that has put births off. They are due even if it is despawned.
+    put_off: Option<(Clock, Timing, Passing)>,
+}
+
+/// Births that wait for a run.
+struct Queued {
+    slot: usize,
+    births: Births,
+    /// Where and how they start, unless their slot's record will still say that.
+    origin: Option<Emitter>,
 }
 
 /// One frame of an effect, as its emitters meet it.
@@ -56,8 +66,7 @@ pub(super) struct Sources {
     slots: Vec<Slot>,
     records: Vec<Emitter>,
     free: BTreeSet<usize>,
-    /// Each has its slot.
-    queued: Vec<(usize, Births)>,
+    queued: Vec<Queued>,
     /// What the device had no room for.
     late: Vec<Brood>,
     /// Of both.
@@ -102,24 +111,27 @@ impl Sources {
                 self.records.push(self.records[0]);
             }
             self.slots[index] = Slot { entity: Some(entity), ..default() };
-            self.records[index] = Emitter::standing_at(place);
+            self.records[index] = Emitter { slot: index as u32, ..Emitter::standing_at(place) };
             index
         })
     }
 
-    /// Plays a frame of one emitter. Returns whether it has no births to come and no particle alive.
+    /// Plays a frame of one emitter. `flags` are those of its family. Returns whether it has no births to come and no particle alive.
     pub fn visit(
         &mut self,
         entity: Entity,
         emitter: &mut ClEmitter,
         place: Transform,
-        is_hidden: bool,
+        flags: u32,
         frame: Visit,
     ) -> bool {
         let scale = place.scale * emitter.scale;
         let scale = scale.abs().max(Vec3::splat(LEAST_SCALE)).copysign(scale);
         let place = Transform { scale, rotation: place.rotation.normalize(), ..place };
         if !place.is_finite() {
+            if let Some(&index) = self.by_entity.get(&entity) {
+                (self.slots[index].is_visited, self.records[index].flags) = (true, flags);
+            }
             return false;
         }
         let index = self.slot_of(entity, place);
@@ -135,24 +147,42 @@ impl Sources {
         record.path_per_second = if frame.is_local || slot.seconds == 0.0 { 0.0 } else { slot.seconds.recip() };
         record.velocity = way * record.path_per_second * emitter.inherited_velocity;
         record.tint = emitter.tint;
-        record.flags = if is_hidden { HIDDEN } else { 0 } | if record.from == record.to { 0 } else { MOVED };
+        record.flags = flags | if record.from == record.to { 0 } else { MOVED };
+        if emitter.has_failed {
+            return false;
+        }
 
-        let Visit { seconds, is_held, horizon, .. } = frame;
+        let Visit { seconds, is_held, is_local, horizon } = frame;
         let distance = if has_jumped { 0.0 } else { way.length().into() };
         let passing = Passing { seconds, distance, is_held, horizon };
-        emitter.clock.advance(&emitter.timing, passing, |births| {
-            if births.count > 0 {
-                self.queued.push((index, births));
-                self.queued_count = self.queued_count.saturating_add(births.count);
-                (slot.last_birth, slot.has_living) = (NOT_YET, true);
-            }
-        });
+        // It takes two frames to know a velocity.
+        let is_new_burst = matches!(emitter.timing.output, Output::Burst(_)) && !emitter.clock.has_started;
+        let waits = has_jumped && is_new_burst && !is_local && emitter.inherited_velocity != 0.0;
+        // The emitter may move on before the effect plays.
+        let origin = (is_held && !is_local).then_some(Emitter { from: record.to, ..*record });
+        if !waits {
+            emitter
+                .clock
+                .advance(&emitter.timing, passing, |births| self.queue(Queued { slot: index, births, origin }));
+        }
+        let slot = &mut self.slots[index];
+        slot.put_off = (is_held || waits).then(|| (emitter.clock.clone(), emitter.timing, passing));
         emitter.clock.is_over(&emitter.timing) && !slot.has_living
+    }
+
+    fn queue(&mut self, queued: Queued) {
+        if queued.births.count > 0 {
+            let slot = &mut self.slots[queued.slot];
+            (slot.last_birth, slot.has_living) = (NOT_YET, true);
+            self.queued_count = self.queued_count.saturating_add(queued.births.count);
+            self.queued.push(queued);
+        }
     }
 
     /// Ends a round of visits. An emitter that has had none is hidden if it `exists`, as a disabled one does.
     pub fn end_visits(&mut self, exists: impl Fn(Entity) -> bool) {
-        for (index, (slot, record)) in self.slots.iter_mut().zip(&mut self.records).enumerate().skip(1) {
+        for index in 1..self.slots.len() {
+            let (slot, record) = (&mut self.slots[index], &mut self.records[index]);
             match (std::mem::take(&mut slot.is_visited), slot.entity) {
                 (true, _) => {}
                 (false, Some(entity)) if exists(entity) => {
@@ -161,6 +191,11 @@ impl Sources {
                 (false, Some(entity)) => {
                     self.by_entity.remove(&entity);
                     slot.entity = None;
+                    if let Some((clock, timing, passing)) = slot.put_off.take() {
+                        clock.finish(&timing, passing, |births| {
+                            self.queue(Queued { slot: index, births, origin: None })
+                        });
+                    }
                 }
                 (false, None) if !slot.has_living => _ = self.free.insert(index),
                 (false, None) => {}
@@ -199,8 +234,8 @@ impl Sources {
 
     /// Forgets the births that wait.
     pub fn clear_queue(&mut self) {
-        for (index, _) in self.queued.drain(..) {
-            self.slots[index].last_birth = 0;
+        for queued in self.queued.drain(..) {
+            self.slots[queued.slot].last_birth = 0;
         }
         (self.late, self.queued_count) = (Vec::new(), 0);
     }
@@ -208,21 +243,23 @@ impl Sources {
     /// Gives `run` up to `limit` of the births that wait, and drops the rest.
     pub fn take_upload(&mut self, run: u32, limit: u64, parent_velocity: f32) -> Upload {
         let mut upload = Upload { emitters: self.records.clone(), batches: Vec::new(), births: 0 };
-        for (index, _) in &self.queued {
-            self.slots[*index].last_birth = run;
+        for queued in &self.queued {
+            self.slots[queued.slot].last_birth = run;
         }
         for brood in std::mem::take(&mut self.late) {
             let place =
                 Transform { translation: brood.position, rotation: brood.rotation, scale: Vec3::splat(brood.scale) };
-            let (tint, velocity, flags) = (brood.tint, brood.velocity * parent_velocity, brood.flags | ANONYMOUS);
-            self.queued.push((upload.emitters.len(), Births::at_once(brood.count, brood.age.into())));
-            upload.emitters.push(Emitter { tint, velocity, flags, ..Emitter::standing_at(place) });
+            let (tint, velocity, flags) = (brood.tint, brood.velocity * parent_velocity, brood.flags);
+            let origin = Some(Emitter { tint, velocity, flags, ..Emitter::standing_at(place) });
+            self.queued.push(Queued { slot: 0, births: Births::at_once(brood.count, brood.age.into()), origin });
         }
-        for (index, Births { count, age, interval }) in self.queued.drain(..) {
+        for Queued { slot, births: Births { count, age, interval }, origin } in self.queued.drain(..) {
             // The youngest are kept, which have the longest to live.
             let kept = count.min(limit - u64::from(upload.births));
             if kept > 0 {
                 let age = (age - (count - kept) as f64 * interval) as f32;
+                let index = if origin.is_some() { upload.emitters.len() } else { slot };
+                upload.emitters.extend(origin);
                 upload.batches.push(Batch {
                     first: upload.births,
                     emitter: index as u32,

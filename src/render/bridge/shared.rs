@@ -73,6 +73,10 @@ impl ClShared {
         Self { asset, materials: Vec::new(), has_mips: false, geometry: default(), bounds: None }
     }
 
+    pub(crate) fn image_id(&self) -> Option<AssetId<Image>> {
+        self.asset.id().try_typed().ok()
+    }
+
     /// Shows a `ClImage` as `image`, which takes its size and format. It keeps its own sampler, and a view as
     /// sRGB or as a cube.
     pub fn image(image: Handle<Image>) -> Self {

@@ -1,7 +1,7 @@
 //! Culls each level of detail for each view that draws it. OpenCL cannot, because the views of shadows are
 //! known only in the render world.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use bevy::{
     ecs::system::SystemParam,
@@ -81,7 +81,7 @@ pub(super) struct Call {
 pub(super) struct Culling {
     records: MainEntityHashMap<Records>,
     batches: HashMap<LevelId, Vec<Batch>>,
-    rigs: Vec<(Arc<Rig>, Buffer)>,
+    rigs: Vec<(Weak<Rig>, Buffer)>,
     dispatches: Vec<Dispatch>,
     /// The crowds whose instances get records this frame, each with its number of groups.
     described: Vec<(BindGroup, u32)>,
@@ -121,7 +121,7 @@ pub(super) fn prepare_culling(
     let drawn: HashSet<_> = crowds.0.values().filter(|it| it.instances.is_some()).map(|it| it.level).collect();
     culling.records.retain(|entity, _| crowds.0.get(entity).is_some_and(|crowd| crowd.instances.is_some()));
     culling.batches.retain(|level, _| drawn.contains(level));
-    culling.rigs.retain(|(rig, _)| Arc::strong_count(rig) > 1);
+    culling.rigs.retain(|(rig, _)| rig.strong_count() > 0);
     if queued.0.is_empty() {
         return;
     }
@@ -180,12 +180,12 @@ impl Culling {
     }
 
     fn buffer_of(&mut self, device: &RenderDevice, rig: &Arc<Rig>) -> Buffer {
-        if let Some((_, buffer)) = self.rigs.iter().find(|(known, _)| Arc::ptr_eq(known, rig)) {
+        if let Some((_, buffer)) = self.rigs.iter().find(|(known, _)| known.as_ptr() == Arc::as_ptr(rig)) {
             return buffer.clone();
         }
         let (label, contents, usage) = (Some("OpenCL clips"), bytemuck::cast_slice(&rig.0), BufferUsages::STORAGE);
         let buffer = device.create_buffer_with_data(&BufferInitDescriptor { label, contents, usage });
-        self.rigs.push((rig.clone(), buffer.clone()));
+        self.rigs.push((Arc::downgrade(rig), buffer.clone()));
         buffer
     }
 

@@ -105,6 +105,8 @@ struct Fields {
     poses: Field,
     /// The times of the poses between two ticks.
     times: Field,
+    /// The share of a tick by which the poses are ahead of those.
+    ahead: f32,
     len: usize,
     layout: Layout,
 }
@@ -125,12 +127,13 @@ impl Fields {
             all,
             poses: poses::find(slots, instances.poses, len)?,
             times: default(),
+            ahead: 0.0,
             len,
             layout: Layout::of(instances),
         })
     }
 
-    fn replace(&mut self, Blended { positions, rotations, previous_positions }: Blended) {
+    fn replace(&mut self, Blended { positions, rotations, previous_positions, .. }: Blended) {
         (self.all[0], self.all[1], self.all[4]) = (positions, rotations, previous_positions);
     }
 
@@ -253,7 +256,7 @@ impl ClInstances {
             fields.replace(blended);
         }
         if let Some(blended) = pose_blender.blend(&Playback::of(self), cx)? {
-            fields.times = blended.positions;
+            (fields.times, fields.ahead) = (blended.positions, 1.0 - blended.fraction);
         }
 
         let stamp = Stamp {
@@ -288,7 +291,7 @@ fn launch(
     // SAFETY: these are the kernel's arguments in order, each field has `len` values, and the slot has room.
     unsafe { kernels.launch(queue, "pack_instances", args, size) }?;
     if fields.poses.is_present() {
-        history.pack((queue, kernels), fields.poses(), (fields.len, stride, pose_row), slot)?;
+        history.pack((queue, kernels), (fields.poses(), fields.ahead), (fields.len, stride, pose_row), slot)?;
     }
     Ok(())
 }

@@ -23,7 +23,10 @@ use super::{
     material::MaterialType,
     poses::Playback,
 };
-use crate::{disabling::EvenDisabled, driver::Result};
+use crate::{
+    disabling::EvenDisabled,
+    driver::{Result, fail},
+};
 
 /// The sampled clips of a skeleton, as pose.wgsl reads them.
 pub(super) struct Rig(pub Vec<UVec4>);
@@ -66,6 +69,8 @@ struct Recipe {
     shapes: Vec<Shape>,
     clips: Vec<String>,
     material: TypeId,
+    /// Whether the game has taken the `MeshMaterial3d` of that type off the entity.
+    lacks_material: bool,
 }
 
 /// The parts of an entity. A clone does not get this, and so makes its own.
@@ -87,7 +92,7 @@ impl Assembly {
     }
 }
 
-/// It runs only in frames in which something has parts.
+/// It runs in each frame from the first in which something has parts.
 pub(super) fn assemble(
     world: &mut World,
     owners: &mut QueryState<(Entity, &ClInstances), EvenDisabled>,
@@ -105,12 +110,18 @@ pub(super) fn assemble(
         }
         let material = instances.material.as_ref().map_or(MaterialType::of::<StandardMaterial>(), |it| it.kind.clone());
         Playback::keep(world.entity_mut(owner), &instances);
-        let recipe = Recipe { shapes: instances.shapes, clips: instances.clips, material: material.id };
+        let lacks_material = instances.material.is_some() && (material.get)(world, owner).is_none();
+        let recipe = Recipe { shapes: instances.shapes, clips: instances.clips, material: material.id, lacks_material };
         if !world.get::<Assembly>(owner).is_some_and(|it| it.is_current(world, owner, &recipe, &changed)) {
             let mut plan = cfg_select! {
                 feature = "animation" => models.plan(world, &recipe.shapes, &recipe.clips),
                 _ => Ok(Some(Plan::default())),
             };
+            if lacks_material {
+                let name = &material.name;
+                plan =
+                    Err(fail!(Invalid, "its `MeshMaterial3d<{name}>` is gone; for another type, call `set_material`"));
+            }
             let mut parts = Vec::new();
             if let Ok(Some(Plan { blueprints, .. })) = &mut plan {
                 blueprints.extend(further_meshes(&recipe.shapes));

@@ -6,7 +6,7 @@ use std::any::TypeId;
 
 use bevy::{
     core_pipeline::{
-        core_3d::{AlphaMask3d, Opaque3d, Opaque3dBatchSetKey, Transparent3d},
+        core_3d::{AlphaMask3d, Opaque3d, Opaque3dBatchSetKey, Transparent3d, TransparentSortingInfo3d},
         deferred::{AlphaMask3dDeferred, Opaque3dDeferred},
         prepass::{AlphaMask3dPrepass, Opaque3dPrepass, OpaqueNoLightmap3dBatchSetKey},
     },
@@ -50,8 +50,8 @@ pub(super) fn take_over_items(world: &mut World) {
         let mut phases = Phases { world, crowds: &crowds, items: Vec::new() };
         phases.binned::<Opaque3d, DrawLit>();
         phases.binned::<AlphaMask3d, DrawLit>();
-        phases.sorted::<Transmissive3d>(|item| &mut item.draw_function);
-        phases.sorted::<Transparent3d>(|item| &mut item.draw_function);
+        phases.sorted::<Transmissive3d>(|item| (&mut item.draw_function, &mut item.sorting_info));
+        phases.sorted::<Transparent3d>(|item| (&mut item.draw_function, &mut item.sorting_info));
         phases.binned::<Opaque3dPrepass, DrawPrepass>();
         phases.binned::<AlphaMask3dPrepass, DrawPrepass>();
         phases.binned::<Opaque3dDeferred, DrawPrepass>();
@@ -128,15 +128,27 @@ impl Phases<'_> {
         }
     }
 
-    fn sorted<P: SortedPhaseItem + CachedRenderPipelinePhaseItem>(&mut self, field: fn(&mut P) -> &mut DrawFunctionId) {
+    /// All parts of an entity are sorted at its own place, and its far levels come before its near ones.
+    fn sorted<P: SortedPhaseItem + CachedRenderPipelinePhaseItem>(
+        &mut self,
+        fields: fn(&mut P) -> (&mut DrawFunctionId, &mut TransparentSortingInfo3d),
+    ) {
+        const BIAS_PER_LEVEL: f32 = -0.01;
         let draw_function = self.draw_function::<P, DrawLit>();
         let Some(mut phases) = self.world.get_resource_mut::<ViewSortedRenderPhases<P>>() else { return };
         for (&view, phase) in phases.iter_mut() {
-            for &entity in self.crowds.0.keys() {
-                if let Some(item) = phase.items.get_mut(&(Entity::PLACEHOLDER, entity)) {
-                    *field(item) = draw_function;
-                    self.items.push(Item { view, entity, is_shadow: false, pipeline: item.cached_pipeline() });
+            for (&entity, crowd) in &self.crowds.0 {
+                let Some(item) = phase.items.get_mut(&(Entity::PLACEHOLDER, entity)) else { continue };
+                let (drawn_by, sorting) = fields(item);
+                if let TransparentSortingInfo3d::Sorted { mesh_center, depth_bias } = sorting {
+                    *mesh_center = crowd.transform.translation.into();
+                    // Bevy keeps its items from frame to frame.
+                    if *drawn_by != draw_function {
+                        *depth_bias += BIAS_PER_LEVEL * crowd.level.1 as f32;
+                    }
                 }
+                *drawn_by = draw_function;
+                self.items.push(Item { view, entity, is_shadow: false, pipeline: item.cached_pipeline() });
             }
         }
     }

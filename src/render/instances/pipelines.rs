@@ -6,7 +6,7 @@ use bevy::{
     platform::collections::HashMap,
     prelude::*,
     render::render_resource::{binding_types::*, *},
-    shader::{Shader, ShaderDefVal},
+    shader::{Shader, ShaderDefVal, ShaderRef},
 };
 
 use super::{
@@ -151,6 +151,20 @@ fn number(name: &str, value: u32) -> ShaderDefVal {
     ShaderDefVal::UInt(name.into(), value)
 }
 
+/// Bevy's prepasses that write only depth do not fade. They have no fragment stage, or one that tests an alpha mask.
+fn make_depth_fade(pipeline: &mut RenderPipelineDescriptor, shaders: &Shaders) {
+    let Some(fragment) = &mut pipeline.fragment else {
+        let (shader, shader_defs) = (shaders.dither.clone(), pipeline.vertex.shader_defs.clone());
+        pipeline.fragment = Some(FragmentState { shader, shader_defs, ..default() });
+        return;
+    };
+    let ShaderRef::Path(standard) = StandardMaterial::prepass_fragment_shader() else { return };
+    if fragment.shader.path() == Some(&standard) && !fragment.shader_defs.contains(&"PREPASS_FRAGMENT".into()) {
+        fragment.shader = shaders.dither.clone();
+        fragment.shader_defs.push("ALPHA_MASKED".into());
+    }
+}
+
 /// Replaces the vertex stage and the mesh's bind group, and keeps all that makes the material's look.
 fn for_instances(
     mut pipeline: RenderPipelineDescriptor,
@@ -164,9 +178,8 @@ fn for_instances(
     if pipeline.layout.len() == MATERIAL_BIND_GROUP_INDEX + 1 {
         pipeline.layout.pop_if(|material| material.entries.is_empty());
     }
-    if variant.level_fades && pipeline.fragment.is_none() {
-        let (shader, shader_defs) = (shaders.dither.clone(), pipeline.vertex.shader_defs.clone());
-        pipeline.fragment = Some(FragmentState { shader, shader_defs, ..default() });
+    if variant.level_fades {
+        make_depth_fade(&mut pipeline, shaders);
     }
     let dither = (variant.range_fades || variant.level_fades).then(|| ShaderDefVal::from("VISIBILITY_RANGE_DITHER"));
     if let Some(fragment) = &mut pipeline.fragment {

@@ -19,6 +19,8 @@ struct Rig {
 
 const REST_POSE: vec4<u32> = vec4(0x7fff7fffu, 0u, 0u, 0u);
 const ONCE: u32 = 0x8000u;
+// Among the `curves` of a frame's first node: something jumps before the next frame, so this one stays until then.
+const HOLDS: u32 = 8u;
 const NO_NODE: u32 = 0xffffffffu;
 
 // A moment between the frame at `row` and the next.
@@ -42,7 +44,10 @@ fn seek(clip: u32, time: f32) -> Moment {
     let turns = time * bitcast<f32>(entry.z);
     let frame = select(fract(turns), saturate(turns), (clip & ONCE) != 0u) * f32(entry.y);
     let whole = min(u32(frame), entry.y - 1u);
-    return Moment(entry.x + whole * rig.frame_rows, frame - f32(whole));
+    let row = entry.x + whole * rig.frame_rows;
+    let fraction = frame - f32(whole);
+    // Rounding may put the time of a frame just before it.
+    return Moment(row, select(fraction, step(0.999, fraction), (rig.rows[row + 3u * rig.joints].w & HOLDS) != 0u));
 }
 
 fn floats(row: u32) -> vec4<f32> {

@@ -90,18 +90,19 @@ impl History {
     }
 
     /// Adds the poses to `slot`, where `pack_instances` has put `len` instances of `stride` rows. `fields` are the
-    /// poses, and their interpolated times if they have those.
+    /// poses, and their interpolated times if they have those, which lag by `ahead` of a tick.
     pub fn pack(
         &mut self,
         (queue, kernels): (&Queue, &mut Kernels),
-        fields: [&Field; 2],
+        (fields, ahead): ([&Field; 2], f32),
         (len, stride, pose_row): (usize, u32, u32),
         slot: &Buffer<u8>,
     ) -> Result<()> {
         let rows = self.rows_for(queue.context(), len)?;
         let sizes = UVec4::new(len as u32, std::mem::take(&mut self.known), stride, pose_row);
         let args = fields.into_iter().flat_map(|field| field.args(fields[0]));
-        let (args, size) = (args.chain([Arg::value(&sizes), (&rows).into(), slot.into()]), kernels.at_least(len));
+        let args = args.chain([Arg::value(&ahead), Arg::value(&sizes), (&rows).into(), slot.into()]);
+        let size = kernels.at_least(len);
         // SAFETY: these are the kernel's arguments in order. The fields and the history have `len` values, and the
         // slot has rows for their poses.
         unsafe { kernels.launch(queue, "pack_poses", args, size) }?;

@@ -27,7 +27,7 @@ pub(super) struct CulledOnDevice;
 pub(super) fn attach(
     all: Query<(Entity, &ClInstances, Option<&Proxy>, Option<&Mesh3d>)>,
     markers: Query<(Entity, Option<Ref<NoFrustumCulling>>, Option<Ref<CulledOnDevice>>), With<ClInstances>>,
-    parts: Query<(), (With<Part>, EvenDisabled)>,
+    mut has_had_parts: Local<bool>,
     mut commands: Commands,
 ) {
     for (entity, unculled, ours) in &markers {
@@ -49,7 +49,8 @@ pub(super) fn attach(
             commands.entity(entity).queue_silenced(move |entity: EntityWorldMut| dress(entity, mesh, material));
         }
     }
-    if !parts.is_empty() || all.iter().any(|(_, instances, ..)| instances.has_parts()) {
+    *has_had_parts |= all.iter().any(|(_, instances, ..)| instances.has_parts());
+    if *has_had_parts {
         commands.run_system_cached(parts::assemble);
     }
 }

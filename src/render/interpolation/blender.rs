@@ -44,7 +44,7 @@ impl Blender {
             self.kernels.prepare("blend", fields.args().chain(std::iter::repeat_n(fields.stand_in(), stand_ins)))?,
         ];
         let readiness = if both.contains(&Readiness::Pending) { Readiness::Pending } else { Readiness::Ready };
-        Ok(Some((readiness, fields.blended(&Buffer::uninitialised(cx.context(), size_of::<Vec4>())?))))
+        Ok(Some((readiness, fields.blended(&Buffer::uninitialised(cx.context(), size_of::<Vec4>())?, 1.0))))
     }
 
     /// What to draw, unless that is the game's own fields.
@@ -78,7 +78,7 @@ impl Blender {
         // has room for as many, and the snapshot and the entities have the lengths that are given.
         unsafe { self.kernels.launch(cx.queue(), "blend", fields.args().chain(rest), self.kernels.at_least(len)) }?;
 
-        Ok(Some(fields.blended(self.drawn.insert(drawn))))
+        Ok(Some(fields.blended(self.drawn.insert(drawn), fractions.x)))
     }
 }
 

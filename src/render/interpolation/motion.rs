@@ -62,6 +62,9 @@ pub(crate) struct Blended {
     pub rotations: Field,
     #[cfg_attr(not(feature = "pbr"), expect(dead_code, reason = "only instances have them"))]
     pub previous_positions: Field,
+    /// How far they are from the older tick to the newer.
+    #[cfg_attr(not(feature = "pbr"), expect(dead_code, reason = "only instances ask"))]
+    pub fraction: f32,
 }
 
 /// A [`Motion`] as it is on the device now.
@@ -109,13 +112,14 @@ impl Fields {
     }
 
     /// The fields among the records of `buffer`.
-    pub fn blended(&self, buffer: &Buffer<u8>) -> Blended {
+    pub fn blended(&self, buffer: &Buffer<u8>, fraction: f32) -> Blended {
         let stride = 4 * self.drawn_stride() as usize;
         let field = |record: u32| Field::new(buffer.clone(), [4 * record as usize, stride, 4], self.positions.len);
         Blended {
             positions: field(0),
             rotations: if self.rotations.is_present() { field(1) } else { Field::default() },
             previous_positions: if self.needs_previous { field(self.stride) } else { Field::default() },
+            fraction,
         }
     }
 

@@ -1,6 +1,9 @@
 //! The part of a billboard that its texture shows in. The rest is not rasterised.
 
-use std::{collections::HashMap, sync::Mutex};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Mutex,
+};
 
 use bevy::{
     ecs::message::MessageCursor,
@@ -101,11 +104,16 @@ impl Outline {
 pub(super) struct Outlines {
     known: Mutex<HashMap<(AssetId<Image>, UVec2, bool), Outline>>,
     events: MessageCursor<AssetEvent<Image>>,
+    /// The images that show a `ClImage`, whatever texels the host has.
+    pub shared: HashSet<AssetId<Image>>,
 }
 
 impl Outlines {
     pub fn of(&self, particles: &ClParticles, images: &Assets<Image>) -> Outline {
-        let texture = particles.texture.as_ref().filter(|_| particles.kind == Kind::Billboards);
+        let texture = particles
+            .texture
+            .as_ref()
+            .filter(|it| particles.kind == Kind::Billboards && !self.shared.contains(&it.id()));
         let Some((id, image)) = texture.and_then(|texture| Some((texture.id(), images.get(texture)?))) else {
             return Outline::WHOLE;
         };

@@ -24,7 +24,7 @@ use crate::{
     driver::{Buffer, ClError, Program, Result, lock},
     pass::{ClPass, Prepare, Readiness, Record, Uses},
     render::{
-        bridge::{ClSharing, Outbox},
+        bridge::{ClShared, ClSharing, Outbox},
         interpolation::{Blended, Blender},
     },
     schedule::{self, Stage},
@@ -175,11 +175,13 @@ pub(super) fn prepare_particles(
     cameras: &mut QueryState<(Entity, &Camera, &GlobalTransform), Cameras>,
     particles: &mut QueryState<(Entity, &mut ClParticles), EvenDisabled>,
     canvases: &mut QueryState<(Entity, &mut CanvasLayout), EvenDisabled>,
+    shares: &mut QueryState<&ClShared, EvenDisabled>,
 ) {
     let _span = tracing::debug_span!("OpenCL particles").entered();
     let cameras = cameras.iter(world).filter_map(|(entity, camera, place)| ActiveCamera::new(entity, camera, place));
     *world.resource_mut::<Scene>() = Scene { cameras: cameras.collect(), ..default() };
     world.resource_scope(|world, mut outlines: Mut<Outlines>| outlines.forget_changed(world.resource()));
+    world.resource_mut::<Outlines>().shared = shares.iter(world).filter_map(ClShared::image_id).collect();
     schedule::run_stage(world, Stage::Particles, None);
 
     let draws = std::mem::take(&mut *lock(&world.resource::<Scene>().draws));

@@ -1,6 +1,6 @@
 //! The parts of its image that a sprite can show, and the size of each.
 
-use bevy::{image::TextureAtlasLayout, prelude::*};
+use bevy::{asset::LoadState, image::TextureAtlasLayout, prelude::*};
 use bevy_sprite::{Anchor, Sprite, SpriteImageMode};
 
 use crate::driver::{Result, fail};
@@ -13,7 +13,12 @@ pub(super) fn cells(world: &World, sprite: &Sprite, anchor: Anchor, has_indices:
     if sprite.image_mode != SpriteImageMode::Auto {
         return Err(fail!(Unsupported, "its `Sprite` cannot be sliced, tiled or fitted; use `SpriteImageMode::Auto`"));
     }
-    let Some(image) = world.resource::<Assets<Image>>().get(&sprite.image) else { return Ok(None) };
+    let Some(image) = world.resource::<Assets<Image>>().get(&sprite.image) else {
+        return match world.resource::<AssetServer>().load_state(&sprite.image) {
+            LoadState::Failed(error) => Err(fail!(Invalid, "the image of its `Sprite` could not be loaded: {error}")),
+            _ => Ok(None),
+        };
+    };
     let cell = |part: Option<&URect>| cell(sprite, anchor, image.size_f32(), part.map(URect::as_rect));
     let Some(atlas) = &sprite.texture_atlas else {
         if has_indices {

@@ -33,6 +33,17 @@ pub fn children_start_where_their_parents_were(app: &mut App) {
     assert_near(ashes[605].position, vec3(7.0, 3.0 + 5.0 * 0.25, 0.0), 1e-3);
 }
 
+pub fn a_million_parents_lose_no_child_and_give_their_memory_back(app: &mut App) {
+    let child = ready(app, ClEffect::default());
+    let parent = ready(app, ClEffect::default().with_lifetime(0.25).with_child(ClTrigger::Death, child.clone(), 1));
+    app.spawn(ClEmitter::burst(parent, 1_000_003));
+    play(app, 2, 0.3);
+    assert_count_becomes(app, &child, 1_000_003);
+    play(app, 1, 1.5);
+    let particles = app.world().resource::<ClEffects>().get(&child).unwrap().particles();
+    app.until(|world| world.get::<ClBuffer>(particles).unwrap().len() == 1024);
+}
+
 const PUSH: &str = "#include <bevy_opencl/events.h>
 kernel void push(global bcl_events *hits) {
     global float4 *hit = bcl_push(hits, sizeof(float4));
@@ -40,9 +51,10 @@ kernel void push(global bcl_events *hits) {
 }";
 
 pub fn events_of_frames_and_ticks_start_bursts(app: &mut App) {
-    let (effect, hits) = (app.world_mut().add_asset(lasting()), app.spawn(ClEvents::growing::<Vec4>()));
+    let (effect, hits) = (app.world_mut().add_asset(lasting()), app.spawn(()));
     let push = ClKernel::new(app.program(PUSH), "push").arg("hits", hits);
     let emitter = app.spawn(ClEmitter::on_events(effect.clone(), ClField::of(hits, |place: &Vec4| place), 24));
+    app.insert(hits, ClEvents::growing::<Vec4>());
     // Nothing of this is built yet.
     app.spawn((push.clone(), ClDispatch::grid(1).once()));
     app.settle();

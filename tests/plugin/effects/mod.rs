@@ -1,5 +1,6 @@
 //! Effects with no renderer. Their kernels take long to build, so each `App` has many checks.
 
+mod changes;
 mod children;
 mod collisions;
 mod emitters;
@@ -25,7 +26,14 @@ fn effects_play() {
         motion::local_particles_follow_their_emitter,
         children::children_start_where_their_parents_were,
         children::events_of_frames_and_ticks_start_bursts,
+        children::a_million_parents_lose_no_child_and_give_their_memory_back,
+        changes::the_last_good_version_plays_until_the_next_is_built,
+        changes::births_during_a_build_keep_their_place,
+        changes::children_are_hidden_with_their_emitter,
+        changes::a_burst_has_its_emitters_velocity_and_scale,
+        changes::a_bad_number_stops_only_the_births,
         children::particles_outlast_a_restart,
+        changes::particles_go_on_through_a_switch_of_back_end,
     ];
     check_all(&mut app, &checks);
 }

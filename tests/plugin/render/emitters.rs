@@ -62,6 +62,14 @@ fn cut_billboards_look_like_whole_ones(stage: &mut Stage) {
         assert!(pictures[0].pixels.iter().map(|pixel| pixel.x).sum::<f32>() > 4.0 * size);
         pictures[1].check(0, |x, y| pictures[0].at(x, y));
     }
+
+    // What a kernel paints is not cut by the texels that the host has.
+    let mut white = ClImage::new_2d(UVec2::new(32, 16), TextureFormat::Rgba8Unorm);
+    white.write(&[[255u8; 4]; 32 * 16]).unwrap();
+    stage.spawn((white, ClShared::image(cut.clone())));
+    stage.spawn(plain.with_size(10.0).with_texture(cut));
+    stage.warm_up();
+    assert!(stage.shoot().at(14, 34).abs_diff_eq(Vec3::ONE, 0.02));
 }
 
 fn each_look_is_drawn(stage: &mut Stage) {

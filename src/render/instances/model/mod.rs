@@ -5,7 +5,7 @@ mod bounds;
 mod sampling;
 mod scene;
 
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
 use bevy::{
     asset::{LoadState, UntypedAssetId},
@@ -23,7 +23,8 @@ use super::{
 };
 use crate::driver::{ClError, Result, fail};
 
-/// The rigs in use, so that all entities and levels that have one skeleton share its samples.
+/// The rigs that are in use or whose clips are still loaded, so that all entities and levels that have one skeleton share
+/// its samples, and the next wave of enemies does too.
 #[derive(Default)]
 pub(super) struct Models {
     rigs: Vec<Sampled>,
@@ -34,7 +35,7 @@ pub(super) struct Models {
 struct Sampled {
     skeleton: Skeleton,
     clips: Vec<UntypedAssetId>,
-    rig: Weak<Rig>,
+    rig: Arc<Rig>,
     sweeps: Vec<Sweep>,
 }
 
@@ -48,7 +49,12 @@ impl Models {
     /// The models and clips that have been changed or reloaded since the last call.
     pub fn take_changes(&mut self, world: &World) -> Vec<UntypedAssetId> {
         let changed = [modified(world, &mut self.gltf_events), modified(world, &mut self.clip_events)].concat();
-        self.rigs.retain(|it| it.rig.strong_count() > 0 && it.clips.iter().all(|clip| !changed.contains(clip)));
+        let loaded = world.get_resource::<Assets<AnimationClip>>();
+        let is_loaded = |clip: &UntypedAssetId| loaded.is_some_and(|all| all.contains(clip.typed::<AnimationClip>()));
+        self.rigs.retain(|it| {
+            let is_wanted = Arc::strong_count(&it.rig) > 1 || it.clips.iter().any(is_loaded);
+            is_wanted && it.clips.iter().all(|clip| !changed.contains(clip))
+        });
         changed
     }
 
@@ -87,14 +93,12 @@ impl Models {
     }
 
     fn rig(&mut self, skeleton: &Skeleton, clips: &Clips) -> (Arc<Rig>, Vec<Sweep>) {
-        for known in self.rigs.iter().filter(|known| known.skeleton == *skeleton && known.clips == clips.ids) {
-            if let Some(rig) = known.rig.upgrade() {
-                return (rig, known.sweeps.clone());
-            }
+        if let Some(known) = self.rigs.iter().find(|known| known.skeleton == *skeleton && known.clips == clips.ids) {
+            return (known.rig.clone(), known.sweeps.clone());
         }
         let (rig, sweeps) = sampling::sample(skeleton, &clips.all);
         let (rig, skeleton, clips) = (Arc::new(rig), skeleton.clone(), clips.ids.clone());
-        self.rigs.push(Sampled { skeleton, clips, rig: Arc::downgrade(&rig), sweeps: sweeps.clone() });
+        self.rigs.push(Sampled { skeleton, clips, rig: rig.clone(), sweeps: sweeps.clone() });
         (rig, sweeps)
     }
 }

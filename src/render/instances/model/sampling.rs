@@ -22,6 +22,10 @@ const MOST_BYTES: usize = 128 << 20;
 const MOST_CLIPS: usize = 0x7fff;
 /// `curves` in pose.wgsl, of a node that has all three.
 const ALL_CURVES: u32 = 0b111;
+/// As in pose.wgsl.
+const HOLDS: u32 = 0b1000;
+/// A value that changes by less between two frames has not jumped.
+const LEAST_JUMP: f32 = 1e-3;
 
 /// The frames of a clip, less one. The first is at its start, and the last at its end.
 fn intervals(duration: f32) -> u32 {
@@ -63,10 +67,18 @@ pub(super) fn sample(skeleton: &Skeleton, clips: &[&AnimationClip]) -> (Rig, Vec
         let mut frame = Vec::from_iter(skeleton.nodes.iter().map(|node| (node.rest, ALL_CURVES)));
         for step in 0..=intervals {
             if let Some(clip) = clip {
-                let time = duration * step as f32 / intervals as f32 + SLACK_SECS;
+                let times =
+                    [step.saturating_sub(1), step].map(|it| duration * it as f32 / intervals as f32 + SLACK_SECS);
+                let mut has_jumped = false;
                 for (index, node) in skeleton.nodes.iter().enumerate() {
-                    frame[index] = node_at(node, clip, time, frame[index].0.rotation);
+                    let before = frame[index].0;
+                    frame[index] = node_at(node, clip, times[1], before.rotation);
                     sweeps[index].add(frame[index].0);
+                    has_jumped |= step > 0 && jumps(node, clip, times, [before, frame[index].0]);
+                }
+                if has_jumped {
+                    let first_node = rows.len() - 3 * skeleton.nodes.len();
+                    rows[first_node].w |= HOLDS;
                 }
             }
             push_frame(&mut rows, skeleton, &frame);
@@ -90,6 +102,24 @@ fn node_at(node: &Node, clip: &AnimationClip, time: f32, last_rotation: Quat) ->
         scale: scale.unwrap_or(node.rest.scale),
     };
     (transform, curves)
+}
+
+/// Whether a part of the node's transform goes from one of `ends` to the other with no value between, as a `STEP` curve
+/// does.
+fn jumps(node: &Node, clip: &AnimationClip, [from, until]: [f32; 2], ends: [Transform; 2]) -> bool {
+    let parts = |it: Transform| [it.translation.extend(0.0), it.rotation.into(), it.scale.extend(0.0)];
+    let [start, end] = ends.map(parts);
+    let mut candidates = [0, 1, 2].map(|part| !start[part].abs_diff_eq(end[part], LEAST_JUMP));
+    for share in [0.5, 0.01, 0.99] {
+        if !candidates.contains(&true) {
+            return false;
+        }
+        let between = parts(node_at(node, clip, from + (until - from) * share, ends[0].rotation).0);
+        for part in 0..3 {
+            candidates[part] &= between[part] == start[part] || between[part] == end[part];
+        }
+    }
+    candidates.contains(&true)
 }
 
 fn push_frame(rows: &mut Vec<UVec4>, skeleton: &Skeleton, frame: &[(Transform, u32)]) {

@@ -44,6 +44,13 @@ fn each_view_has_its_own_levels() {
         stage.world().entity_mut(camera).insert(DepthPrepass);
         stage.warm_up();
         assert!(differences(&stage.shoot(), &without_prepass) < 5);
+        let material = stage.get::<MeshMaterial3d<StandardMaterial>>(twins.instances).0.clone();
+        for alpha_mode in [AlphaMode::Mask(0.5), AlphaMode::Opaque] {
+            stage.world().resource_mut::<Assets<StandardMaterial>>().get_mut(&material).unwrap().alpha_mode =
+                alpha_mode;
+            stage.warm_up();
+            assert!(differences(&stage.shoot(), &without_prepass) < 5, "{alpha_mode:?}");
+        }
         stage.world().entity_mut(camera).remove::<DepthPrepass>();
 
         let viewport = Some(Viewport { physical_size: UVec2::new(120, 100), ..default() });
@@ -67,5 +74,26 @@ fn each_view_has_its_own_levels() {
         stage.world().entity_mut(twins.instances).insert(plain);
         stage.frames(1);
         assert!(stage.world().get::<Children>(twins.instances).is_none());
+    });
+}
+
+#[test]
+fn near_levels_blend_over_far_ones() {
+    run(module_path!(), "near_levels_blend_over_far_ones", Way::Vulkan, |stage| {
+        stage.camera((Camera3d::default(), Transform::from_xyz(0.0, 0.0, 10.0)));
+        let positions = stage.spawn(ClBuffer::from_slice(&[Vec4::Z * 5.0, Vec4::Z * -10.0]));
+        let colors = stage.spawn(ClBuffer::from_slice(&[LinearRgba::RED, LinearRgba::GREEN]));
+        // Bevy would draw the far mesh last, since its middle is nearer.
+        let [near, far] = [0.0, 0.5].map(|z| Mesh::from(Rectangle::from_length(2.0)).translated_by(Vec3::Z * z));
+        let [near, far] = [near, far].map(|mesh| stage.world().add_asset::<Mesh>(mesh));
+        let glass = StandardMaterial { unlit: true, alpha_mode: AlphaMode::Blend, ..default() };
+        let glass = stage.world().add_asset::<StandardMaterial>(glass);
+        let both =
+            stage.spawn(ClInstances::new(near, glass, positions).with_colors(colors).with_level(10.0..10.0, far));
+        stage.warm_up();
+        assert!(stage.shoot().at(50, 30).abs_diff_eq(Vec3::X, 0.02));
+
+        stage.world().entity_mut(both).remove::<MeshMaterial3d<StandardMaterial>>();
+        stage.refused(both, &["`MeshMaterial3d<StandardMaterial>` is gone", "`set_material`"]);
     });
 }

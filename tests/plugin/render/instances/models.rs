@@ -172,6 +172,10 @@ kernel void play(global bcl_pose *poses) {
     poses[0] = bcl_advance_pose(bcl_play(poses[0], 2 | BCL_ONCE), 0.125f, 0.5f);
 }";
 
+const RESTART: &str = "
+#include <bevy_opencl/pose.h>
+kernel void restart(global bcl_pose *poses) { poses[0].time = poses[0].time > 0.5f ? 0.0f : 0.55f; }";
+
 #[test]
 fn a_model_follows_kernels_and_changes_on_the_built_in_device() {
     let name = "a_model_follows_kernels_and_changes_on_the_built_in_device";
@@ -202,7 +206,21 @@ fn a_model_follows_kernels_and_changes_on_the_built_in_device() {
         assert!(differences(&stage.shoot(), &between) < 3);
         stage.despawn([pipeline]);
 
-        change(stage, imp, |it| it.with_interpolation(false).with_clips(["fall", "attack"]));
+        // A clip that starts again does not run backwards to its start.
+        let start = ClPose::new(ATTACK, 0.0);
+        let restart = (ClKernel::new(stage.program(RESTART), "restart").arg("poses", poses), ClDispatch::over(poses));
+        let pipeline = stage.spawn((ClPipeline::fixed(), related!(ClPasses[restart])));
+        stage.get::<ClBuffer>(poses).write(0, &[start]).unwrap();
+        stage.warm_up();
+        stage.world().insert_resource(TimeUpdateStrategy::ManualDuration(tick.mul_f64(2.25)));
+        stage.frames(1);
+        stage.world().insert_resource(TimeUpdateStrategy::ManualDuration(Duration::ZERO));
+        let restarted = stage.shoot();
+        stage.despawn([pipeline]);
+        change(stage, imp, |it| it.with_interpolation(false));
+        assert_eq!(differences(&restarted, &shoot_pose(stage, poses, start)), 0);
+
+        change(stage, imp, |it| it.with_clips(["fall", "attack"]));
         assert_eq!(differences(&shoot_pose(stage, poses, ClPose::new(0, 0.65)), &fallen), 0);
         let mut swapped = unlit_imp();
         swapped.json["animations"][1]["name"] = json!("fall");
@@ -254,6 +272,25 @@ fn a_mistake_gives_the_rest_pose_or_one_failure() {
         let (imp, poses) = portrait(stage, model.clone());
         let rest = shoot_pose(stage, poses, ClPose::new(3, 0.0));
         assert!(differences(&rest, &shoot_pose(stage, poses, ClPose::new(ATTACK, 0.25))) > 200);
+
+        let mut puppet = unlit_imp();
+        for sampler in puppet.json["animations"][ATTACK as usize]["samplers"].as_array_mut().unwrap() {
+            sampler["interpolation"] = json!("STEP");
+        }
+        let puppet = load(stage, &folder, "puppet.glb", &puppet);
+        stage.get::<ClInstances>(imp).set_model(puppet);
+        stage.warm_up();
+        // Each moment shows a key, and so one of the samples on either side of it.
+        let mut jumps = 0;
+        for frame in 0..12 {
+            let [before, between, after] =
+                [0.0, 0.5, 1.0].map(|share| ClPose::new(ATTACK, (frame as f32 + share) / 60.0));
+            let [before, between, after] = [before, between, after].map(|pose| shoot_pose(stage, poses, pose));
+            assert_eq!(differences(&between, &before), 0, "frame {frame}");
+            jumps += usize::from(differences(&after, &before) > 20);
+        }
+        assert!(jumps > 0);
+
         let mut statue = without(without(unlit_imp(), "skins"), "animations");
         statue.json["nodes"][BODY].as_object_mut().unwrap().remove("skin");
         let statue = load(stage, &folder, "statue.glb", &statue);

@@ -105,8 +105,9 @@ fn look_as_ordinary_ones(stage: &mut Stage) {
     let count = stage.spawn(ClBuffer::from_slice(&[101u32]));
     stage.world().entity_mut(instances).insert(sorted.with_count(count));
     (all[0].position.z, all[1].angle, all[2].scale.x) = (f32::NAN, f32::INFINITY, f32::NAN);
+    all[3].color.red = f32::INFINITY;
     stage.get::<ClBuffer>(buffer).write(0, &all).unwrap();
-    for entity in twins.entities[..3].iter().chain(&twins.entities[101..]) {
+    for entity in twins.entities[..4].iter().chain(&twins.entities[101..]) {
         *stage.get(*entity) = Visibility::Hidden;
     }
     twins.agree(stage, "a count, and values that are not finite");
@@ -129,9 +130,23 @@ fn look_as_ordinary_ones(stage: &mut Stage) {
     stage.shoot().check(0, |_, _| Vec3::ZERO);
     stage.despawn([clone, instances]);
 
+    // Their own depth does not put them behind an opaque ground.
+    let (low, layer) = (stage.spawn(ClBuffer::from_slice(&[Vec4::Z * -0.2])), RenderLayers::layer(1));
+    let ground = Mesh2d(stage.world().add_asset(Mesh::from(Rectangle::from_length(50.0))));
+    let blue = MeshMaterial2d(stage.world().add_asset::<ColorMaterial>(Color::from(LinearRgba::BLUE)));
+    let ground = stage.spawn((ground, blue, layer.clone()));
+    let red = Sprite::from_color(LinearRgba::RED, Vec2::splat(10.0));
+    let red = stage.spawn((ClSprites::new(low), red, Transform::from_xyz(0.0, 0.0, 0.1), layer));
+    stage.warm_up();
+    let picture = stage.shoot();
+    assert_eq!([picture.at(50, 30), picture.at(60, 30)], [Vec3::X, Vec3::Z]);
+    stage.despawn([ground, red]);
+
     let at = stage.spawn(ClBuffer::zeroed::<Vec2>(1));
+    let missing = Sprite::from_image(stage.world().resource::<AssetServer>().load("missing.png"));
     let tiled = SpriteImageMode::Tiled { tile_x: true, tile_y: true, stretch_value: 1.0 };
     let mistakes = [
+        (ClSprites::new(at), missing, "could not be loaded"),
         (ClSprites::new(at).with_indices(at), sprite.clone(), "indices"),
         (ClSprites::new(at).with_indices(count), Sprite::default(), "no atlas"),
         (ClSprites::new(at), Sprite { image_mode: tiled, ..sprite }, "`SpriteImageMode::Auto`"),
