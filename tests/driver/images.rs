@@ -61,7 +61,7 @@ fn every_type_copies_to_images_and_buffers() {
         let (source, target) =
             (buffer(&context, bytes.clone()), Buffer::<u8>::zeroed(&context, bytes.len() + 16).unwrap());
         let end = target.slice(16..).unwrap();
-        if image_type == ImageType::D1Array && context.device().vendor().contains("NVIDIA") {
+        if image_type == ImageType::D1Array && context.device().platform().name() == "NVIDIA CUDA" {
             refused(queue.copy(&source, &first).enqueue(), ClErrorKind::Unsupported, "1D array");
             refused(queue.copy(&second, &end).enqueue(), ClErrorKind::Unsupported, "1D array");
             continue;

@@ -81,7 +81,7 @@ fn a_typedef_that_the_compiler_cannot_explain_is_refused() {
 
 #[test]
 fn a_hung_gpu_is_found_although_polling_hides_it() {
-    require!(!device().vendor().contains("NVIDIA"), "driver that finds hangs by waiting");
+    require!(device().platform().name() != "NVIDIA CUDA", "driver that finds hangs by waiting");
     run_with_double("vendors::a_hung_gpu_is_found_although_polling_hides_it", &[INTEL_GPU], |double| {
         let event = context().queue().marker().track().unwrap().into_event();
         double.lose_device();

@@ -70,6 +70,13 @@ impl Context {
         Self::new(&[driver_or_builtin(driver, |device| device.device_type() == DeviceType::Gpu, Device::builtin)?])
     }
 
+    /// For tests of what only drivers have, whichever device the others run on.
+    #[cfg(test)]
+    pub(crate) fn on_driver() -> Self {
+        let best = Self::best().unwrap();
+        if best.device().is_builtin() { Self::new(&Device::all().unwrap()[..1]).unwrap() } else { best }
+    }
+
     /// A context on `devices`, which have to be of one platform.
     pub fn new(devices: &[Device]) -> Result<Self> {
         Self::create(devices, None, QueueOptions::default())

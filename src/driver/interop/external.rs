@@ -191,7 +191,7 @@ mod tests {
 
     #[test]
     fn an_import_names_its_device_only_among_several() {
-        let device = Context::best().unwrap().device().clone();
+        let device = Context::on_driver().device().clone();
         let address = device.as_raw().addr() as u64;
         assert_eq!(import_properties(1, 7, std::slice::from_ref(&device)), [1, 7, 0]);
         assert_eq!(import_properties(1, 7, &[device.clone(), device]), [1, 7, 0x2051, address, 0, 0]);
@@ -199,7 +199,7 @@ mod tests {
 
     #[test]
     fn host_memory_outlives_the_commands_on_it() {
-        let context = Context::best().unwrap();
+        let context = Context::on_driver();
         for queue in [context.queue(), Queue::new(&context, context.device(), QueueOptions::default()).unwrap()] {
             let (mut memory, (sender, freed)) = (vec![0u8; 4096], mpsc::channel::<()>());
             // SAFETY: the owner holds the vector.

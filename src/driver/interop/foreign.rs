@@ -93,7 +93,7 @@ mod tests {
 
     #[test]
     fn the_frame_and_the_renderer_see_foreign_commands() {
-        let context = Context::best().unwrap();
+        let context = Context::on_driver();
         let [read, written] = [(); 2].map(|()| Buffer::<u8>::uninitialised(&context, 1).unwrap());
         let counts = || (context.commands_issued(), written.view().writes(), read.view().writes());
         let before = counts();

@@ -57,7 +57,7 @@ mod tests {
     #[test]
     fn a_gl_context_outlives_what_ocl_holds() {
         for is_exported in [false, true] {
-            let (context, gl) = (Context::best().unwrap(), Arc::new(()));
+            let (context, gl) = (Context::on_driver(), Arc::new(()));
             *lock(&context.0.store.gl_owner) = Some(Box::new(gl.clone()));
             let _held = is_exported.then(|| context.to_ocl().unwrap());
             drop(context);

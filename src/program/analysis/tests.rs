@@ -7,7 +7,7 @@ use crate::{
     program::{compile::compile, expand::expand, include::Sources, probe::probe},
 };
 
-static CONTEXT: LazyLock<Context> = LazyLock::new(|| Context::best().unwrap());
+static CONTEXT: LazyLock<Context> = LazyLock::new(Context::on_driver);
 
 fn kernels_in(sources: &Sources, flags: &str) -> Kernels {
     let prelude = ClBuildOptions::default().prelude();
@@ -186,7 +186,7 @@ fn the_driver_measures_what_is_not_understood() {
 
 #[test]
 fn the_answer_survives_the_cache() {
-    let (context, folder) = (Context::best().unwrap(), tempfile::tempdir().unwrap());
+    let (context, folder) = (Context::on_driver(), tempfile::tempdir().unwrap());
     let text = "kernel void loose(global int *a) { a[get_global_id(0)] = 1; }
                 kernel void bound(global int *a) { a[get_local_id(0)] = 1; }";
     let sources = Sources::from_text("a.cl".into(), text);
