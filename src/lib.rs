@@ -75,6 +75,8 @@
 //! On a driver a kernel is native code, and nothing checks its memory accesses. Do not load kernels from
 //! untrusted mods.
 
+#![cfg_attr(target_family = "wasm", allow(dead_code, unused_imports, reason = "a browser has no routes to a driver"))]
+
 // The derive names the crate by its path, which has to work in here too.
 extern crate self as bevy_opencl;
 

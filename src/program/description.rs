@@ -16,6 +16,17 @@ pub struct Description {
 
 inventory::collect!(Description);
 
+/// Fills the list. On other targets the system does that, before `main`.
+#[cfg(target_family = "wasm")]
+fn run_constructors() {
+    unsafe extern "C" {
+        fn __wasm_call_ctors();
+    }
+    static ONCE: std::sync::Once = std::sync::Once::new();
+    // SAFETY: the linker writes this function. Bevy may call it too, and `inventory`'s constructors allow that.
+    ONCE.call_once(|| unsafe { __wasm_call_ctors() });
+}
+
 impl Description {
     /// For the derive.
     pub const fn of<T: ClType>() -> Self {
@@ -23,6 +34,8 @@ impl Description {
     }
 
     pub(crate) fn find(element: ElementType) -> Option<&'static Self> {
+        #[cfg(target_family = "wasm")]
+        run_constructors();
         inventory::iter::<Self>.into_iter().find(|known| (known.element)() == element)
     }
 

@@ -6,7 +6,7 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use bevy::tasks::IoTaskPool;
+use bevy::tasks::{ConditionalSendFuture, IoTaskPool};
 
 use crate::driver::{Result, fail, lock};
 
@@ -16,9 +16,14 @@ pub(super) struct Fetches(Arc<Mutex<HashMap<String, Option<Result<Vec<u8>>>>>>);
 
 impl Fetches {
     /// The file `name`, if it has come. The first call starts `read`.
-    pub fn get(&self, name: &str, read: impl Future<Output = Result<Vec<u8>>> + Send + 'static) -> Result<Vec<u8>> {
+    pub fn get(
+        &self,
+        name: &str,
+        read: impl ConditionalSendFuture<Output = Result<Vec<u8>>> + 'static,
+    ) -> Result<Vec<u8>> {
         let mut files = lock(&self.0);
-        if !files.contains_key(name) {
+        // One at a time, since the next may be only another place to look for the same file.
+        if !files.contains_key(name) && files.values().all(Option::is_some) {
             files.insert(name.to_owned(), None);
             let (fetches, name) = (self.clone(), name.to_owned());
             let fetch = async move {
@@ -27,7 +32,11 @@ impl Fetches {
             };
             IoTaskPool::get().spawn(fetch).detach();
         }
-        files[name].clone().unwrap_or_else(|| Err(fail!(Build, "it is still being fetched; build again later")))
+        files
+            .get(name)
+            .cloned()
+            .flatten()
+            .unwrap_or_else(|| Err(fail!(Build, "it is still being fetched; build again later")))
     }
 
     pub fn is_waiting(&self) -> bool {

@@ -85,7 +85,8 @@ pub trait ClType: Pod + Send + Sync {
 
 macro_rules! built_in {
     ($($rust:ident $c:literal $scalar:ident $lanes:literal,)*) => {$(
-        impl ClType for $rust {
+        // A `Vec3A` is `Pod` only on a target with SIMD. With `for<'a>`, a bound that does not hold is no error.
+        impl ClType for $rust where for<'a> $rust: Pod {
             const NAME: &'static str = $c;
             const SIZE: usize = Numeric { scalar: Scalar::$scalar, lanes: $lanes }.layout().size;
             const ALIGN: usize = Self::SIZE;

@@ -1,6 +1,6 @@
 //! Buffers over memory that a graphics API owns.
 #![cfg_attr(
-    any(not(feature = "render"), target_vendor = "apple"),
+    any(not(feature = "render"), target_vendor = "apple", target_family = "wasm"),
     expect(dead_code, reason = "only Vulkan and DirectX export memory")
 )]
 
@@ -34,6 +34,7 @@ use crate::driver::{
 };
 
 /// Memory that Vulkan or DirectX exported.
+#[cfg(not(target_family = "wasm"))]
 pub(crate) type ExternalHandle = cfg_select! {
     windows => std::os::windows::io::OwnedHandle,
     _ => std::os::fd::OwnedFd,
@@ -90,6 +91,7 @@ impl Buffer<u8> {
     ///
     /// # Safety
     /// `handle` has to be of `bytes` bytes on the context's device, which `owner` keeps alive.
+    #[cfg(not(target_family = "wasm"))]
     pub(crate) unsafe fn import(
         context: &Context,
         handle_type: HandleType,

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use bevy::{
     ecs::entity::MapEntities,
     prelude::*,
-    render::{MainWorld, pipelined_rendering::RenderAppChannels, storage::ShaderBuffer},
+    render::{MainWorld, storage::ShaderBuffer},
 };
 
 use super::camera::Camera;
@@ -86,9 +86,15 @@ impl Requests {
     }
 }
 
-pub(super) fn begin_frame(mut requests: ResMut<Requests>, pipelining: Option<Res<RenderAppChannels>>) {
+pub(super) fn begin_frame(
+    mut requests: ResMut<Requests>,
+    #[cfg(not(target_family = "wasm"))] pipelining: Option<Res<bevy::render::pipelined_rendering::RenderAppChannels>>,
+) {
     requests.frame += 1;
-    requests.latency = if pipelining.is_some() { 2 } else { 1 };
+    requests.latency = cfg_select! {
+        target_family = "wasm" => 1,
+        _ => 1 + u64::from(pipelining.is_some()),
+    };
     // Those that no renderer took would hold their slots for ever.
     lock(&requests.posted).clear();
 }
