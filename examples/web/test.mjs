@@ -26,8 +26,8 @@ const FLAGS = [
   "--use-vulkan=swiftshader",
   "--use-angle=swiftshader",
   "--disable-gpu-watchdog",
-  // With that extension, SwiftShader takes minutes and gigabytes to compile a kernel that has much local memory.
-  "--disable-dawn-features=use_vulkan_zero_initialize_workgroup_memory_extension",
+  // The page then learns the adapter's name, by which the algorithms choose forms that SwiftShader can compile.
+  "--enable-webgpu-developer-features",
 ];
 
 /** @type {Test[]} */

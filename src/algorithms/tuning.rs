@@ -135,6 +135,9 @@ impl Tuning {
         };
         let mut tunings = if devices.iter().all(runs_loops) {
             vec![Self::CPU, Self::PORTABLE]
+        } else if devices.iter().any(|device| device.name().contains("SwiftShader")) {
+            // Its compiler takes minutes and gigabytes over the unrolled kernels of a GPU.
+            vec![Self::PORTABLE]
         } else if all_run(Self::GPU) && devices.iter().all(|device| device.vendor_id() == NVIDIA_ID) {
             let units = devices.iter().map(|device| device.limits().compute_units as usize).max();
             vec![Self { min_large_tiles: units.map(|units| units * 3 / 2), ..Self::NVIDIA }, Self::GPU, Self::PORTABLE]

@@ -6,7 +6,7 @@ use bevy_opencl::prelude::*;
 use bytemuck::{Pod, Zeroable};
 
 /// What PoCL gives.
-pub const DIGEST: u64 = 0;
+pub const DIGEST: u64 = 0xa8f9_4da5_26a0_b74a;
 
 const SOURCE: &str = "
     #include <bevy_opencl/types.h>
