@@ -1,43 +1,39 @@
-//! Enemies that chase the player.
-
 use bevy::prelude::*;
-use bevy_opencl::prelude::*;
+use bevy_opencl::{ClTypePlugin, prelude::*};
 use bytemuck::{Pod, Zeroable};
 
-#[derive(Component, Clone, Copy, Pod, Zeroable, ClType)]
+use super::{Round, SIDE};
+
+const COUNT: usize = 50_000;
+
+#[derive(Clone, Copy, Pod, Zeroable, ClType)]
 #[repr(C)]
 pub struct Enemy {
-    position: Vec2,
-    velocity: Vec2,
+    pub position: Vec2,
+    size: f32,
+    is_alive: u32,
 }
 
-#[derive(Resource, Clone, Copy, Default, Pod, Zeroable, ClType)]
-#[repr(C)]
-struct Player {
-    position: Vec2,
-}
+/// Marks the buffer of enemies.
+#[derive(Component)]
+pub struct Enemies;
 
 pub fn plugin(app: &mut App) {
-    app.add_plugins((ClMirrorPlugin::<Enemy>::default(), ClResourcePlugin::<Player>::default()))
-        .init_resource::<Player>()
-        .add_systems(Startup, setup)
-        .add_systems(FixedUpdate, spawn)
-        .add_systems(Update, aim);
+    app.add_plugins(ClTypePlugin::default().declare::<Enemy>());
 }
 
-fn setup(mut commands: Commands, assets: Res<AssetServer>, enemies: Res<ClMirror<Enemy>>) {
-    let chase = ClKernel::new(assets.load("enemies.cl"), "chase").arg("dt", ClArg::delta_secs());
-    commands.spawn((chase, ClDispatch::over(enemies.buffer())));
+pub fn spawn(mut commands: Commands, assets: Res<AssetServer>, round: Res<Round>) {
+    let enemies = commands.spawn((ClBuffer::zeroed::<Enemy>(COUNT), Enemies, ChildOf(round.root))).id();
+    let grow = ClKernel::new(assets.load("enemies.cl"), "grow")
+        .arg("enemies", enemies)
+        .arg("side", SIDE)
+        .arg("tick", ClArg::tick())
+        .arg("dt", ClArg::delta_secs());
+    commands.spawn((grow, ClDispatch::over(enemies), ClPassOf(round.rules)));
 
-    let positions = ClField::of(enemies.buffer(), |enemy: &Enemy| &enemy.position);
-    commands.spawn(ClParticles::billboards(positions).with_size(14.0).with_color(LinearRgba::rgb(1.0, 0.2, 0.05)));
-}
-
-fn spawn(mut commands: Commands, time: Res<Time>) {
-    let direction = Vec2::from_angle(time.elapsed_secs() * 150.0);
-    commands.spawn(Enemy { position: 800.0 * direction, velocity: 100.0 * direction.perp() });
-}
-
-fn aim(sprite: Single<&Transform, With<Sprite>>, mut player: ResMut<Player>) {
-    player.position = sprite.translation.xy();
+    let body = assets.add(Mesh::from(Cuboid::new(0.5, 1.2, 0.5)));
+    let red = assets.add(StandardMaterial::from(Color::srgb(0.8, 0.2, 0.1)));
+    let positions = ClField::of(enemies, |enemy: &Enemy| &enemy.position).on_ground();
+    let sizes = ClField::of(enemies, |enemy: &Enemy| &enemy.size);
+    commands.spawn((ClInstances::new(body, red, positions).with_scales(sizes), ChildOf(round.root)));
 }

@@ -46,13 +46,12 @@ const EFFECTS: [&str; 3] = ["effects/step", "effects/pack", "effects/sow"];
 /// What an example's Rust code declares for its kernels.
 const DECLARED: &[(&[&str], &str)] = &[
     (
-        &["combat.cl", "enemies.cl"],
-        "typedef struct { float2 position, velocity; } Enemy;
-        typedef struct { float2 position; } Player;
-        typedef struct { float radius, charge; } Shield;
-        typedef struct { bcl_entity enemy; uint kills, bites; } Touch;
-        typedef bcl_entity EnemyEntity;
-        typedef bcl_events TouchEvents;\n",
+        &["bullets.cl", "chase.cl", "enemies.cl", "hero.cl"],
+        "#define ENEMY_RADIUS 0.35f
+        typedef struct { float2 position; float size; uint is_alive; } Enemy;
+        typedef struct { float2 position; int health; uint kills; } Hero;
+        typedef struct { float2 walk, aim; } Controls;
+        typedef struct { float2 position, heading; float size, padding; } Bullet;\n",
     ),
     (
         &["horde.cl"],
