@@ -15,6 +15,7 @@ macro_rules! pages {
 pages! {
     #[cfg(any(not(doctest), feature = "render"))]
     tutorial = "tutorial.md",
+    recipes = "recipes.md",
     compute = "compute.md",
     gameplay = "gameplay.md",
     programs = "programs.md",
