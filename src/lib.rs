@@ -1,5 +1,5 @@
 //! OpenCL for Bevy. Buffers and kernels are components, `.cl` files are assets, and results reach the
-//! renderer, on most machines without passing through the CPU.
+//! renderer. With the built-in device, or a driver that shares memory, they do not pass through the CPU.
 //!
 //! The [tutorial](guide::tutorial) leads from an empty game to a playable one, and [`guide`] is the whole manual.
 //!
@@ -63,7 +63,7 @@
 //!
 //! # Use OpenCL yourself
 //!
-//! [`driver`] is all of OpenCL as typed objects, and [`ClContext`] has the game's context. A [`ClClosure`] or your own
+//! [`driver`] is most of OpenCL 1.2 as typed objects, and [`ClContext`] has the game's context. A [`ClClosure`] or your own
 //! [`ClPass`] puts such calls, or [another library's](guide::interop), among the kernels.
 //!
 //! # Handle failure, and ship

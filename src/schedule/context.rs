@@ -34,7 +34,8 @@ pub fn opencl_available(context: Option<Res<ClContext>>) -> bool {
 /// ```
 /// # use {bevy::prelude::*, bevy_opencl::prelude::*};
 /// # fn hide_loading_screen() {}
-/// App::new().add_systems(Update, hide_loading_screen.run_if(opencl_ready));
+/// // In `Update`, it does not yet know of the jobs that were spawned in this frame.
+/// App::new().add_systems(Last, hide_loading_screen.run_if(opencl_ready));
 /// ```
 pub fn opencl_ready(context: Option<Res<ClContext>>) -> bool {
     context.is_some_and(|context| context.is_ready)

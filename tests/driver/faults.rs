@@ -82,7 +82,8 @@ fn a_fault_in_building_is_an_error_or_harmless() {
             let program = Program::build(&context, &[ADD], "")?;
             program.log(context.device())?;
             // SAFETY: the binary is whole, and from this device.
-            let loaded = unsafe { Program::from_binaries(&context, &[&program.binary(context.device())?]) }?;
+            let loaded =
+                unsafe { Program::from_binaries_with_options(&context, &[&program.binary(context.device())?], "") }?;
             loaded.kernel("add")?.group_info(context.device())?;
             Ok::<_, ClError>(program.signatures()[0].to_string())
         });

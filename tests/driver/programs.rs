@@ -46,7 +46,7 @@ fn a_binary_runs_in_a_new_context() {
     let (first, second) = (context(), context());
     let binary = Program::build(&first, &[ADD], "").unwrap().binary(first.device()).unwrap();
     // SAFETY: the binary is whole, and from this device.
-    let load = |binaries: &[&[u8]]| unsafe { Program::from_binaries(&second, binaries) };
+    let load = |binaries: &[&[u8]]| unsafe { Program::from_binaries_with_options(&second, binaries, "") };
     refused(load(&[]), Invalid, "needs a binary");
     let (mut add, data) = (load(&[&binary]).unwrap().kernel("add").unwrap(), buffer(&second, [1u32]));
     // SAFETY: these are the sorts of `add`'s parameters.
@@ -77,7 +77,9 @@ fn kernels_without_parameters_build_and_survive_a_binary() {
     let context = context();
     let program = Program::build(&context, &["kernel void one(void) {} kernel void two() {}"], "").unwrap();
     // SAFETY: the binary is whole, and from this device.
-    let loaded = unsafe { Program::from_binaries(&context, &[&program.binary(context.device()).unwrap()]) }.unwrap();
+    let loaded =
+        unsafe { Program::from_binaries_with_options(&context, &[&program.binary(context.device()).unwrap()], "") }
+            .unwrap();
     for program in [program, loaded] {
         let two = program.kernel("two").unwrap();
         assert_eq!((program.signatures().len(), two.signature().to_string().as_str()), (2, "kernel void two()"));

@@ -156,21 +156,12 @@ impl Program {
         Ok(program)
     }
 
-    /// Loads what [`Self::binary`] gave: one binary for each of the context's devices, in order.
+    /// Loads what [`Self::binary`] gave: one binary for each of the context's devices, in order. `options` are those that
+    /// the program was built with. AMD's driver may compile a binary again, and would lose them otherwise.
     ///
     /// # Safety
     /// Drivers do not check binaries, and may crash on one that is damaged or from another device.
     /// No kernel in them may take a `typedef` of `sampler_t`, which [`Self::build`] refuses.
-    pub unsafe fn from_binaries(context: &Context, binaries: &[&[u8]]) -> Result<Self> {
-        // SAFETY: the caller vouches for the binaries.
-        unsafe { Self::from_binaries_with_options(context, binaries, "") }
-    }
-
-    /// As [`Self::from_binaries`], for a program that was built with `options`. AMD's driver may compile a
-    /// binary again, and would lose them otherwise.
-    ///
-    /// # Safety
-    /// As there.
     pub unsafe fn from_binaries_with_options(context: &Context, binaries: &[&[u8]], options: &str) -> Result<Self> {
         // SAFETY: the caller vouches for the binaries.
         unsafe { Self::from_described_binaries(context, binaries, options, None) }

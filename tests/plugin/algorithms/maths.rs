@@ -89,6 +89,9 @@ fn sizes_follow_from_the_lengths_of_matrices() {
     app.get::<ClMatMul>(square).set_scale(-1.0);
     app.get::<ClDispatch>(square).request();
     assert_eq!(app.read::<f32>(squared), [-15.0, -20.0, -27.0, -36.0]);
+    app.get::<ClMatMul>(square).set_accumulation(0.0);
+    app.get::<ClDispatch>(square).request();
+    assert_eq!(app.read::<f32>(squared), [-16.0, -21.0, -28.0, -37.0]);
     assert_eq!(app.failures(), []);
 }
 

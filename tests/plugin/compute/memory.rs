@@ -183,3 +183,18 @@ fn images_are_resized_copied_and_refused() {
     app.update();
     app.assert_failed(depth, ClErrorKind::Unsupported, &["Depth32Float", "Rgba8Unorm"]);
 }
+
+#[test]
+fn a_kernel_reads_a_volume() {
+    const PICK: &str = "kernel void pick(read_only image3d_t volume, global float *out) {
+        out[0] = read_imagef(volume, (int4)(1, 2, 3, 0)).x;
+    }";
+    let mut app = app();
+    let mut volume = ClImage::new_3d(UVec3::new(2, 3, 5), TextureFormat::Rgba32Float);
+    volume.write(&Vec::from_iter((0..30).map(|index| Vec4::splat(index as f32)))).unwrap();
+    let (volume, out) = (app.spawn(volume), app.spawn(ClBuffer::zeroed::<f32>(1)));
+    let pick = ClKernel::new(app.program(PICK), "pick").arg("volume", volume).arg("out", out);
+    app.spawn((pick, ClDispatch::over(out).once()));
+    assert_eq!(app.read::<f32>(out), [23.0]);
+    app.assert_no_failures();
+}

@@ -99,6 +99,18 @@ pub fn a_burst_has_its_emitters_velocity_and_scale(app: &mut App) {
     assert_eq!(particle.size, 1.0);
 }
 
+pub fn new_births_take_a_new_tint_and_scale(app: &mut App) {
+    let effect = ready(app, lasting());
+    let emitter = app.spawn(ClEmitter::burst(effect.clone(), 1));
+    app.update();
+    let mut emitter = app.get::<ClEmitter>(emitter);
+    emitter.set_tint(LinearRgba::RED);
+    emitter.set_scale(3.0);
+    emitter.emit(1);
+    let looks = Vec::from_iter(living(app, &effect).iter().map(|it| (it.color, it.size)));
+    assert_eq!(looks, [(LinearRgba::WHITE, 1.0), (LinearRgba::RED, 3.0)]);
+}
+
 pub fn a_bad_number_stops_only_the_births(app: &mut App) {
     let effect = ready(app, lasting());
     let emitter = app.spawn(ClEmitter::rate(effect.clone(), 4.0));

@@ -31,6 +31,7 @@ fn effects_play() {
         changes::births_during_a_build_keep_their_place,
         changes::children_are_hidden_with_their_emitter,
         changes::a_burst_has_its_emitters_velocity_and_scale,
+        changes::new_births_take_a_new_tint_and_scale,
         changes::a_bad_number_stops_only_the_births,
         children::particles_outlast_a_restart,
         changes::particles_go_on_through_a_switch_of_back_end,

@@ -81,11 +81,13 @@ fn billboards_match_the_cpu(stage: &mut Stage) {
         let count = stage.spawn(ClBuffer::from_slice(&[0u32, 20]));
         let mut alive = cloud[..20].to_vec();
         alive.sort_by(|a, b| a.position.z.total_cmp(&b.position.z));
+        let mut sorting = plain.clone();
+        sorting.set_depth_sort(true);
         let cases = [
             (plain.clone(), &cloud, ClBlend::Additive, false),
             (plain.clone(), &cloud, ClBlend::Opaque, false),
             (plain.clone().with_texture(texture.clone()), &cloud, ClBlend::Alpha, true),
-            (plain.clone().with_depth_sort(true), &sorted, ClBlend::Alpha, false),
+            (sorting, &sorted, ClBlend::Alpha, false),
             (plain.with_depth_sort(true).with_count(ClSlice::new(count, 1..)), &alive, ClBlend::Alpha, false),
         ];
         for (particles, cloud, blend, is_textured) in cases {

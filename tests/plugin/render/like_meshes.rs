@@ -166,8 +166,9 @@ fn lights_and_shadows_fall_on_them(stage: &mut Stage, dot: Entity) {
     assert!(lit > 0.5 && turned_away < 0.15 && shaded < 0.15, "{lit}, {turned_away}, {shaded}");
     stage.despawn([ball]);
 
-    let disc = ClParticles::billboards(dot).with_size(40.0).with_color(color).with_blend(ClBlend::Opaque);
+    let mut disc = ClParticles::billboards(dot).with_size(40.0).with_color(color).with_blend(ClBlend::Opaque);
+    disc.set_lighting(true);
     // They differ at the outline, and at the edge of the shadow.
-    look_at(stage, disc.with_lighting(true)).check(60, |x, y| expected.at(x, y));
+    look_at(stage, disc).check(60, |x, y| expected.at(x, y));
     stage.despawn([camera]);
 }

@@ -93,6 +93,11 @@ fn near_levels_blend_over_far_ones() {
         stage.warm_up();
         assert!(stage.shoot().at(50, 30).abs_diff_eq(Vec3::X, 0.02));
 
+        let aside = stage.world().add_asset(Mesh::from(Rectangle::from_length(2.0)).translated_by(Vec3::X * 9.0));
+        stage.get::<ClInstances>(both).set_mesh(aside);
+        stage.warm_up();
+        assert!(stage.shoot().at(50, 30).abs_diff_eq(Vec3::Y, 0.02));
+
         stage.world().entity_mut(both).remove::<MeshMaterial3d<StandardMaterial>>();
         stage.refused(both, &["`MeshMaterial3d<StandardMaterial>` is gone", "`set_material`"]);
     });
