@@ -189,7 +189,7 @@ fn a_kernel_reads_a_volume() {
     const PICK: &str = "kernel void pick(read_only image3d_t volume, global float *out) {
         out[0] = read_imagef(volume, (int4)(1, 2, 3, 0)).x;
     }";
-    let mut app = app();
+    let mut app = app_with(plugin());
     let mut volume = ClImage::new_3d(UVec3::new(2, 3, 5), TextureFormat::Rgba32Float);
     volume.write(&Vec::from_iter((0..30).map(|index| Vec4::splat(index as f32)))).unwrap();
     let (volume, out) = (app.spawn(volume), app.spawn(ClBuffer::zeroed::<f32>(1)));
