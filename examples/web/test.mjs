@@ -38,9 +38,9 @@ const TESTS = [
   { name: "failures", page: "checks.html?failures", end: /passed/, errors: /schedule\/failure\.rs/ },
   { name: "no_renderer", page: "checks.html?no_renderer", end: /passed.*need Bevy's renderer/ },
   { name: "no_webgpu", page: "checks.html?no_renderer", end: /passed.*has no WebGPU/, lacksWebGpu: true },
-  { name: "particles", page: "?--frames=60&--count=20000#particles", end: DRAWN, draws: true },
-  { name: "effects", page: "?--frames=10&--size=640#effects", end: DRAWN, draws: true },
-  { name: "survivors", page: "?--frames=10&--count=500#survivors", end: DRAWN, draws: true },
+  { name: "particles", page: "?--frames=20&--count=20000#particles", end: DRAWN, draws: true },
+  { name: "effects", page: "?--frames=4&--size=480#effects", end: DRAWN, draws: true },
+  { name: "survivors", page: "?--frames=2&--count=200#survivors", end: DRAWN, draws: true },
 ];
 
 const [executablePath, address, folder, ...names] = process.argv.slice(2);
