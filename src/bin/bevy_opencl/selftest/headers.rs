@@ -34,7 +34,7 @@ async fn output<T: Pod + Send + Sync>(context: &Context, name: &str, items: usiz
     kernel.set_arg("out", &out)?;
     // SAFETY: each caller in this file gives its kernel the length that it writes.
     unsafe { queue.launch(&kernel, items) }.enqueue()?;
-    Ok(result_of(queue.read(&out)).await?)
+    result_of(queue.read(&out)).await
 }
 
 async fn random(context: &Context) -> Result<()> {
