@@ -15,7 +15,7 @@ use super::{
     probe::probe,
     structs::Structs,
 };
-use crate::driver::{ClErrorKind, Context, IS_BROWSER, Layout, Numeric, Program, Result, fail};
+use crate::driver::{ClErrorKind, Context, Layout, Numeric, Program, Result, fail};
 
 /// A program with the layouts of the types that it declares.
 pub(crate) struct Compiled {
@@ -82,7 +82,7 @@ fn build_text(
 ) -> Result<Compiled> {
     let flags = options.flags();
     #[cfg(feature = "builtin")]
-    if IS_BROWSER || context.device().is_builtin() {
+    if crate::driver::IS_BROWSER || context.device().is_builtin() {
         return super::builtin::build(context, expanded, options, !sources.root.starts_with("bevy_opencl/"));
     }
     let entry = cache.entry(context, &expanded.text, &flags);
