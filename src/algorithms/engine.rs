@@ -155,7 +155,7 @@ impl Engine {
         found.map(|loaded| &mut loaded.kernels)
     }
 
-    /// Notes the outcome, if there is one yet. It fails only for what another tuning would not mend.
+    /// Notes the outcome, if there is one yet. It fails only for what another tuning would not fix.
     fn try_to_build(
         &mut self,
         variant: &Variant,

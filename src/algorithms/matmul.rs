@@ -170,8 +170,8 @@ impl MatMul {
         }
         let needed = (batch * columns).saturating_mul(inner);
         if batch > 0 && b.len() != needed {
-            let cure = format!("give it {needed}, for {batch} of {inner} by {columns}");
-            return Err(fail!(Invalid, "{}, and the rows of `a` {inner}; {cure}", b.has()));
+            let hint = format!("give it {needed}, for {batch} of {inner} by {columns}");
+            return Err(fail!(Invalid, "{}, and the rows of `a` {inner}; {hint}", b.has()));
         }
         Ok(Self { scalar, sizes: [rows, columns, inner], batch, options, buffers: [a.bytes, b.bytes, product.bytes] })
     }

@@ -142,10 +142,10 @@ fn add_buffer(mut world: DeferredWorld, hook: HookContext) {
 fn renew_after_loss(
     context: Option<Res<ClContext>>,
     mut all: Query<(&ClEvents, &mut ClBuffer), EvenDisabled>,
-    mut lineage: Local<Option<u64>>,
+    mut epoch: Local<Option<u64>>,
 ) {
-    let now = context.map(|context| context.lineage);
-    if std::mem::replace(&mut *lineage, now) != now {
+    let now = context.map(|context| context.epoch);
+    if std::mem::replace(&mut *epoch, now) != now {
         for (events, mut buffer) in &mut all {
             *buffer = events.empty_buffer();
         }

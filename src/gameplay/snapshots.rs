@@ -11,7 +11,7 @@ use super::mirror::Mirrored;
 use crate::{
     disabling::EvenDisabled,
     driver::{ClError, Result, fail},
-    memory::{ClBuffer, ClImage, Inbox, Moment, Save, Size, SizeHandle, clone_with_references},
+    memory::{ClBuffer, ClImage, Inbox, Save, SequenceNumber, Size, SizeHandle, clone_with_references},
     schedule::{self, Preparation},
 };
 
@@ -38,7 +38,7 @@ pub struct ClSnapshots {
     /// A copy of each source in each place. The memory of a save serves the one that replaces it.
     saves: Vec<Vec<Saved>>,
     /// What has not become a command yet, with a save for each source.
-    calls: Vec<(Moment, Call, Vec<Save>)>,
+    calls: Vec<(SequenceNumber, Call, Vec<Save>)>,
     /// The size that each source shows the game, as of the last `Prepare`.
     sizes: Vec<SizeHandle>,
     /// Why the last calls could not be made.
@@ -85,7 +85,11 @@ impl ClSnapshots {
     }
 
     fn call(&mut self, call: Call, place: usize) {
-        self.calls.push((Moment::unique(), call, self.saves[place].iter().map(|saved| saved.save.clone()).collect()));
+        self.calls.push((
+            SequenceNumber::unique(),
+            call,
+            self.saves[place].iter().map(|saved| saved.save.clone()).collect(),
+        ));
     }
 
     /// Puts back what was saved under `key`, with its sizes, and discards no save.
@@ -109,12 +113,12 @@ impl ClSnapshots {
         self.keys.iter().map(|(key, _)| *key)
     }
 
-    fn send(sources: &[Entity], calls: Vec<(Moment, Call, Vec<Save>)>, inbox: &mut Inbox) {
-        for (moment, call, saves) in calls {
+    fn send(sources: &[Entity], calls: Vec<(SequenceNumber, Call, Vec<Save>)>, inbox: &mut Inbox) {
+        for (sequence, call, saves) in calls {
             let saves = sources.iter().copied().zip(saves).collect();
             match call {
-                Call::Save => inbox.save(moment, saves),
-                Call::Restore => inbox.restore(moment, saves),
+                Call::Save => inbox.save(sequence, saves),
+                Call::Restore => inbox.restore(sequence, saves),
             }
         }
     }
@@ -144,8 +148,8 @@ fn start_saving(mut world: DeferredWorld, HookContext { entity, .. }: HookContex
     if let Some(mut ring) = world.get_mut::<ClSnapshots>(entity) {
         ring.sizes = sizes;
         // Earlier calls count as made now.
-        for (moment, ..) in &mut ring.calls {
-            *moment = Moment::unique();
+        for (sequence, ..) in &mut ring.calls {
+            *sequence = SequenceNumber::unique();
         }
     }
 }

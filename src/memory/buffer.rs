@@ -11,7 +11,7 @@ use super::{
     cloning::clone_memory,
     edit::{Edit, Operation},
     inbox::{memory_discarded, memory_inserted, memory_removed},
-    moment::Moment,
+    sequence::SequenceNumber,
     shared::{Memory, Owner},
     shown::SizeHandle,
     storage::Contents,
@@ -135,7 +135,9 @@ impl ClBuffer {
 
         let (start, bytes) = (offset * size_of::<T>(), bytemuck::cast_slice(data));
         match memory.calls.last_mut() {
-            Some((at, Edit::Write(first, earlier))) if *at == Moment::now() && *first + earlier.len() == start => {
+            Some((at, Edit::Write(first, earlier)))
+                if *at == SequenceNumber::now() && *first + earlier.len() == start =>
+            {
                 Arc::make_mut(earlier).extend_from_slice(bytes)
             }
             _ => memory.call(Edit::Write(start, Arc::new(bytes.to_vec()))),

@@ -12,7 +12,7 @@ use super::{
     formats::check_pixels,
     image_storage::{ImageStorage, extent, pixels_of},
     inbox::{memory_discarded, memory_inserted, memory_removed},
-    moment::Moment,
+    sequence::SequenceNumber,
     shared::{Memory, Owner},
     shown::SizeHandle,
     storage::Contents,
@@ -141,8 +141,8 @@ impl ClImage {
         }
         let mut memory = self.memory.lock();
         // No run can have seen the writes of this same moment.
-        let is_overwritten = |(at, edit): &mut (Moment, Edit)| {
-            size == whole && *at == Moment::now() && matches!(edit, Edit::WritePixels { .. })
+        let is_overwritten = |(at, edit): &mut (SequenceNumber, Edit)| {
+            size == whole && *at == SequenceNumber::now() && matches!(edit, Edit::WritePixels { .. })
         };
         while memory.calls.pop_if(is_overwritten).is_some() {}
         memory.call(Edit::WritePixels { origin, size, of: whole, pixels: Arc::new(bytes.to_vec()) });

@@ -1,4 +1,4 @@
-//! Turns what the game has done to buffers and images into commands, each with its moment.
+//! Turns what the game has done to buffers and images into commands, each with its sequence number.
 
 use bevy::{
     ecs::{entity::EntityHashMap, lifecycle::HookContext, world::DeferredWorld},
@@ -11,7 +11,7 @@ use super::{
     command::{Change, MemoryCommand},
     copies::Save,
     match_len::{ClMatchLen, Followers},
-    moment::Moment,
+    sequence::SequenceNumber,
     shared::{Memory, Owner},
     shown::Follower,
 };
@@ -22,11 +22,11 @@ pub(crate) struct Derived;
 
 #[derive(Resource, Default)]
 pub(crate) struct Inbox {
-    changes: Vec<(Moment, Change)>,
+    changes: Vec<(SequenceNumber, Change)>,
     /// The memory that each entity has, by kind, after these changes. It is none if they remove it.
     known: HashMap<(Entity, usize), Option<Memory>>,
     /// When memory was last removed from an entity, among these changes.
-    removals: EntityHashMap<Moment>,
+    removals: EntityHashMap<SequenceNumber>,
     followers: Followers,
     new_followers: Vec<Entity>,
 }
@@ -36,16 +36,16 @@ impl Inbox {
         self.changes.is_empty()
     }
 
-    pub fn save(&mut self, moment: Moment, saves: Vec<(Entity, Save)>) {
-        self.changes.push((moment, Change::Save(saves)));
+    pub fn save(&mut self, sequence: SequenceNumber, saves: Vec<(Entity, Save)>) {
+        self.changes.push((sequence, Change::Save(saves)));
     }
 
-    pub fn restore(&mut self, moment: Moment, saves: Vec<(Entity, Save)>) {
-        self.changes.push((moment, Change::Restore(saves)));
+    pub fn restore(&mut self, sequence: SequenceNumber, saves: Vec<(Entity, Save)>) {
+        self.changes.push((sequence, Change::Restore(saves)));
     }
 
     pub(super) fn copy(&mut self, source: Entity, target: Entity, memory: Memory) {
-        self.changes.push((Moment::unique(), Change::Copy { source, target, memory }));
+        self.changes.push((SequenceNumber::unique(), Change::Copy { source, target, memory }));
     }
 
     pub(super) fn link(&mut self, follower: Entity, link: ClMatchLen) {
@@ -54,7 +54,7 @@ impl Inbox {
         self.new_followers.push(follower);
         self.show_len(follower);
         // Later writes come after the follower has that length.
-        Moment::unique();
+        SequenceNumber::unique();
     }
 
     fn unlink(&mut self, follower: Entity) {
@@ -84,7 +84,7 @@ impl Inbox {
                 Some(inserted.max(self.drain(key, &old, None, is_derived)))
             }
             // An entity's first memory is there for all runs that name it, also those that were spawned before it.
-            None if !has_had_holder => Some(Moment::START),
+            None if !has_had_holder => Some(SequenceNumber::START),
             _ => Some(inserted),
         };
         self.drain(key, memory, arrival, is_derived);
@@ -97,20 +97,26 @@ impl Inbox {
         }
     }
 
-    /// Makes a command of the calls of each moment, and gives the last moment. `arrival` is when the entity gets the
-    /// memory, if it does not have it yet.
-    fn drain(&mut self, key: (Entity, usize), memory: &Memory, arrival: Option<Moment>, is_derived: bool) -> Moment {
+    /// Makes a command of the calls of each sequence number, and gives the last number. `arrival` is when the entity
+    /// gets the memory, if it does not have it yet.
+    fn drain(
+        &mut self,
+        key: (Entity, usize),
+        memory: &Memory,
+        arrival: Option<SequenceNumber>,
+        is_derived: bool,
+    ) -> SequenceNumber {
         let (state, (entity, kind)) = (&mut *memory.lock(), key);
         let mut groups = Vec::from_iter(arrival.map(|arrival| (arrival.max(state.last_command), Vec::new())));
-        for (moment, edit) in state.calls.drain(..) {
+        for (sequence, edit) in state.calls.drain(..) {
             match groups.last_mut() {
-                Some((last, edits)) if is_derived || moment <= state.inserted.max(*last) => edits.push(edit),
-                _ => groups.push((moment, vec![edit])),
+                Some((last, edits)) if is_derived || sequence <= state.inserted.max(*last) => edits.push(edit),
+                _ => groups.push((sequence, vec![edit])),
             }
         }
-        for (moment, edits) in groups {
-            let earliest = self.removals.get(&entity).copied().unwrap_or(Moment::START);
-            state.last_command = if is_derived { earliest } else { moment };
+        for (sequence, edits) in groups {
+            let earliest = self.removals.get(&entity).copied().unwrap_or(SequenceNumber::START);
+            state.last_command = if is_derived { earliest } else { sequence };
             let holder = state.holder.replace(entity);
             let change = Change::Edit { entity, kind, memory: memory.clone(), edits, holder };
             self.changes.push((state.last_command, change));
@@ -119,11 +125,11 @@ impl Inbox {
     }
 
     /// The commands so far, in order.
-    pub(super) fn take_commands(&mut self) -> Vec<(Moment, MemoryCommand)> {
+    pub(super) fn take_commands(&mut self) -> Vec<(SequenceNumber, MemoryCommand)> {
         let mut commands = Vec::new();
         self.removals.clear();
-        let mut refits = Vec::from_iter(self.new_followers.drain(..).map(|follower| (Moment::START, follower)));
-        for (moment, change) in std::mem::take(&mut self.changes) {
+        let mut refits = Vec::from_iter(self.new_followers.drain(..).map(|follower| (SequenceNumber::START, follower)));
+        for (sequence, change) in std::mem::take(&mut self.changes) {
             if let Change::Remove { entity, kind } = change
                 && self.known.get(&(entity, kind)).is_some_and(Option::is_none)
             {
@@ -133,16 +139,16 @@ impl Inbox {
             // A follower that arrives is fitted at once. One that the game resizes may be about to be caught up with.
             let arrives = matches!(change, Change::Edit { entity, holder, .. } if holder != Some(entity));
             let followers = resized.iter().filter(|entity| self.followers.link_of(**entity).is_some());
-            refits.extend(followers.map(|entity| (if arrives { moment } else { Moment::END }, *entity)));
-            commands.push((moment, MemoryCommand { followers: self.followers.behind(&resized), change }));
+            refits.extend(followers.map(|entity| (if arrives { sequence } else { SequenceNumber::END }, *entity)));
+            commands.push((sequence, MemoryCommand { followers: self.followers.behind(&resized), change }));
         }
-        for (moment, follower) in refits {
+        for (sequence, follower) in refits {
             let Some(link) = self.followers.link_of(follower) else { continue };
             let mut followers = self.followers.behind(&[follower]);
             followers.insert(0, (follower, link.clone()));
-            commands.push((moment, MemoryCommand { change: Change::Follow, followers }));
+            commands.push((sequence, MemoryCommand { change: Change::Follow, followers }));
         }
-        commands.sort_by_key(|(moment, _)| *moment);
+        commands.sort_by_key(|(sequence, _)| *sequence);
         for (follower, _) in commands.iter().flat_map(|(_, command)| &command.followers) {
             self.show_len(*follower);
         }
@@ -164,7 +170,7 @@ pub(super) fn memory_inserted<C: Owner>(mut world: DeferredWorld, hook: HookCont
     let is_linked = world.get_resource::<Inbox>().is_some_and(|inbox| inbox.followers.contains(hook.entity));
     if let Some(owner) = world.get::<C>(hook.entity) {
         // As a resize does, it comes between the writes of the followers.
-        owner.memory().lock().inserted = if is_linked { Moment::unique() } else { Moment::now() };
+        owner.memory().lock().inserted = if is_linked { SequenceNumber::unique() } else { SequenceNumber::now() };
     }
     memory_discarded::<C>(world.reborrow(), hook);
 }
@@ -177,11 +183,11 @@ pub(super) fn memory_discarded<C: Owner>(mut world: DeferredWorld, HookContext {
 }
 
 pub(super) fn memory_removed<C: Owner>(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
-    let moment = Moment::now();
+    let sequence = SequenceNumber::now();
     if let Some(mut inbox) = world.get_resource_mut::<Inbox>() {
         inbox.known.insert((entity, C::KIND), None);
-        inbox.removals.insert(entity, moment);
-        inbox.changes.push((moment, Change::Remove { entity, kind: C::KIND }));
+        inbox.removals.insert(entity, sequence);
+        inbox.changes.push((sequence, Change::Remove { entity, kind: C::KIND }));
     }
 }
 

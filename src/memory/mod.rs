@@ -16,10 +16,10 @@ mod image;
 mod image_storage;
 mod inbox;
 mod match_len;
-mod moment;
 mod promise;
 mod restart;
 mod scan;
+mod sequence;
 mod shared;
 mod shown;
 mod slice;
@@ -39,9 +39,9 @@ pub(crate) use self::{
     field::offset_of,
     formats::check_pixels,
     inbox::{Derived, Inbox},
-    moment::Moment,
     restart::{allocate_again, evacuate, release},
     scan::MemoryScan,
+    sequence::SequenceNumber,
     shown::SizeHandle,
     slice::Part,
     slots::{Slots, label},

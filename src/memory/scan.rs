@@ -8,7 +8,7 @@ use super::{
     image::ClImage,
     inbox::{Derived, Inbox},
     match_len::ClMatchLen,
-    moment::Moment,
+    sequence::SequenceNumber,
 };
 use crate::disabling::EvenDisabled;
 
@@ -27,7 +27,7 @@ impl MemoryScan {
     }
 
     /// The calls on memory since the last time, in order.
-    pub fn take_commands(&mut self, world: &mut World) -> Vec<(Moment, MemoryCommand)> {
+    pub fn take_commands(&mut self, world: &mut World) -> Vec<(SequenceNumber, MemoryCommand)> {
         let mut inbox = std::mem::take(&mut *world.resource_mut::<Inbox>());
         world.last_change_tick_scope(self.last_run, |world| {
             self.changed.iter(world).for_each(|(entity, buffer, image, link, is_derived)| {

@@ -10,7 +10,7 @@ use bevy::{ecs::entity::EntityHashMap, prelude::*};
 use super::{
     allocator::Allocator,
     edit::{Edit, Operation, Size},
-    moment::Moment,
+    sequence::SequenceNumber,
     shown::{Follower, SizeHandle},
     storage::{Contents, Storage},
 };
@@ -27,11 +27,11 @@ pub(super) struct MemoryState {
     /// The most bytes that the device allows, once that is known.
     pub limit: u64,
     /// The calls that no command has taken yet.
-    pub calls: Vec<(Moment, Edit)>,
+    pub calls: Vec<(SequenceNumber, Edit)>,
     /// When its component was last inserted. Earlier calls count as made then.
-    pub inserted: Moment,
-    /// The moment of its last command.
-    pub last_command: Moment,
+    pub inserted: SequenceNumber,
+    /// The sequence number of its last command.
+    pub last_command: SequenceNumber,
     /// The entity that its last command named.
     pub holder: Option<Entity>,
     /// The buffers whose lengths follow its own.
@@ -45,15 +45,15 @@ pub(super) struct MemoryState {
 
 impl MemoryState {
     pub fn call(&mut self, edit: Edit) {
-        let mut moment = Moment::now();
+        let mut sequence = SequenceNumber::now();
         if let Edit::Resize(size) = edit {
             (self.size, self.failure) = (size, None);
             // It is a call on the followers too, so it comes between their writes.
             if !self.followers.is_empty() {
-                moment = Moment::unique();
+                sequence = SequenceNumber::unique();
             }
         }
-        self.calls.push((moment, edit));
+        self.calls.push((sequence, edit));
     }
 
     /// Carries out edits, as [`Storage::apply`] does.
@@ -91,8 +91,8 @@ impl Memory {
             failure: None,
             limit: u64::MAX,
             calls: Vec::new(),
-            inserted: Moment::now(),
-            last_command: Moment::START,
+            inserted: SequenceNumber::now(),
+            last_command: SequenceNumber::START,
             holder: None,
             followers: default(),
             replaced_by: None,

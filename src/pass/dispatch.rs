@@ -5,7 +5,7 @@ use bevy::{ecs::entity::MapEntities, prelude::*};
 use super::history::History;
 use crate::{
     driver::{ElementType, Result, WorkSize, fail},
-    memory::{Access, ClSlice, EventSize, MemoryRef, Moment, Part, Slots, Uses, clone_with_references},
+    memory::{Access, ClSlice, EventSize, MemoryRef, Part, SequenceNumber, Slots, Uses, clone_with_references},
 };
 
 impl From<UVec2> for WorkSize {
@@ -150,13 +150,13 @@ pub struct ClDispatch {
     pub(crate) shape: Shape,
     pub(crate) history: History<Shape>,
     pub(crate) regular: bool,
-    /// The moment of a `once` run that is yet to become a command. It is `END` if the job could not start then.
-    pub(crate) once: Option<Moment>,
+    /// The sequence number of a `once` run that is yet to become a command. It is `END` if the job could not start then.
+    pub(crate) once: Option<SequenceNumber>,
     /// The requests that are yet to become commands, oldest first.
-    pub(crate) requests: Vec<Moment>,
+    pub(crate) requests: Vec<SequenceNumber>,
     pub(crate) swaps: Vec<[Entity; 2]>,
     /// Earlier calls count as made then. It also tells this dispatch from one that replaces it.
-    pub(crate) inserted: Moment,
+    pub(crate) inserted: SequenceNumber,
 }
 
 impl MapEntities for ClDispatch {
@@ -180,17 +180,17 @@ impl ClDispatch {
         let extent = Extent { items, group: None, offset: None, count: None, event_size: None };
         let shape = Shape { extent, repeat: 1, is_paused: false };
         let (history, requests, swaps) = default();
-        Self { shape, history, regular: true, once: None, requests, swaps, inserted: Moment::now() }
+        Self { shape, history, regular: true, once: None, requests, swaps, inserted: SequenceNumber::now() }
     }
 
     /// Makes its calls so far count as made now.
     pub(crate) fn restamp(&mut self) {
-        self.inserted = Moment::unique();
+        self.inserted = SequenceNumber::unique();
         self.once = self.once.map(|_| self.inserted);
     }
 
-    pub(crate) fn shape_at(&self, moment: Moment) -> Shape {
-        self.history.at(moment, &self.shape, |shape| *shape)
+    pub(crate) fn shape_at(&self, sequence: SequenceNumber) -> Shape {
+        self.history.at(sequence, &self.shape, |shape| *shape)
     }
 
     fn reshape(&mut self, change: impl FnOnce(&mut Shape)) {
@@ -239,7 +239,7 @@ impl ClDispatch {
     /// Runs once, as a [`request`](Self::request) that is made when it is inserted would. If the job has failed, it
     /// runs when that is fixed.
     pub fn once(self) -> Self {
-        let now = Moment::unique();
+        let now = SequenceNumber::unique();
         Self { regular: false, once: Some(now), inserted: now, ..self }
     }
 
@@ -264,7 +264,7 @@ impl ClDispatch {
     /// have at this moment. Requests wait while the job is `Pending` or paused, and are dropped
     /// while it is `Failed`.
     pub fn request(&mut self) {
-        self.requests.push(Moment::unique());
+        self.requests.push(SequenceNumber::unique());
     }
 
     /// Changes the size, as [`over`](Self::over) sets it.

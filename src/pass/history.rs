@@ -8,7 +8,7 @@ use std::{
     },
 };
 
-use crate::{driver::lock, memory::Moment};
+use crate::{driver::lock, memory::SequenceNumber};
 
 /// Lets each request see a pass as it was when the request was made.
 ///
@@ -32,11 +32,11 @@ use crate::{driver::lock, memory::Moment};
 /// }
 /// ```
 pub struct History<T> {
-    created: Moment,
+    created: SequenceNumber,
     /// No request that is yet to become a command has seen the present value, unless it came after this moment.
     since: AtomicU64,
-    /// Each with the moment at which it was replaced, oldest first.
-    earlier: Mutex<Vec<(Moment, T)>>,
+    /// Each with the sequence number at which it was replaced, oldest first.
+    earlier: Mutex<Vec<(SequenceNumber, T)>>,
 }
 
 impl<T> History<T> {
@@ -45,32 +45,32 @@ impl<T> History<T> {
     where
         T: Clone,
     {
-        let now = Moment::now();
+        let now = SequenceNumber::now();
         if self.since.load(Relaxed) < now.0 {
             self.since.store(now.0, Relaxed);
             lock(&self.earlier).push((now, present.clone()));
         }
     }
 
-    /// Calls `look` with the value of `moment`.
-    pub(crate) fn at<R>(&self, moment: Moment, present: &T, look: impl FnOnce(&T) -> R) -> R {
+    /// Calls `look` with the value of `sequence`.
+    pub(crate) fn at<R>(&self, sequence: SequenceNumber, present: &T, look: impl FnOnce(&T) -> R) -> R {
         let earlier = lock(&self.earlier);
-        match earlier.get(earlier.partition_point(|(replaced, _)| *replaced <= moment)) {
-            Some((_, value)) if moment >= self.created => look(value),
+        match earlier.get(earlier.partition_point(|(replaced, _)| *replaced <= sequence)) {
+            Some((_, value)) if sequence >= self.created => look(value),
             _ => look(present),
         }
     }
 
     /// For when all requests so far have become commands.
     pub(crate) fn clear(&self) {
-        self.since.store(Moment::now().0, Relaxed);
+        self.since.store(SequenceNumber::now().0, Relaxed);
         *lock(&self.earlier) = Vec::new();
     }
 }
 
 impl<T> Default for History<T> {
     fn default() -> Self {
-        let created = Moment::now();
+        let created = SequenceNumber::now();
         Self { created, since: created.0.into(), earlier: Mutex::default() }
     }
 }

@@ -8,10 +8,10 @@ use super::{
     related::Related,
     step::{Rank, Run},
 };
-use crate::memory::{Moment, Uses};
+use crate::memory::{SequenceNumber, Uses};
 
 pub(super) struct Call {
-    moment: Moment,
+    sequence: SequenceNumber,
     pub rank: Rank,
     pub command: Command,
 }
@@ -30,7 +30,7 @@ fn sorted(mut calls: Vec<Call>) -> Vec<Call> {
 }
 
 impl Batch {
-    pub fn push(&mut self, moment: Moment, run: Run) {
+    pub fn push(&mut self, sequence: SequenceNumber, run: Run) {
         let (rank, job, command) = (run.rank, run.step.entity, Command::run(run));
         // A job's runs keep their order too.
         let uses = command.uses.clone();
@@ -39,15 +39,15 @@ impl Batch {
             self.readers.push(job);
         }
         let memory = uses.entities().filter(|entity| Some(*entity) != uses.background);
-        self.calls.push(Call { moment, rank, command }, memory.chain([job]));
+        self.calls.push(Call { sequence, rank, command }, memory.chain([job]));
     }
 
-    /// Takes the runs that have to come before a change of this memory at `moment`, in order.
-    pub fn take_before(&mut self, moment: Moment, uses: &Uses) -> Vec<Call> {
+    /// Takes the runs that have to come before a change of this memory at `sequence`, in order.
+    pub fn take_before(&mut self, sequence: SequenceNumber, uses: &Uses) -> Vec<Call> {
         let changes_background = uses.entities().any(|entity| Some(entity) == self.background);
         let readers = if changes_background { &self.readers[..] } else { &[] };
         let entities = || uses.entities().chain(readers.iter().copied());
-        let is_earlier = |entity| self.calls.first_with(entity).is_some_and(|call| call.moment < moment);
+        let is_earlier = |entity| self.calls.first_with(entity).is_some_and(|call| call.sequence < sequence);
         if entities().any(is_earlier) { sorted(self.calls.take_with(entities())) } else { Vec::new() }
     }
 

@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     disabling::{EvenDisabled, Toggled, is_disabled},
-    memory::{Cloned, Moment, announce_clone, is_remapping},
+    memory::{Cloned, SequenceNumber, announce_clone, is_remapping},
     pass::{ClDispatch, ClKernel, ClKernelState, ClOrder, ClPass, ClPassOf, ClPasses},
 };
 
@@ -33,22 +33,22 @@ pub(super) struct JobScans {
     wanted: Vec<NewScan>,
     passes: Vec<Scan>,
     last_run: Tick,
-    last_moment: Moment,
+    last_sequence: SequenceNumber,
 }
 
 impl JobScans {
     pub fn new(world: &mut World) -> Self {
         let (known, wanted, passes, last_run) = default();
-        Self { settings: scan_settings(world), known, wanted, passes, last_run, last_moment: Moment::START }
+        Self { settings: scan_settings(world), known, wanted, passes, last_run, last_sequence: SequenceNumber::START }
     }
 
     pub fn may_find_calls(&self) -> bool {
-        self.last_moment != Moment::now()
+        self.last_sequence != SequenceNumber::now()
     }
 
     /// The calls are taken first, because they need the passes' earlier values, which are then forgotten.
     pub fn run(&mut self, world: &mut World, graph: &mut Graph) {
-        self.last_moment = Moment::now();
+        self.last_sequence = SequenceNumber::now();
         self.passes.extend(self.wanted.drain(..).map(|new_scan| new_scan(world)));
         world.last_change_tick_scope(self.last_run, |world| {
             (self.settings)(world, graph);

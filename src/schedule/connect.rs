@@ -11,11 +11,11 @@ use crate::driver::{Context, Result};
 
 /// Makes `context` the world's.
 pub(crate) fn install(world: &mut World, context: Context, settings: Settings) {
-    let lineage = world.get_resource::<ClContext>().map_or(context.id(), |earlier| earlier.lineage);
+    let epoch = world.get_resource::<ClContext>().map_or(context.id(), |earlier| earlier.epoch);
     context.defer_releases();
     replace(world, Ok(Connection::new(&context, settings)));
     world.insert_resource(ClStatus::Ready);
-    world.insert_resource(ClContext::new(&context, lineage));
+    world.insert_resource(ClContext::new(&context, epoch));
 }
 
 /// Takes the context away. `status` has the reason.

@@ -65,12 +65,12 @@ pub struct ClContext {
     pub(super) is_ready: bool,
     has_been_ready: bool,
     /// The same for contexts that have handed their memory on to each other.
-    pub(crate) lineage: u64,
+    pub(crate) epoch: u64,
 }
 
 impl ClContext {
-    pub(super) fn new(context: &Context, lineage: u64) -> Self {
-        Self { main: context.queue(), is_ready: false, has_been_ready: false, lineage }
+    pub(super) fn new(context: &Context, epoch: u64) -> Self {
+        Self { main: context.queue(), is_ready: false, has_been_ready: false, epoch }
     }
 
     pub(super) fn set_ready(&mut self, is_ready: bool) {

@@ -16,7 +16,7 @@ use super::{
 use crate::{
     disabling::is_disabled,
     driver::IS_BROWSER,
-    memory::{Access, ClImage, Inbox, Moment, label},
+    memory::{Access, ClImage, Inbox, SequenceNumber, label},
     pass::{ClKernelState, Clock},
 };
 
@@ -45,13 +45,13 @@ impl Scheduler {
             self.job_scans.run(world, &mut self.graph);
         }
         let (clocks, mut runs) = (self.clocks(world), self.graph.drain_calls().into_iter().peekable());
-        let edits = self.memory_scan.take_commands(world).into_iter().map(|(moment, edit)| (moment, Some(edit)));
-        for (moment, edit) in edits.chain([(Moment::END, None)]) {
-            while let Some((called, run)) = runs.next_if(|(called, _)| *called < moment) {
+        let edits = self.memory_scan.take_commands(world).into_iter().map(|(sequence, edit)| (sequence, Some(edit)));
+        for (sequence, edit) in edits.chain([(SequenceNumber::END, None)]) {
+            while let Some((called, run)) = runs.next_if(|(called, _)| *called < sequence) {
                 self.batch.push(called, clocks.stamp(run));
             }
             let Some(edit) = edit.map(Command::memory) else { break };
-            for call in self.batch.take_before(moment, &edit.uses) {
+            for call in self.batch.take_before(sequence, &edit.uses) {
                 self.submit(world, call.command);
             }
             self.submit(world, edit);
@@ -70,7 +70,7 @@ impl Scheduler {
         let (clocks, mut skipped) = (self.clocks(world), Skipped::default());
         self.catch_up(world);
         for run in self.graph.release_calls(cadence == Cadence::Tick) {
-            self.batch.push(Moment::END, clocks.stamp(run));
+            self.batch.push(SequenceNumber::END, clocks.stamp(run));
         }
         let mut calls = self.batch.take_all().into_iter().peekable();
         for index in 0..self.graph.compile(cadence) {

@@ -9,7 +9,7 @@ use bevy::prelude::*;
 
 use crate::{
     driver::Result,
-    memory::{EventRoom, Moment, Uses},
+    memory::{EventRoom, SequenceNumber, Uses},
     pass::{ClKernel, ClPass, Prepare, Readiness, Record},
 };
 
@@ -51,7 +51,7 @@ pub(super) struct PassType {
     pub place: Place,
     pub new_state: fn() -> Arc<Mutex<PassState>>,
     /// The entity's pass as it was at a moment.
-    pub copy: fn(&World, Entity, Moment) -> Option<Copied>,
+    pub copy: fn(&World, Entity, SequenceNumber) -> Option<Copied>,
     pub uses: fn(&World, Entity, Option<&Copied>, &mut Uses),
 }
 
@@ -66,9 +66,9 @@ impl PassType {
                 let of = StateOf::<P>(default());
                 Arc::new(Mutex::new(PassState { prepared_for: None, epoch: None, pushes: Vec::new(), of }))
             },
-            copy: |world, entity, moment| {
+            copy: |world, entity, sequence| {
                 let pass = world.get::<P>(entity)?;
-                let copy = pass.history().map_or_else(|| pass.copy(), |history| history.at(moment, pass, P::copy))?;
+                let copy = pass.history().map_or_else(|| pass.copy(), |history| history.at(sequence, pass, P::copy))?;
                 let mut copy: Copied = Box::new(copy);
                 if let Some(kernel) = copy.downcast_mut::<ClKernel>() {
                     kernel.keep_resources(world);

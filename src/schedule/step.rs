@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     driver::lock,
-    memory::{Access, Moment, Uses},
+    memory::{Access, SequenceNumber, Uses},
     pass::{Clock, Dependencies, Shape},
 };
 
@@ -69,7 +69,7 @@ pub(super) enum Cause {
     /// A pass that is not due. It has to be ready all the same.
     Idle,
     /// The `once` run of the `ClDispatch` that was inserted at this moment.
-    Once(Moment),
+    Once(SequenceNumber),
     Request,
 }
 

@@ -202,18 +202,18 @@ fn sync(
     mut scene: Scene,
     mut buffers: Query<&mut ClBuffer, EvenDisabled>,
     (context, patcher): (Option<Res<ClContext>>, Res<Patcher>),
-    mut lineage: Local<Option<u64>>,
+    mut epoch: Local<Option<u64>>,
     mut errors: Local<EntityHashMap<ClError>>,
 ) {
     let (buffer_entity, level) = (world.buffer(), &mut world.level);
     let mut entities = changes.take(level);
     let (Some(context), Ok(mut buffer)) = (context, buffers.get_mut(buffer_entity)) else {
-        *lineage = None;
+        *epoch = None;
         return;
     };
     // After a lost device or a refused resize, all is sent again.
-    if *lineage != Some(context.lineage) || (!entities.is_empty() && buffer.len() != level.buffer_len()) {
-        (*level, *lineage) = (default(), Some(context.lineage));
+    if *epoch != Some(context.epoch) || (!entities.is_empty() && buffer.len() != level.buffer_len()) {
+        (*level, *epoch) = (default(), Some(context.epoch));
         entities.extend(&changes.colliders);
         errors.retain(|entity, _| changes.colliders.contains(*entity));
     } else if entities.is_empty() {

@@ -159,7 +159,7 @@ fn the_text_has_the_same_facts() {
 }
 
 #[test]
-fn a_report_without_devices_is_no_error_and_names_the_cure() {
+fn a_report_without_devices_is_no_error_and_names_the_hint() {
     let in_mode = |(name, mode)| {
         let mut tool = tool();
         tool.env("BEVY_OPENCL_LIBRARY", double::library_path())

@@ -65,14 +65,14 @@ fn a_device_is_found_by_name() {
 }
 
 #[test]
-fn what_is_missing_is_named_with_its_cure() {
+fn what_is_missing_is_named_with_its_hint() {
     for (env, words) in [
         (("BEVY_OPENCL_LIBRARY", "no-such-library"), "no OpenCL library could be loaded"),
         (double::NO_PLATFORM, "no OpenCL platform is installed"),
         (double::NO_DEVICE, "has no device"),
         (double::OLD_DEVICE, "OpenCL 1.1, which is older than 1.2"),
     ] {
-        run_with_double("devices::what_is_missing_is_named_with_its_cure", &[env], |double| {
+        run_with_double("devices::what_is_missing_is_named_with_its_hint", &[env], |double| {
             refused(Context::best(), Unavailable, words);
             refused(Context::best(), Unavailable, "install");
             assert_eq!(double.live_objects(), 0);

@@ -117,7 +117,7 @@ impl EventSource {
 /// The status with which a user event was settled.
 pub(crate) type UserStatus = Arc<OnceLock<i32>>;
 
-/// How often to try a call whose failure no caller could mend.
+/// How often to try a call whose failure no caller could fix.
 pub(crate) const ATTEMPTS: usize = 4;
 
 fn outcome(status: i32) -> Result<()> {

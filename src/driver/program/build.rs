@@ -11,7 +11,7 @@ use super::{
     handle::{Program, c_string},
     names,
     numeric::Numeric,
-    ptx::mend_parameter_loads,
+    ptx::fix_parameter_loads,
     signature::{Param, ParamKind, Signature},
 };
 use crate::driver::{
@@ -42,23 +42,23 @@ impl Program {
         if !context.device().is_builtin() {
             program.refuse_hidden_handles(context, &source, options)?;
         }
-        if context.device().is_nvidia() { program.mended_for_nvidia(context, options) } else { Ok(program) }
+        if context.device().is_nvidia() { program.fixed_for_nvidia(context, options) } else { Ok(program) }
     }
 
-    /// The program, or if it has the fault that [`mend_parameter_loads`] finds, a mended one.
-    fn mended_for_nvidia(self, context: &Context, options: &str) -> Result<Self> {
+    /// The program, or if it has the fault that [`fix_parameter_loads`] finds, a fixed one.
+    fn fixed_for_nvidia(self, context: &Context, options: &str) -> Result<Self> {
         let mut params = self.signatures.iter().flat_map(|signature| signature.params.iter().flatten());
         if !params.any(|param| param.kind == ParamKind::Value && Numeric::from_c_name(&param.type_name).is_none()) {
             return Ok(self);
         }
         let mut binaries = context.devices().iter().map(|device| self.binary(device)).collect::<Result<Vec<_>>>()?;
-        let mut is_mended = false;
+        let mut is_fixed = false;
         for binary in &mut binaries {
-            if let Some(mended) = str::from_utf8(binary).ok().and_then(mend_parameter_loads) {
-                (*binary, is_mended) = (mended.into_bytes(), true);
+            if let Some(fixed) = str::from_utf8(binary).ok().and_then(fix_parameter_loads) {
+                (*binary, is_fixed) = (fixed.into_bytes(), true);
             }
         }
-        if !is_mended {
+        if !is_fixed {
             return Ok(self);
         }
         let binaries: Vec<_> = binaries.iter().map(Vec::as_slice).collect();
@@ -111,7 +111,7 @@ impl Program {
         };
         for name in names {
             let group = answers.kernel(&format!("bcl__is_handle_{name}"))?.group_info(context.device())?;
-            let (hidden, cure) = match group.required_size {
+            let (hidden, hint) = match group.required_size {
                 Some([1, 1, 1]) => continue,
                 Some([1, 2, 1]) => ("queue_t", "This crate has no device queues"),
                 _ => ("sampler_t", "Declare the parameter as `sampler_t`"),
@@ -119,7 +119,7 @@ impl Program {
             return Err(fail!(
                 Build,
                 "a kernel takes a `{name}`, which is a `typedef` of `{hidden}`. Drivers take that for a number, \
-                 and some crash. {cure}"
+                 and some crash. {hint}"
             ));
         }
         Ok(())

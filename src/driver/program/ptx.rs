@@ -1,4 +1,4 @@
-//! Mending a fault of NVIDIA's compiler, in the assembly that it gives as a program's binary.
+//! Fixing a fault of NVIDIA's compiler, in the assembly that it gives as a program's binary.
 //!
 //! When a kernel assigns one by-value struct into another, driver 580 takes the address of the parameter and
 //! loads from it as if it were in memory. That is an illegal access, which loses the device.
@@ -6,8 +6,8 @@
 use std::collections::HashSet;
 
 /// `ptx` with each such load made from the parameters, or None if it has none.
-pub(crate) fn mend_parameter_loads(ptx: &str) -> Option<String> {
-    let (mut mended, mut addresses) = (String::new(), HashSet::new());
+pub(crate) fn fix_parameter_loads(ptx: &str) -> Option<String> {
+    let (mut fixed, mut addresses) = (String::new(), HashSet::new());
     let mut kernel_parameter = None;
     for line in ptx.split_inclusive('\n') {
         let words: Vec<_> =
@@ -22,14 +22,14 @@ pub(crate) fn mend_parameter_loads(ptx: &str) -> Option<String> {
                 addresses.insert(register);
             }
             [load, .., from] if is_generic_load(load) && register_in(from).is_some_and(|it| addresses.contains(it)) => {
-                mended += &line.replacen("ld.", "ld.param.", 1);
+                fixed += &line.replacen("ld.", "ld.param.", 1);
                 continue;
             }
             _ => {}
         }
-        mended += line;
+        fixed += line;
     }
-    (mended != ptx).then_some(mended)
+    (fixed != ptx).then_some(fixed)
 }
 
 fn is_generic_load(instruction: &str) -> bool {
@@ -44,7 +44,7 @@ fn register_in(address: &str) -> Option<&str> {
 
 #[cfg(test)]
 mod tests {
-    use super::mend_parameter_loads;
+    use super::fix_parameter_loads;
 
     fn kernel(name: &str, body: &str) -> String {
         format!(".entry {name}(\n\t.param .align 8 .b8 {name}_param_0[16]\n)\n{{\n{body}\tret;\n}}\n")
@@ -56,8 +56,8 @@ mod tests {
         let sound = "\tld.param.u8 \t%rs1, [%rd2+12];\n\tld.f32 \t%f4, [%rd21];\n";
         let other = kernel("b", "\tld.param.u64 \t%rd2, [b_param_0];\n\tld.f32 \t%f1, [%rd2];\n");
         let program = |loads: &str| kernel("a", &format!("{loads}{sound}")) + &other + "\0";
-        let mended = program(&faulty.replace("ld.", "ld.param."));
-        assert_eq!(mend_parameter_loads(&program(faulty)).as_ref(), Some(&mended));
-        assert_eq!(mend_parameter_loads(&mended), None);
+        let fixed = program(&faulty.replace("ld.", "ld.param."));
+        assert_eq!(fix_parameter_loads(&program(faulty)).as_ref(), Some(&fixed));
+        assert_eq!(fix_parameter_loads(&fixed), None);
     }
 }

@@ -14,7 +14,7 @@ macro_rules! fail {
 }
 pub(crate) use fail;
 
-/// Something that went wrong. Its text names the thing and, where there is one, the cure.
+/// Something that went wrong. Its text names the thing and, where there is one, the hint.
 #[derive(Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{}", .0.message)]
 pub struct ClError(Arc<Details>);

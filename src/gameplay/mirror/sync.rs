@@ -34,8 +34,8 @@ pub(super) struct Mirror<T: Component<Mutability = Mutable>> {
     table: Table<T>,
     /// Counts the tables that it has had.
     table_id: u64,
-    /// The lineage of the context that has the table's rows.
-    lineage: Option<u64>,
+    /// The epoch of the context that has the table's rows.
+    epoch: Option<u64>,
     /// Whether the rows are known to be in the order that a rollback needs.
     is_sorted: bool,
     patcher: Patcher,
@@ -47,7 +47,7 @@ pub(super) struct Mirror<T: Component<Mutability = Mutable>> {
 fn upload<T: Component<Mutability = Mutable> + Pod>(world: &mut World) {
     world.try_resource_scope(|world, mut mirror: Mut<Mirror<T>>| {
         mirror.upload(world);
-        if mirror.lineage.is_some() {
+        if mirror.epoch.is_some() {
             mirror.compact_parking(world);
             mirror.sort_rows(world);
         }
@@ -66,7 +66,7 @@ impl<T: Component<Mutability = Mutable> + Pod> Mirror<T> {
             fields: Vec::new(),
             table: Table::new(&[], true),
             table_id: 0,
-            lineage: None,
+            epoch: None,
             is_sorted: false,
             patcher: world.get_resource_or_init::<Patcher>().clone(),
             on_device: default(),
@@ -83,7 +83,7 @@ impl<T: Component<Mutability = Mutable> + Pod> Mirror<T> {
     pub fn set_mode(app: &mut App, mode: Mode, fields: &[Range<usize>]) {
         let world = app.world_mut();
         let Some(mut mirror) = world.get_resource_mut::<Self>() else { return };
-        (mirror.mode, mirror.fields, mirror.lineage) = (mode, fields.to_vec(), None);
+        (mirror.mode, mirror.fields, mirror.epoch) = (mode, fields.to_vec(), None);
         let (buffer, on_device) = (mirror.buffers[0], (mode != Mode::DeviceOnly).then(|| mirror.on_device.clone()));
         world.get_resource_or_init::<Awaited>().set(buffer, mode == Mode::Exact);
         world.remove_resource::<Reader<T, true>>();
@@ -102,9 +102,9 @@ impl<T: Component<Mutability = Mutable> + Pod> Mirror<T> {
             .get_resource_mut::<ClMirror<T>>()
             .map(|mut it| std::mem::take(&mut it.bypass_change_detection().calls));
         let calls = calls.unwrap_or_default();
-        let Some(lineage) = world.get_resource::<ClContext>().map(|context| context.lineage) else {
+        let Some(epoch) = world.get_resource::<ClContext>().map(|context| context.epoch) else {
             // The table misses these changes, so a result that is still on its way would undo them.
-            self.lineage = None;
+            self.epoch = None;
             return;
         };
         let changed = self.scan.changed(world);
@@ -115,8 +115,8 @@ impl<T: Component<Mutability = Mutable> + Pod> Mirror<T> {
             |(buffer, len): (&Entity, usize)| world.get::<ClBuffer>(*buffer).is_none_or(|it| it.len() == len);
         let is_broken =
             has_changes && (!self.buffers.iter().zip(lens).all(is_whole) || self.table.version > Version::MAX / 2);
-        if is_broken || self.lineage != Some(lineage) {
-            (self.table, self.lineage) = (Table::new(&self.fields, self.mode != Mode::DeviceOnly), Some(lineage));
+        if is_broken || self.epoch != Some(epoch) {
+            (self.table, self.epoch) = (Table::new(&self.fields, self.mode != Mode::DeviceOnly), Some(epoch));
             self.table_id += 1;
             touched = self.scan.all(world).into_iter().map(|entity| (entity, true)).collect();
         } else if !has_changes {
@@ -296,7 +296,7 @@ impl<T: Component<Mutability = Mutable> + Pod> Mirror<T> {
     /// Gives the components what the buffer held at `stamp`, but undoes no change of the game's.
     pub fn write_back(&mut self, world: &mut World, result: &[u8], stamp: Stamp) {
         self.upload(world);
-        if self.lineage.is_none() || stamp.table != self.table_id {
+        if self.epoch.is_none() || stamp.table != self.table_id {
             return;
         }
         for (entity, before) in self.table.take_result(result, stamp.version) {

@@ -102,10 +102,10 @@ impl<'a> Arguments<'a> {
     }
 
     pub fn missing(self, wanted: Wanted) -> ClError {
-        let (name, declared, cure) = (&wanted.param.name, wanted.param.declared_type(), wanted.cure());
+        let (name, declared, hint) = (&wanted.param.name, wanted.param.declared_type(), wanted.hint());
         let types = Vec::from_iter(self.typed.iter().map(Binding::declared_type)).join(", ");
         let by_type = if types.is_empty() { types } else { format!(". These types need no argument: {types}") };
-        fail!(Argument, "argument `{name}` (`{declared}`) is missing; {cure} with `.arg(\"{name}\", …)`{by_type}")
+        fail!(Argument, "argument `{name}` (`{declared}`) is missing; {hint} with `.arg(\"{name}\", …)`{by_type}")
     }
 }
 

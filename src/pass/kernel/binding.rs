@@ -81,9 +81,9 @@ impl<'a> Resolved<'a> {
                 {
                     Self::Image(image)
                 }
-                MemoryRef::Buffer(_) => return Err(wanted.refuse("a buffer", &wanted.cure())),
+                MemoryRef::Buffer(_) => return Err(wanted.refuse("a buffer", &wanted.hint())),
                 MemoryRef::Image(image, _) => {
-                    return Err(wanted.refuse(format_args!("an `{}`", image.image_type().c_name()), &wanted.cure()));
+                    return Err(wanted.refuse(format_args!("an `{}`", image.image_type().c_name()), &wanted.hint()));
                 }
             },
             (Given::Local { element, len, per_item }, Local) => {

@@ -25,13 +25,13 @@ impl Wanted<'_> {
         self.layout?.numeric
     }
 
-    pub fn refuse(&self, given: impl std::fmt::Display, cure: &str) -> ClError {
+    pub fn refuse(&self, given: impl std::fmt::Display, hint: &str) -> ClError {
         let (name, declared) = (&self.param.name, self.param.declared_type());
-        fail!(Argument, "argument `{name}` is `{declared}`, but was given {given}; {cure}")
+        fail!(Argument, "argument `{name}` is `{declared}`, but was given {given}; {hint}")
     }
 
     /// What to pass for it.
-    pub fn cure(&self) -> String {
+    pub fn hint(&self) -> String {
         let rust = self.numeric().map(Numeric::rust_name);
         match (self.param.kind, rust) {
             (ParamKind::Value, Some(rust)) => format!("pass {}", one(rust)),
@@ -75,7 +75,7 @@ impl Wanted<'_> {
                 "a count, which needs an integer".to_owned()
             }
         };
-        self.refuse(given, &self.cure())
+        self.refuse(given, &self.hint())
     }
 
     /// `bytes` is the value with any padding.
@@ -86,27 +86,27 @@ impl Wanted<'_> {
         let Some(layout) = self.layout.filter(|layout| !alike(*layout, host, bytes.len())) else {
             return Ok(());
         };
-        let cure = match (layout.numeric, literal(host, bytes)) {
+        let hint = match (layout.numeric, literal(host, bytes)) {
             (Some(Numeric { scalar, lanes: 1 }), Some(number)) if !number.contains('.') || is_float(scalar) => {
                 format!("write `{number}{}`", scalar.rust_name())
             }
-            (None, _) => size_cure(host, layout),
-            _ => self.cure(),
+            (None, _) => size_hint(host, layout),
+            _ => self.hint(),
         };
-        Err(self.refuse(one(host), &cure))
+        Err(self.refuse(one(host), &hint))
     }
 
     /// For the elements of a buffer or of local memory.
     pub fn check_elements(&self, host: ElementType) -> Result<()> {
         if self.wants_other_struct(host) {
-            let cure = match self.owner() {
-                Some(_) => self.cure(),
+            let hint = match self.owner() {
+                Some(_) => self.hint(),
                 None => format!("use `{}`, or `ClSlice::reinterpret`", self.param.type_name),
             };
-            return Err(self.refuse(format_args!("elements of `{host}`"), &cure));
+            return Err(self.refuse(format_args!("elements of `{host}`"), &hint));
         }
         let Some(layout) = self.layout.filter(|layout| !alike(*layout, host, host.size())) else { return Ok(()) };
-        let cure = match (layout.numeric, host.layout.numeric) {
+        let hint = match (layout.numeric, host.layout.numeric) {
             // This is how `vload3` reads packed vectors.
             (Some(Numeric { scalar, lanes: 1 }), Some(given)) if given == (Numeric { scalar, lanes: 3 }) => {
                 return Ok(());
@@ -117,9 +117,9 @@ impl Wanted<'_> {
                 scalar.c_name()
             ),
             (Some(wanted), _) => format!("use `{}`, or change the kernel", wanted.rust_name()),
-            (None, _) => size_cure(host, layout),
+            (None, _) => size_hint(host, layout),
         };
-        Err(self.refuse(format_args!("elements of `{host}`"), &cure))
+        Err(self.refuse(format_args!("elements of `{host}`"), &hint))
     }
 
     /// For a Rust struct that has passed those checks: whether it has the same fields too.
@@ -127,8 +127,8 @@ impl Wanted<'_> {
         let (Some(layout), None) = (self.layout, host.scalar()) else { return Ok(()) };
         let (type_name, described) = (&self.param.type_name, Description::find(host));
         if self.is_derived && !described.is_some_and(|described| structs.declares(described)) {
-            let cure = format!("pass the struct that `{type_name}` was declared from");
-            return Err(self.refuse(format_args!("another type that is called `{host}`"), &cure));
+            let hint = format!("pass the struct that `{type_name}` was declared from");
+            return Err(self.refuse(format_args!("another type that is called `{host}`"), &hint));
         }
         let difference = match (layout.numeric, described) {
             (None, Some(described)) => structs.difference(type_name, described),
@@ -140,8 +140,8 @@ impl Wanted<'_> {
             (None, None) => None,
         };
         let Some(difference) = difference else { return Ok(()) };
-        let cure = "give both sides one type, or use `ClSlice::reinterpret` to take a buffer's bytes as they are";
-        Err(self.refuse(format_args!("`{host}`, and {difference}"), cure))
+        let hint = "give both sides one type, or use `ClSlice::reinterpret` to take a buffer's bytes as they are";
+        Err(self.refuse(format_args!("`{host}`, and {difference}"), hint))
     }
 
     /// 0 or 1 as the parameter's integer type.
@@ -192,7 +192,7 @@ fn is_float(scalar: Scalar) -> bool {
     matches!(scalar, Scalar::F32 | Scalar::F64)
 }
 
-fn size_cure(host: ElementType, layout: Layout) -> String {
+fn size_hint(host: ElementType, layout: Layout) -> String {
     let (ours, theirs) = (host.layout.size, layout.size);
     format!(
         "that takes {ours} bytes and the kernel's type {theirs}, so match the fields and padding, or derive `ClType`"

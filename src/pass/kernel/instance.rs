@@ -224,8 +224,8 @@ impl Instance {
     fn check_buffer(&mut self, index: usize, buffer: BufferRef<'_>, context: &Context) -> Result<()> {
         let (wanted, bytes, most) = (self.wanted(index), buffer.range.len(), context.device().limits().constant_buffer);
         if wanted.param.kind == ParamKind::Constant && bytes as u64 > most {
-            let cure = format!("the device has {most} bytes of constant memory, so declare it `global const`");
-            return Err(wanted.refuse(format_args!("{bytes} bytes"), &cure));
+            let hint = format!("the device has {most} bytes of constant memory, so declare it `global const`");
+            return Err(wanted.refuse(format_args!("{bytes} bytes"), &hint));
         }
         // Making the sub-buffer shows whether the device takes the range.
         if buffer.range.start > 0 { self.bind(index, Resolved::Buffer(buffer), context) } else { Ok(()) }

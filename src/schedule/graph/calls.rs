@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     driver::ClError,
-    memory::Moment,
+    memory::SequenceNumber,
     pass::{ClDispatch, ClPassOf, ClPasses},
     schedule::{
         pass_type::{Place, Stage},
@@ -25,11 +25,11 @@ fn new_run(step: Step, timing: Timing) -> Run {
 
 impl Graph {
     /// The job's own work: copies as of a moment, or with none, the components.
-    pub(super) fn read_work(&mut self, world: &World, id: JobId, moment: Option<Moment>, depth: u8) -> Work {
+    pub(super) fn read_work(&mut self, world: &World, id: JobId, sequence: Option<SequenceNumber>, depth: u8) -> Work {
         let job = &self.jobs[id];
         let entity = job.entity();
         let passes = job.passes.iter().map(|(kind, state)| {
-            let copy = moment.and_then(|moment| (kind.copy)(world, entity, moment));
+            let copy = sequence.and_then(|sequence| (kind.copy)(world, entity, sequence));
             Pass { state: state.clone(), copy, kind: kind.clone() }
         });
         let mut work = Work { passes: passes.collect(), runs: job.step.work.runs.clone(), ..default() };
@@ -38,23 +38,30 @@ impl Graph {
         if job.stage == Stage::Compute {
             work.queue = world.get::<ClQueue>(entity).cloned();
             if let Some(dispatch) = world.get::<ClDispatch>(entity) {
-                let mut shape = dispatch.shape_at(moment.unwrap_or(Moment::END));
+                let mut shape = dispatch.shape_at(sequence.unwrap_or(SequenceNumber::END));
                 shape.extent.look_up(world);
                 (work.shape, work.swaps) = (Some(shape), dispatch.swaps.clone());
             }
         }
         work.uses = work.find_uses(world, entity);
-        if moment.is_some() {
+        if sequence.is_some() {
             self.serial += 1;
             work.serial = self.serial;
         }
         work
     }
 
-    /// A run of the job and its passes as they were at `moment`. It takes along the passes' calls until then.
-    fn copy_step(&mut self, world: &mut DeferredWorld, id: JobId, cause: Cause, moment: Moment, depth: u8) -> Step {
+    /// A run of the job and its passes as they were at `sequence`. It takes along the passes' calls until then.
+    fn copy_step(
+        &mut self,
+        world: &mut DeferredWorld,
+        id: JobId,
+        cause: Cause,
+        sequence: SequenceNumber,
+        depth: u8,
+    ) -> Step {
         let entity = self.jobs[id].entity();
-        let work = Arc::new(self.read_work(world, id, Some(moment), depth));
+        let work = Arc::new(self.read_work(world, id, Some(sequence), depth));
         let passes = world.get::<ClPasses>(entity).filter(|_| !work.is_too_deep).map(|passes| passes.to_vec());
         let mut children = Vec::new();
         for pass in passes.unwrap_or_default() {
@@ -62,19 +69,20 @@ impl Graph {
             if self.jobs[pass].is_disabled {
                 continue;
             }
-            let timing = self.jobs[pass].read_timing(world, moment);
+            let timing = self.jobs[pass].read_timing(world, sequence);
             let is_reached = cause != Cause::Idle && !timing.is_paused;
             if is_reached {
                 self.take_calls_at(world, pass, depth + 1);
                 // Passes are spawned after their pipeline, so their `once` runs are never too late for it.
-                let is_due = |(at, step): &mut (Moment, Step)| *at <= moment || matches!(step.cause, Cause::Once(_));
+                let is_due =
+                    |(at, step): &mut (SequenceNumber, Step)| *at <= sequence || matches!(step.cause, Cause::Once(_));
                 while let Some((_, step)) = self.jobs[pass].asked.pop_front_if(is_due) {
                     children.push(step);
                     self.mark_unsettled(pass);
                 }
             }
             let cause = if is_reached { timing.cause() } else { Cause::Idle };
-            children.push(self.copy_step(world, pass, cause, moment, depth + 1));
+            children.push(self.copy_step(world, pass, cause, sequence, depth + 1));
         }
         let mut step = Step { entity, cause, work, children: None };
         step.set_children(children);
@@ -83,7 +91,7 @@ impl Graph {
 
     /// The job's regular run as a command.
     pub fn copy_regular_run(&mut self, world: &mut World, id: JobId) -> Run {
-        new_run(self.copy_step(&mut world.into(), id, Cause::Regular, Moment::END, 0), self.jobs[id].timing)
+        new_run(self.copy_step(&mut world.into(), id, Cause::Regular, SequenceNumber::END, 0), self.jobs[id].timing)
     }
 
     /// Makes commands of the calls that the entity's `ClDispatch` has.
@@ -115,28 +123,29 @@ impl Graph {
         let (entity, since) = (self.jobs[id].entity(), self.jobs[id].since);
         let Some(mut dispatch) = world.get_mut::<ClDispatch>(entity) else { return };
         let dispatch = dispatch.bypass_change_detection();
-        let has_calls = !dispatch.requests.is_empty() || dispatch.once.is_some_and(|at| at != Moment::END);
+        let has_calls = !dispatch.requests.is_empty() || dispatch.once.is_some_and(|at| at != SequenceNumber::END);
         if !has_calls || self.jobs[id].passes.is_empty() {
             return;
         }
-        let once = dispatch.once.take_if(|at| *at != Moment::END).map(|at| (at, Cause::Once(dispatch.inserted)));
+        let once =
+            dispatch.once.take_if(|at| *at != SequenceNumber::END).map(|at| (at, Cause::Once(dispatch.inserted)));
         let requests = dispatch.requests.drain(..).map(|at| (at, Cause::Request));
         let (calls, earliest) = (Vec::from_iter(once.into_iter().chain(requests)), since.max(dispatch.inserted));
 
-        let timing = self.jobs[id].read_timing(world, Moment::END);
+        let timing = self.jobs[id].read_timing(world, SequenceNumber::END);
         let waits = timing.pass_of.is_some() || timing.is_stopped() || timing.rank.place != Place::Works;
-        for (moment, cause) in calls {
-            let moment = moment.max(earliest);
+        for (sequence, cause) in calls {
+            let sequence = sequence.max(earliest);
             match cause {
                 // Until it can start, it follows the components.
                 Cause::Once(_) if timing.is_stopped() => self.give_back(world, entity, cause),
                 _ if waits || !self.jobs[id].asked.is_empty() => {
-                    let step = self.copy_step(world, id, cause, moment, depth);
-                    self.jobs[id].asked.push_back((moment, step));
+                    let step = self.copy_step(world, id, cause, sequence, depth);
+                    self.jobs[id].asked.push_back((sequence, step));
                 }
                 _ => {
-                    let step = self.copy_step(world, id, cause, moment, depth);
-                    self.calls.push((moment, new_run(step, timing)));
+                    let step = self.copy_step(world, id, cause, sequence, depth);
+                    self.calls.push((sequence, new_run(step, timing)));
                 }
             }
         }
@@ -145,9 +154,9 @@ impl Graph {
 
     /// Whether a `once` run of the entity would be a command by now, if it had been looked for.
     pub fn can_start(&self, world: &World, entity: Entity) -> bool {
-        let is_given_back = world.get::<ClDispatch>(entity).is_some_and(|it| it.once == Some(Moment::END));
+        let is_given_back = world.get::<ClDispatch>(entity).is_some_and(|it| it.once == Some(SequenceNumber::END));
         let job = self.jobs.find(entity, Stage::Compute);
-        !is_given_back && job.is_some_and(|id| !self.jobs[id].read_timing(world, Moment::END).is_stopped())
+        !is_given_back && job.is_some_and(|id| !self.jobs[id].read_timing(world, SequenceNumber::END).is_stopped())
     }
 
     pub fn has_calls(&self) -> bool {
@@ -155,18 +164,18 @@ impl Graph {
     }
 
     /// The runs that were called for, in order.
-    pub fn drain_calls(&mut self) -> Vec<(Moment, Run)> {
-        self.calls.sort_by_key(|(moment, _)| *moment);
+    pub fn drain_calls(&mut self) -> Vec<(SequenceNumber, Run)> {
+        self.calls.sort_by_key(|(sequence, _)| *sequence);
         std::mem::take(&mut self.calls)
     }
 
     /// Gives a job whose state allows it the `once` run that it could not start before.
     pub(super) fn ask_once_again(&mut self, world: &mut World, id: JobId) {
         let Some(mut dispatch) = world.get_mut::<ClDispatch>(self.jobs[id].entity()) else { return };
-        if dispatch.bypass_change_detection().once.take_if(|at| *at == Moment::END).is_some() {
+        if dispatch.bypass_change_detection().once.take_if(|at| *at == SequenceNumber::END).is_some() {
             let (cause, depth) = (Cause::Once(dispatch.inserted), self.jobs[id].depth);
-            let step = self.copy_step(&mut world.into(), id, cause, Moment::END, depth);
-            self.jobs[id].asked.push_front((Moment::START, step));
+            let step = self.copy_step(&mut world.into(), id, cause, SequenceNumber::END, depth);
+            self.jobs[id].asked.push_front((SequenceNumber::START, step));
         }
     }
 
@@ -194,7 +203,7 @@ impl Graph {
             return None;
         }
         self.return_calls_below(step);
-        Some(self.copy_step(&mut world.into(), id, step.cause, Moment::END, 0))
+        Some(self.copy_step(&mut world.into(), id, step.cause, SequenceNumber::END, 0))
     }
 
     /// Returns the calls that a step has taken along to their passes.
@@ -203,7 +212,7 @@ impl Graph {
             if !child.cause.is_call() {
                 self.return_calls_below(child);
             } else if let Some(id) = self.jobs.find(child.entity, Stage::Compute) {
-                self.jobs[id].asked.push_front((Moment::START, child.clone()));
+                self.jobs[id].asked.push_front((SequenceNumber::START, child.clone()));
                 self.mark_unsettled(id);
             }
         }
@@ -215,7 +224,7 @@ impl Graph {
             && cause == Cause::Once(dispatch.inserted)
             && let Some(id) = self.jobs.find(entity, Stage::Compute)
         {
-            dispatch.bypass_change_detection().once = Some(Moment::END);
+            dispatch.bypass_change_detection().once = Some(SequenceNumber::END);
             self.mark_unsettled(id);
         }
     }

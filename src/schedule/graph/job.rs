@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 use super::plan::Cadence;
 use crate::{
     driver::{ClError, Event, Queue},
-    memory::Moment,
+    memory::SequenceNumber,
     pass::{ClDispatch, ClKernel, ClKernelState, ClOrder, ClPassOf, ClPipeline, ClReadback},
     schedule::{
         pass_type::{PassState, PassType, Place, Stage},
@@ -78,9 +78,9 @@ pub(in crate::schedule) struct Job {
     /// Entity ids are reused, so they say nothing of order.
     pub(super) spawned: u64,
     /// When it got its first pass. Earlier calls count as made then.
-    pub(super) since: Moment,
+    pub(super) since: SequenceNumber,
     /// Its calls that wait for its pipeline's next run, for the end of the frame or for the end of a pause.
-    pub(super) asked: VecDeque<(Moment, Step)>,
+    pub(super) asked: VecDeque<(SequenceNumber, Step)>,
     /// Where the plan has it.
     pub(super) listed: Option<(Cadence, Rank)>,
     /// Of the `ClKernel` that it was last prepared with.
@@ -120,7 +120,7 @@ impl Job {
             children: default(),
             depth: 0,
             spawned,
-            since: Moment::START,
+            since: SequenceNumber::START,
             asked: default(),
             listed: None,
             kernel_id: None,
@@ -149,7 +149,7 @@ impl Job {
         self.step.work.runs.load(Relaxed)
     }
 
-    pub(super) fn read_timing(&self, world: &World, moment: Moment) -> Timing {
+    pub(super) fn read_timing(&self, world: &World, sequence: SequenceNumber) -> Timing {
         let place = self.passes.first().map_or(Place::Works, |(kind, _)| kind.place);
         let is_disabled = self.is_disabled;
         let timing = Timing { rank: Rank { place, order: 0 }, is_regular: true, is_disabled, ..default() };
@@ -163,7 +163,7 @@ impl Job {
             is_fixed: place > Place::Collects || pipeline.is_some_and(|pipeline| pipeline.fixed),
             is_paused: self.passes.is_empty()
                 || lone_readback.is_some_and(ClReadback::is_spent)
-                || dispatch.is_some_and(|dispatch| dispatch.shape_at(moment).is_paused)
+                || dispatch.is_some_and(|dispatch| dispatch.shape_at(sequence).is_paused)
                 || pipeline.is_some_and(ClPipeline::is_paused),
             is_disabled,
             reads_once: lone_readback.is_some_and(|readback| readback.once),

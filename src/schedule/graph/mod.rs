@@ -27,7 +27,7 @@ use super::{
 };
 use crate::{
     driver::{ClError, lock},
-    memory::{Access, Moment, Uses},
+    memory::{Access, SequenceNumber, Uses},
     pass::ClKernelState,
     program::ClProgram,
 };
@@ -39,7 +39,7 @@ pub(super) struct Graph {
     /// The jobs that use each entity's memory.
     users: EntityHashMap<HashSet<JobId>>,
     /// The runs that the game has called for, until the scheduler takes them.
-    calls: Vec<(Moment, Run)>,
+    calls: Vec<(SequenceNumber, Run)>,
     /// The serial number of the last copy of a job's work.
     serial: u64,
 
@@ -83,7 +83,7 @@ impl Graph {
         let id = self.jobs.find_or_add(entity, kind.stage);
         let job = &mut self.jobs[id];
         if job.passes.is_empty() {
-            (job.since, job.is_disabled) = (Moment::unique(), is_disabled);
+            (job.since, job.is_disabled) = (SequenceNumber::unique(), is_disabled);
         }
         if job.passes.iter().all(|(known, _)| known.id != kind.id) {
             job.passes.push((kind.clone(), (kind.new_state)()));

@@ -7,7 +7,7 @@ use bevy::prelude::*;
 use super::{Graph, job::JobId};
 use crate::{
     driver::lock,
-    memory::{Access, ClBuffer, ClImage, Moment, Uses, label},
+    memory::{Access, ClBuffer, ClImage, SequenceNumber, Uses, label},
     pass::{ClKernel, ClKernelState, ClPassOf, ClPasses, ClPipeline, Readiness},
     schedule::{
         failure::named,
@@ -64,7 +64,7 @@ impl Graph {
     fn link(&mut self, world: &World, id: JobId) {
         let job = &mut self.jobs[id];
         let (entity, before) = (job.entity(), job.timing.pass_of);
-        job.timing = job.read_timing(world, Moment::END);
+        job.timing = job.read_timing(world, SequenceNumber::END);
         if job.stage != Stage::Compute {
             return;
         }

@@ -65,13 +65,13 @@ fn oclgrind_each_algorithm_keeps_to_a_live_count() {
 fn a_live_count_has_to_be_a_u32() {
     let mut app = app();
     let keys = app.spawn(ClBuffer::zeroed::<u32>(4));
-    for (count, cure) in
+    for (count, hint) in
         [(ClBuffer::zeroed::<f32>(1), "use a buffer of `u32`"), (ClBuffer::zeroed::<u32>(0), "at least 1")]
     {
         let count = app.spawn(count);
         app.spawn(ClSort::new(keys).with_count(count));
         app.settle();
         let [(_, error)] = &app.failures()[..] else { panic!("there was not one failure") };
-        assert!(error.to_string().contains("`with_count`") && error.to_string().contains(cure), "{error}");
+        assert!(error.to_string().contains("`with_count`") && error.to_string().contains(hint), "{error}");
     }
 }

@@ -108,7 +108,7 @@ fn a_map_names_what_is_wrong() {
 }
 
 #[test]
-fn a_mistake_in_a_statement_is_quoted_once_and_can_be_mended() {
+fn a_mistake_in_a_statement_is_quoted_once_and_can_be_fixed() {
     let mut app = app();
     let y = app.spawn(ClBuffer::zeroed::<f32>(2));
     let map = app.spawn(ClMap::new("y = 1;\ny += gain").arg("y", y));

@@ -20,7 +20,7 @@ pub fn refused(app: &mut App, pass: impl Component, message: &str) {
 }
 
 #[test]
-fn a_pass_names_the_buffer_that_is_wrong_and_the_cure() {
+fn a_pass_names_the_buffer_that_is_wrong_and_the_hint() {
     let app = &mut app();
     let [empty, one, eight, other, spare] = [0, 1, 8, 8, 8].map(|len| app.spawn(ClBuffer::zeroed::<u32>(len)));
     let [bytes, floats, wide, vectors, points] = [
@@ -81,7 +81,7 @@ fn a_pass_names_the_buffer_that_is_wrong_and_the_cure() {
 }
 
 #[test]
-fn a_pass_recovers_when_its_buffer_is_mended_and_fails_when_that_is_despawned() {
+fn a_pass_recovers_when_its_buffer_is_fixed_and_fails_when_that_is_despawned() {
     let mut app = app();
     let [input, output] = [&[3u32, 1, 2][..], &[0]].map(|data| app.spawn(ClBuffer::from_slice(data)));
     let scan = app.spawn(ClScan::exclusive(input, output));

@@ -52,7 +52,7 @@ fn local_memory_is_sized_for_a_group_or_for_each_item() {
 }
 
 #[test]
-fn a_mistake_gives_one_error_that_names_the_kernel_the_argument_and_the_cure() {
+fn a_mistake_gives_one_error_that_names_the_kernel_the_argument_and_the_hint() {
     let mut app = app_with(plugin());
     let program = app.program(SOURCE);
     let (points, packed) = (app.spawn(ClBuffer::zeroed::<Vec4>(1)), app.spawn(ClBuffer::zeroed::<Vec3>(4)));

@@ -1,4 +1,4 @@
-//! What a mistake stops, and how it is mended.
+//! What a mistake stops, and how it is fixed.
 
 use super::support::*;
 

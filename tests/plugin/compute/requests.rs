@@ -44,7 +44,7 @@ fn a_request_that_names_a_despawned_buffer_is_dropped_whole_and_alone() {
 }
 
 #[test]
-fn a_request_waits_while_a_mended_pipeline_is_pending() {
+fn a_request_waits_while_a_fixed_pipeline_is_pending() {
     let mut app = ready_app();
     let (out, pipeline, program) = (app.buffer(&[0]), on_request(&mut app), app.program(ANSWER));
     let pass = app.spawn((ClKernel::new(program, "answer").arg("out", out), ClDispatch::default(), ClPassOf(pipeline)));

@@ -5,20 +5,20 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-/// It is always even. The odd moments in between belong to single calls.
+/// It is always even. The odd sequence numbers in between belong to single calls.
 static NOW: AtomicU64 = AtomicU64::new(2);
 
 /// A point in the order of calls.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Moment(pub u64);
+pub(crate) struct SequenceNumber(pub u64);
 
-impl Moment {
+impl SequenceNumber {
     /// Before any call.
     pub const START: Self = Self(0);
     /// After all calls.
     pub const END: Self = Self(u64::MAX);
 
-    /// For a change, which can share its moment with other changes.
+    /// For a change, which can share its sequence number with other changes.
     pub fn now() -> Self {
         Self(NOW.load(Relaxed))
     }
