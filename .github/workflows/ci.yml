@@ -24,7 +24,7 @@ jobs:
       fail-fast: false
       matrix:
 <<<<<<< HEAD
-        script: [test, package, windows, web test, check-in-browser]
+        script: [test, features, package, windows, web test, check-in-browser]
 =======
         script: [test, features, package, windows]
 >>>>>>> main
