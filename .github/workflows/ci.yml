@@ -23,11 +23,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-<<<<<<< HEAD
         script: [test, features, package, windows, web test, check-in-browser]
-=======
-        script: [test, features, package, windows]
->>>>>>> main
     steps:
       - uses: actions/checkout@v4
       - run: rustup toolchain install 1.95 --component clippy,rustfmt --target x86_64-pc-windows-msvc,aarch64-apple-darwin
