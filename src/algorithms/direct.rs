@@ -13,7 +13,7 @@ use super::{
     compact::Compact,
     engine::{Algorithm, Engine},
     error::fail,
-    grid::{Grid, Points, Shape},
+    grid::{Grid, GridCells, Points},
     operand::Operand,
     reduce::Reduce,
     scan::Scan,
@@ -146,7 +146,7 @@ impl Algorithms {
         cell_size: f32,
         cells: UVec3,
     ) -> Result<(), ClError> {
-        let shape = Shape { cell_size, bounds: Some((origin, cells)) };
+        let shape = GridCells { cell_size, bounds: Some((origin, cells)) };
         self.run("grid", queue, Grid::new(Points::of_buffer(positions), Operand::of("grid", grid), shape))
     }
 

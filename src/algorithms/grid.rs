@@ -48,7 +48,7 @@ pub struct ClGrid {
     /// None for that of its own entity.
     #[entities]
     grid: Option<ClField>,
-    shape: Shape,
+    shape: GridCells,
     #[entities]
     live: Option<ClField>,
 }
@@ -60,7 +60,7 @@ impl ClGrid {
     /// `positions` are `Vec2`, `Vec3`, or `Vec4` whose `w` is ignored. Searches are fastest with a `cell_size` near
     /// their radius.
     pub fn of(positions: impl Into<ClField>, cell_size: f32) -> Self {
-        Self { positions: positions.into(), grid: None, shape: Shape { cell_size, bounds: None }, live: None }
+        Self { positions: positions.into(), grid: None, shape: GridCells { cell_size, bounds: None }, live: None }
     }
 
     /// Builds a grid over a fixed box in `grid`, which is a [`buffer`](Self::buffer).
@@ -74,7 +74,7 @@ impl ClGrid {
         cell_size: f32,
         cells: UVec3,
     ) -> Self {
-        let shape = Shape { cell_size, bounds: Some((origin, cells)) };
+        let shape = GridCells { cell_size, bounds: Some((origin, cells)) };
         Self { positions: positions.into(), grid: Some(grid.into()), shape, live: None }
     }
 
@@ -152,7 +152,7 @@ fn words_for(points: usize, slots: usize) -> usize {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Shape {
+pub(super) struct GridCells {
     pub cell_size: f32,
     /// The lowest corner, and the cells along each axis.
     pub bounds: Option<(Vec3, UVec3)>,
@@ -189,14 +189,14 @@ impl Points {
 pub(super) struct Grid {
     positions: Points,
     grid: Operand,
-    shape: Shape,
+    shape: GridCells,
     slots: usize,
     live: LiveCount,
 }
 
 impl Grid {
-    pub fn new(positions: Points, grid: Operand, shape: Shape) -> Result<Self> {
-        let (Shape { cell_size, bounds }, points) = (shape, positions.len);
+    pub fn new(positions: Points, grid: Operand, shape: GridCells) -> Result<Self> {
+        let (GridCells { cell_size, bounds }, points) = (shape, positions.len);
         if !(cell_size > 0.0 && cell_size.is_normal()) {
             return Err(fail!(
                 Invalid,

@@ -30,7 +30,7 @@ pub(super) fn place_of((own, global, has_parent): (&Transform, &GlobalTransform,
 }
 
 #[derive(Default)]
-struct Slot {
+struct SourceSlot {
     /// None once it is gone.
     entity: Option<Entity>,
     is_visited: bool,
@@ -63,7 +63,7 @@ pub(super) struct Visit {
 
 pub(super) struct Sources {
     by_entity: EntityHashMap<usize>,
-    slots: Vec<Slot>,
+    slots: Vec<SourceSlot>,
     records: Vec<Emitter>,
     free: BTreeSet<usize>,
     queued: Vec<Queued>,
@@ -85,7 +85,7 @@ impl Default for Sources {
     fn default() -> Self {
         let (by_entity, free, queued, late) = default();
         let records = vec![Emitter::standing_at(Transform::IDENTITY)];
-        Self { by_entity, slots: vec![Slot::default()], records, free, queued, late, queued_count: 0 }
+        Self { by_entity, slots: vec![SourceSlot::default()], records, free, queued, late, queued_count: 0 }
     }
 }
 
@@ -110,7 +110,7 @@ impl Sources {
                 self.slots.push(default());
                 self.records.push(self.records[0]);
             }
-            self.slots[index] = Slot { entity: Some(entity), ..default() };
+            self.slots[index] = SourceSlot { entity: Some(entity), ..default() };
             self.records[index] = Emitter { slot: index as u32, ..Emitter::standing_at(place) };
             index
         })

@@ -14,7 +14,7 @@ use super::{
 use crate::driver::{Buffer, ClError, Result, fail, within};
 
 #[derive(Default)]
-struct Slot {
+struct MemorySlot {
     /// A copy of what its memory has, which passes look up with no lock.
     contents: Contents,
     /// Its buffer and its image. Passes find the first that it has.
@@ -23,7 +23,7 @@ struct Slot {
     moved: u64,
 }
 
-impl Slot {
+impl MemorySlot {
     fn memory(&self) -> Option<&Memory> {
         self.memories.iter().flatten().next()
     }
@@ -39,7 +39,7 @@ impl Slot {
 
 #[derive(Default)]
 pub(crate) struct Slots {
-    slots: EntityHashMap<Slot>,
+    slots: EntityHashMap<MemorySlot>,
     /// Errors use them after a despawn too.
     names: EntityHashMap<Name>,
     /// Counts the times that a slot got other memory.

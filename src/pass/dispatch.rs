@@ -39,7 +39,7 @@ pub(crate) struct Extent {
 
 /// What a game can set of a dispatch between two requests.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Shape {
+pub(crate) struct DispatchSettings {
     pub extent: Extent,
     pub repeat: u32,
     pub is_paused: bool,
@@ -147,8 +147,8 @@ impl Extent {
 #[derive(Component, Clone, Debug)]
 #[component(map_entities, clone_behavior = Custom(clone_with_references::<Self>))]
 pub struct ClDispatch {
-    pub(crate) shape: Shape,
-    pub(crate) history: History<Shape>,
+    pub(crate) shape: DispatchSettings,
+    pub(crate) history: History<DispatchSettings>,
     pub(crate) regular: bool,
     /// The sequence number of a `once` run that is yet to become a command. It is `END` if the job could not start then.
     pub(crate) once: Option<SequenceNumber>,
@@ -178,7 +178,7 @@ impl Default for ClDispatch {
 impl ClDispatch {
     fn new(items: Items) -> Self {
         let extent = Extent { items, group: None, offset: None, count: None, event_size: None };
-        let shape = Shape { extent, repeat: 1, is_paused: false };
+        let shape = DispatchSettings { extent, repeat: 1, is_paused: false };
         let (history, requests, swaps) = default();
         Self { shape, history, regular: true, once: None, requests, swaps, inserted: SequenceNumber::now() }
     }
@@ -189,16 +189,16 @@ impl ClDispatch {
         self.once = self.once.map(|_| self.inserted);
     }
 
-    pub(crate) fn shape_at(&self, sequence: SequenceNumber) -> Shape {
+    pub(crate) fn shape_at(&self, sequence: SequenceNumber) -> DispatchSettings {
         self.history.at(sequence, &self.shape, |shape| *shape)
     }
 
-    fn reshape(&mut self, change: impl FnOnce(&mut Shape)) {
+    fn reshape(&mut self, change: impl FnOnce(&mut DispatchSettings)) {
         self.history.keep(&self.shape);
         change(&mut self.shape);
     }
 
-    fn with_shape(mut self, change: impl FnOnce(&mut Shape)) -> Self {
+    fn with_shape(mut self, change: impl FnOnce(&mut DispatchSettings)) -> Self {
         change(&mut self.shape);
         self
     }

@@ -82,7 +82,7 @@ pub use self::{
     results::{ClReadbackComplete, ClReadbackData},
 };
 pub(crate) use self::{
-    dispatch::Shape,
+    dispatch::DispatchSettings,
     downloads::{Arrival, Delivery, Download, Downloads, Finished},
     prepare::Dependencies,
     record::{Clock, Outputs, TimedLaunch},

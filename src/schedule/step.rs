@@ -12,7 +12,7 @@ use super::{
 use crate::{
     driver::lock,
     memory::{Access, SequenceNumber, Uses},
-    pass::{Clock, Dependencies, Shape},
+    pass::{Clock, Dependencies, DispatchSettings},
 };
 
 /// How deeply pipelines may be nested. Running one recurses.
@@ -38,7 +38,7 @@ pub(super) struct Work {
     pub runs: Arc<AtomicU64>,
     pub swaps: Vec<[Entity; 2]>,
     /// None without a `ClDispatch`.
-    pub shape: Option<Shape>,
+    pub shape: Option<DispatchSettings>,
     pub uses: Uses,
     pub queue: Option<ClQueue>,
     pub is_too_deep: bool,

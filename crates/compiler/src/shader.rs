@@ -171,7 +171,7 @@ pub(crate) mod word {
 
 /// Where the parameter block holds an argument.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Slot {
+pub(crate) enum ArgumentPlace {
     Bytes {
         word: u32,
         size: u32,
@@ -191,7 +191,7 @@ pub(crate) enum Slot {
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ParameterLayout {
-    pub slots: Vec<Slot>,
+    pub slots: Vec<ArgumentPlace>,
     pub group_size: [u32; 3],
     /// The lowest address that no variable has.
     pub first_free_address: u32,
@@ -222,18 +222,18 @@ impl Shader {
             |allocation| bases.iter().find(|base| base.allocation == allocation).map_or(0, |base| base.address);
         for (index, (slot, value)) in slots.iter().zip(values).enumerate() {
             match (*slot, *value) {
-                (Slot::Bytes { word, size }, Value::Bytes(bytes)) if bytes.len() == size as usize => {
+                (ArgumentPlace::Bytes { word, size }, Value::Bytes(bytes)) if bytes.len() == size as usize => {
                     block[4 * word as usize..][..bytes.len()].copy_from_slice(bytes);
                 }
-                (Slot::Buffer { word, allocation }, Value::Buffer { offset, size }) => {
+                (ArgumentPlace::Buffer { word, allocation }, Value::Buffer { offset, size }) => {
                     write_words(&mut block, word, &[base_of(allocation).wrapping_add(offset), offset, size]);
                 }
-                (Slot::Image { word, allocation }, Value::Image { offset, size, extent, pitch }) => {
+                (ArgumentPlace::Image { word, allocation }, Value::Image { offset, size, extent, pitch }) => {
                     write_words(&mut block, word, &[base_of(allocation).wrapping_add(offset), offset, size]);
                     write_words(&mut block, word + 3, &extent);
                     write_words(&mut block, word + 6, &pitch);
                 }
-                (Slot::None, Value::None) => {}
+                (ArgumentPlace::None, Value::None) => {}
                 _ => return Err(Error::new(format!("argument {index} is not of its parameter's kind and size"))),
             }
         }
@@ -255,7 +255,7 @@ impl Shader {
     fn base_addresses(&self, values: &[Value]) -> Result<Vec<Base>> {
         let mut bases: Vec<Base> = Vec::new();
         for (slot, value) in self.layout.slots.iter().zip(values) {
-            if let Slot::Buffer { allocation, .. } | Slot::Image { allocation, .. } = *slot
+            if let ArgumentPlace::Buffer { allocation, .. } | ArgumentPlace::Image { allocation, .. } = *slot
                 && let Value::Buffer { offset, size } | Value::Image { offset, size, .. } = *value
             {
                 let end = u64::from(offset) + u64::from(size);

@@ -18,7 +18,7 @@ const MAX_WEIGHTS: usize = 128 * 128;
 const RADIUS_STEP: usize = 4;
 
 #[derive(Clone, Debug, PartialEq)]
-enum Kind {
+enum FilterKind {
     Gaussian(f32),
     Square(Operation, u32),
     Convolution(UVec2, Arc<[f32]>),
@@ -30,7 +30,7 @@ enum Kind {
 /// It treats each channel alone, as it is stored. Sizes are in pixels, and a radius is at most 1,024.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ImageFilter {
-    kind: Kind,
+    kind: FilterKind,
     pub(super) edges: Addressing,
 }
 
@@ -43,40 +43,40 @@ pub(super) enum Window {
 }
 
 impl ImageFilter {
-    fn new(kind: Kind) -> Self {
+    fn new(kind: FilterKind) -> Self {
         Self { kind, edges: Addressing::ClampToEdge }
     }
 
     /// A Gaussian blur with a standard deviation of `sigma`, from 0 to 300. It reaches three times as
     /// far, rounded up to a multiple of four.
     pub fn gaussian(sigma: f32) -> Self {
-        Self::new(Kind::Gaussian(sigma))
+        Self::new(FilterKind::Gaussian(sigma))
     }
 
     /// The mean of the square that reaches `radius` to each side.
     pub fn box_blur(radius: u32) -> Self {
-        Self::new(Kind::Square(Operation::Sum, radius))
+        Self::new(FilterKind::Square(Operation::Sum, radius))
     }
 
     /// The lowest value in the square that reaches `radius` to each side, which shrinks what is bright.
     pub fn erode(radius: u32) -> Self {
-        Self::new(Kind::Square(Operation::Min, radius))
+        Self::new(FilterKind::Square(Operation::Min, radius))
     }
 
     /// The highest value in the square that reaches `radius` to each side, which grows what is bright.
     pub fn dilate(radius: u32) -> Self {
-        Self::new(Kind::Square(Operation::Max, radius))
+        Self::new(FilterKind::Square(Operation::Max, radius))
     }
 
     /// The length of each colour's gradient, in which a straight edge from 0 to 1 gives 4. Alpha is copied.
     pub fn sobel() -> Self {
-        Self::new(Kind::Sobel)
+        Self::new(FilterKind::Sobel)
     }
 
     /// A weighted sum of the window of `size` round each pixel, with up to 16,384 weights. They are by rows
     /// and are laid on the image as written, not flipped, with the one at `size / 2` on the pixel itself.
     pub fn convolve(size: UVec2, weights: impl Into<Vec<f32>>) -> Self {
-        Self::new(Kind::Convolution(size, weights.into().into()))
+        Self::new(FilterKind::Convolution(size, weights.into().into()))
     }
 
     /// Sets what lies beyond the image's edges; by default, the nearest pixel.
@@ -89,7 +89,7 @@ impl ImageFilter {
             return Err(fail!(Invalid, "it reads beyond the edges; give it another `Addressing` than `None`"));
         }
         match self.kind {
-            Kind::Gaussian(sigma @ 0.0..=MAX_SIGMA) => {
+            FilterKind::Gaussian(sigma @ 0.0..=MAX_SIGMA) => {
                 let radius = ((3.0 * sigma).ceil() as usize).max(1).next_multiple_of(RADIUS_STEP);
                 let bell = |distance| (-(distance as f64 / f64::from(sigma)).powi(2) / 2.0).exp();
                 let total = 1.0 + 2.0 * (1..=radius).map(bell).sum::<f64>();
@@ -97,12 +97,12 @@ impl ImageFilter {
                 // A weight of zero would turn an infinite pixel into NaN, and a GPU may take a tiny one for zero.
                 Ok(Window::Separable(Operation::Sum, weights.take_while(|weight| weight.is_normal()).collect()))
             }
-            Kind::Gaussian(sigma) => Err(fail!(Invalid, "`sigma` is {sigma}; give one from 0 to {MAX_SIGMA}")),
-            Kind::Square(operation, radius) if radius as usize <= MAX_RADIUS => {
+            FilterKind::Gaussian(sigma) => Err(fail!(Invalid, "`sigma` is {sigma}; give one from 0 to {MAX_SIGMA}")),
+            FilterKind::Square(operation, radius) if radius as usize <= MAX_RADIUS => {
                 Ok(Window::Separable(operation, vec![1.0 / (2 * radius + 1) as f32; radius as usize + 1]))
             }
-            Kind::Square(_, radius) => Err(fail!(Invalid, "`radius` is {radius}; give at most {MAX_RADIUS}")),
-            Kind::Convolution(size, ref weights) => match size.as_u64vec2().element_product() {
+            FilterKind::Square(_, radius) => Err(fail!(Invalid, "`radius` is {radius}; give at most {MAX_RADIUS}")),
+            FilterKind::Convolution(size, ref weights) => match size.as_u64vec2().element_product() {
                 needed if needed == 0 || needed > MAX_WEIGHTS as u64 => {
                     Err(fail!(Invalid, "`size` is {size}; give a window of 1 to {MAX_WEIGHTS} pixels"))
                 }
@@ -111,7 +111,7 @@ impl ImageFilter {
                 }
                 _ => Ok(Window::Weighted(size, weights.clone())),
             },
-            Kind::Sobel => Ok(Window::Sobel),
+            FilterKind::Sobel => Ok(Window::Sobel),
         }
     }
 }

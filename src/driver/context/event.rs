@@ -17,7 +17,7 @@ use crate::driver::{
         cl,
         error::{ClError, Result, fail, or_null},
         lock,
-        native::{Kind, Native},
+        native::{Native, ObjectKind},
     },
 };
 
@@ -65,7 +65,7 @@ pub(crate) enum EventObject {
 
 impl From<Raw> for EventObject {
     fn from(raw: Raw) -> Self {
-        Self::Native(Native::new(raw, Kind::Event))
+        Self::Native(Native::new(raw, ObjectKind::Event))
     }
 }
 

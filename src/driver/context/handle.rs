@@ -32,7 +32,7 @@ use crate::driver::{
         error::{ClErrorKind, Result, fail, or_null},
         library::use_library,
         lock,
-        native::{Kind, Native},
+        native::{Native, ObjectKind},
     },
 };
 
@@ -255,7 +255,7 @@ fn create_native(api: &'static Api, devices: &[Device], gl: Option<&GlContext>) 
     let raw = unsafe {
         create!(clCreateContext(properties.as_ptr(), ids.len() as u32, ids.as_ptr(), null_mut(), null_mut()))
     }?;
-    Ok(Native::new(raw, Kind::Context))
+    Ok(Native::new(raw, ObjectKind::Context))
 }
 
 impl ContextInner {

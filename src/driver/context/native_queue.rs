@@ -18,7 +18,7 @@ use crate::driver::{
         call::{call, create},
         cl,
         error::{Result, fail},
-        native::{Kind, Native},
+        native::{Native, ObjectKind},
     },
 };
 
@@ -75,7 +75,7 @@ impl NativeQueue {
         let context = store.backend.raw()?;
         // SAFETY: the context is alive, and callers pass one of its devices.
         let raw = unsafe { create!(clCreateCommandQueue(context, device.as_raw(), flags)) }?;
-        Ok(Native::new(raw, Kind::Queue))
+        Ok(Native::new(raw, ObjectKind::Queue))
     }
 
     /// A new queue, and what owns it.

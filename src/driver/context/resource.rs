@@ -16,7 +16,7 @@ use crate::driver::sys::{
     api::{Ptr, Raw},
     call::query,
     cl, lock,
-    native::{Kind, Native},
+    native::{Native, ObjectKind},
 };
 
 /// What a pooled buffer can be reused as.
@@ -73,7 +73,7 @@ pub(crate) struct Resource {
 
 impl Resource {
     /// Takes over the reference that creating `raw` gave.
-    pub fn new(raw: Raw, kind: Kind) -> Self {
+    pub fn new(raw: Raw, kind: ObjectKind) -> Self {
         Self::of(Object::Native(Native::new(raw, kind)))
     }
 
@@ -118,7 +118,7 @@ impl KeptSubBuffers {
 
     /// Takes over a sub-buffer that is longer than any other at `start`.
     pub fn push(&mut self, raw: Raw, start: usize, bytes: usize) {
-        self.all.push(Native::new(raw, Kind::Memory));
+        self.all.push(Native::new(raw, ObjectKind::Memory));
         self.longest.insert(start, (raw, bytes));
     }
 }

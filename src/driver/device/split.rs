@@ -12,7 +12,7 @@ use crate::driver::sys::{
     cl,
     error::{Result, fail},
     library::use_library,
-    native::{Kind, Native},
+    native::{Native, ObjectKind},
 };
 
 impl Device {
@@ -75,7 +75,7 @@ impl Device {
             call!(clCreateSubDevices(self.as_raw(), properties.as_ptr(), room, ids, count))
         })?;
         // Own them all first, so that a failure below releases every one.
-        let natives: Vec<_> = ids.into_iter().map(|id| Native::new(Raw(id), Kind::Device)).collect();
+        let natives: Vec<_> = ids.into_iter().map(|id| Native::new(Raw(id), ObjectKind::Device)).collect();
         natives.into_iter().map(|native| self.adopt(native, partition.clone())).collect()
     }
 

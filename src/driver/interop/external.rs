@@ -29,7 +29,7 @@ use crate::driver::{
         cl,
         error::{Result, fail},
         library::api,
-        native::Kind,
+        native::ObjectKind,
     },
 };
 
@@ -120,8 +120,8 @@ impl Buffer<u8> {
             }}
         };
         let history = Some(Arc::new(History::released(context.id())));
-        let resource =
-            context.with_owner(Resource { bytes: bytes as u64, history, ..Resource::new(raw, Kind::Memory) }, after);
+        let resource = context
+            .with_owner(Resource { bytes: bytes as u64, history, ..Resource::new(raw, ObjectKind::Memory) }, after);
         Ok(Self::over(MemObject::new(&context.0.store, resource, Access::ReadWrite), bytes))
     }
 

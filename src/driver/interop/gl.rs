@@ -25,7 +25,7 @@ use crate::driver::{
         cl,
         error::{Result, fail},
         library::api,
-        native::Kind,
+        native::ObjectKind,
     },
 };
 
@@ -104,10 +104,10 @@ pub enum GlTarget {
 
 /// A GL object as OpenCL sees it. Its [`Buffer`] or [`Image`] is reached only through [`Acquired`].
 #[derive(Debug)]
-pub struct GlObject(Shape);
+pub struct GlObject(GlMemory);
 
 #[derive(Debug)]
-enum Shape {
+enum GlMemory {
     Buffer(Buffer<u8>),
     Image(Image),
 }
@@ -137,7 +137,7 @@ impl GlObject {
         let memory = share(context, "clCreateFromGLBuffer", create, access, owner)?;
         // SAFETY: `memory` keeps the object alive.
         let bytes = unsafe { query!(clGetMemObjectInfo(memory.raw(), cl::CL_MEM_SIZE)) }?.get();
-        Ok(Self(Shape::Buffer(Buffer::over(memory, bytes))))
+        Ok(Self(GlMemory::Buffer(Buffer::over(memory, bytes))))
     }
 
     /// Shares one mip level of the GL texture `name`, which has to be complete.
@@ -162,7 +162,7 @@ impl GlObject {
             // SAFETY: `share` has checked the context, and the caller vouches for the GL object.
             move |code| unsafe { create(context.as_raw(), access.raw(), target, mip_level.into(), name, code) }
         });
-        Ok(Self(Shape::Image(Image::describe(share(context, "clCreateFromGLTexture", create, access, None)?)?)))
+        Ok(Self(GlMemory::Image(Image::describe(share(context, "clCreateFromGLTexture", create, access, None)?)?)))
     }
 
     /// Shares the GL renderbuffer `name`.
@@ -174,13 +174,13 @@ impl GlObject {
             // SAFETY: `share` has checked the context, and the caller vouches for the GL object.
             move |code| unsafe { create(context.as_raw(), access.raw(), name, code) }
         });
-        Ok(Self(Shape::Image(Image::describe(share(context, "clCreateFromGLRenderbuffer", create, access, None)?)?)))
+        Ok(Self(GlMemory::Image(Image::describe(share(context, "clCreateFromGLRenderbuffer", create, access, None)?)?)))
     }
 
     fn memory(&self) -> &MemObject {
         match &self.0 {
-            Shape::Buffer(buffer) => buffer.view().object,
-            Shape::Image(image) => image.view().object,
+            GlMemory::Buffer(buffer) => buffer.view().object,
+            GlMemory::Image(image) => image.view().object,
         }
     }
 }
@@ -197,7 +197,7 @@ fn share(
     let mut resource = Resource {
         after: owner,
         history: Some(Arc::new(History::released(context.id()))),
-        ..Resource::new(raw, Kind::Memory)
+        ..Resource::new(raw, ObjectKind::Memory)
     };
     // So that it counts against the pool's budget while it waits for its release.
     // SAFETY: `resource` keeps it alive.
@@ -249,7 +249,7 @@ impl Queue {
 }
 
 impl Acquired<'_> {
-    fn shape(&self, object: &GlObject) -> Result<&Shape> {
+    fn shape(&self, object: &GlObject) -> Result<&GlMemory> {
         let found = self.objects.iter().find(|held| std::ptr::eq(**held, object));
         found.map(|held| &held.0).ok_or_else(|| fail!(Invalid, "the GL object is not among those acquired"))
     }
@@ -257,16 +257,16 @@ impl Acquired<'_> {
     /// The bytes of an acquired GL buffer.
     pub fn buffer(&self, object: &GlObject) -> Result<&Buffer<u8>> {
         match self.shape(object)? {
-            Shape::Buffer(buffer) => Ok(buffer),
-            Shape::Image(_) => Err(fail!(Invalid, "the GL object is an image, not a buffer")),
+            GlMemory::Buffer(buffer) => Ok(buffer),
+            GlMemory::Image(_) => Err(fail!(Invalid, "the GL object is an image, not a buffer")),
         }
     }
 
     /// The pixels of an acquired texture or renderbuffer.
     pub fn image(&self, object: &GlObject) -> Result<&Image> {
         match self.shape(object)? {
-            Shape::Image(image) => Ok(image),
-            Shape::Buffer(_) => Err(fail!(Invalid, "the GL object is a buffer, not an image")),
+            GlMemory::Image(image) => Ok(image),
+            GlMemory::Buffer(_) => Err(fail!(Invalid, "the GL object is a buffer, not an image")),
         }
     }
 

@@ -25,7 +25,7 @@ use crate::driver::{
         call::{check, list},
         error::{ClError, Result, fail},
         lock,
-        native::Kind,
+        native::ObjectKind,
     },
 };
 
@@ -140,7 +140,7 @@ impl Reference {
     }
 
     pub fn into_resource(self) -> Resource {
-        let resource = Resource::new(self.0, Kind::Borrowed);
+        let resource = Resource::new(self.0, ObjectKind::Borrowed);
         Resource { after: Some(Box::new(self)), ..resource }
     }
 }

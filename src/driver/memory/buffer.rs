@@ -26,7 +26,7 @@ use crate::driver::{
         call::{call, create},
         cl,
         error::{Result, fail},
-        native::Kind,
+        native::ObjectKind,
     },
 };
 
@@ -231,7 +231,7 @@ fn create_buffer(context: &Context, bytes: usize, access: Access) -> Result<Reso
         Backend::Native(native) => {
             // SAFETY: the context is alive, and no host memory is passed.
             let raw = unsafe { create!(clCreateBuffer(native.raw(), access.raw(), bytes, null_mut())) }?;
-            Ok(Resource::new(raw, Kind::Memory))
+            Ok(Resource::new(raw, ObjectKind::Memory))
         }
         #[cfg(feature = "builtin")]
         Backend::BuiltIn(builtin) => Ok(Resource::of(crate::driver::context::resource::Object::Buffer(
@@ -249,7 +249,7 @@ pub(crate) unsafe fn over_host_memory(context: &Context, memory: Ptr, bytes: usi
     let native = context.backend().raw()?;
     // SAFETY: the context is alive, and the caller vouches for the memory.
     let raw = context.retrying(|| unsafe { create!(clCreateBuffer(native, flags, bytes, memory)) })?;
-    Ok(Resource { bytes: bytes as u64, ..Resource::new(raw, Kind::Memory) })
+    Ok(Resource { bytes: bytes as u64, ..Resource::new(raw, ObjectKind::Memory) })
 }
 
 impl<T> Sealed for Buffer<T> {

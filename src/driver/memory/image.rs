@@ -17,7 +17,7 @@ use crate::driver::{
         call::{create, query},
         cl,
         error::{Result, fail},
-        native::{Kind, Native},
+        native::{Native, ObjectKind},
     },
 };
 
@@ -207,7 +207,7 @@ fn create_image(
     context.retrying(|| match context.backend() {
         Backend::Native(native) => {
             let buffer = buffer.map_or(null_mut(), MemObject::raw);
-            Ok(Resource::new(create_native(native, image_type, format, size, access, buffer)?, Kind::Memory))
+            Ok(Resource::new(create_native(native, image_type, format, size, access, buffer)?, ObjectKind::Memory))
         }
         #[cfg(feature = "builtin")]
         Backend::BuiltIn(builtin) => {

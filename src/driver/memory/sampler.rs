@@ -11,7 +11,7 @@ use crate::driver::{
     sys::{
         call::{constants, create},
         error::{Result, fail},
-        native::Kind,
+        native::ObjectKind,
     },
 };
 
@@ -63,7 +63,7 @@ impl Sampler {
                 let raw = unsafe {
                     create!(clCreateSampler(native.raw(), normalized.into(), addressing.raw(), filter.raw()))
                 }?;
-                Resource::new(raw, Kind::Sampler)
+                Resource::new(raw, ObjectKind::Sampler)
             }
             #[cfg(feature = "builtin")]
             Backend::BuiltIn(_) => Resource::of(crate::driver::context::resource::Object::Plain),

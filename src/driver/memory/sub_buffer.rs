@@ -11,7 +11,7 @@ use crate::driver::{
         cl,
         error::Result,
         lock,
-        native::Kind,
+        native::ObjectKind,
     },
 };
 
@@ -24,9 +24,9 @@ impl MemObject {
                 Resource::of(Object::Buffer(buffer.sub_buffer(start as u64, bytes as u64)?.into()))
             }
             Object::Native(_) if self.store().devices[0].is_nvidia() => {
-                Resource::new(self.kept_sub_buffer(start, bytes)?, Kind::Borrowed)
+                Resource::new(self.kept_sub_buffer(start, bytes)?, ObjectKind::Borrowed)
             }
-            _ => Resource::new(self.create_sub_buffer(start, bytes)?, Kind::Memory),
+            _ => Resource::new(self.create_sub_buffer(start, bytes)?, ObjectKind::Memory),
         };
         Ok(self.alias(resource, start))
     }

@@ -22,7 +22,7 @@ use crate::driver::{
         call::{call, create, query},
         cl,
         error::{ClErrorKind, Result, fail},
-        native::Kind,
+        native::ObjectKind,
     },
 };
 
@@ -208,7 +208,7 @@ impl Program {
         options: &str,
         signatures: Option<Vec<Signature>>,
     ) -> Result<Self> {
-        let handle = Arc::new(context.0.store.adopt(Resource::new(raw, Kind::Program)));
+        let handle = Arc::new(context.0.store.adopt(Resource::new(raw, ObjectKind::Program)));
         let mut program = Self { handle, signatures: Arc::default() };
         let options = c_string(options.trim_end(), "build options")?;
         // SAFETY: the program is alive, and the options end in a zero.

@@ -15,7 +15,7 @@ use crate::driver::{
         call::{call, create, query},
         cl,
         error::{Result, fail},
-        native::Kind,
+        native::ObjectKind,
     },
 };
 
@@ -39,7 +39,7 @@ impl Program {
             }
             created => created,
         }?;
-        Ok(self.handle.store.adopt(Resource::new(raw, Kind::Kernel)))
+        Ok(self.handle.store.adopt(Resource::new(raw, ObjectKind::Kernel)))
     }
 
     pub(super) fn is_on_pocl(&self) -> bool {

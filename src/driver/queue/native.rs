@@ -15,7 +15,7 @@ use crate::driver::{
         api::{Ptr, Raw},
         cl::CL_FALSE,
         error::Result,
-        native::{Kind, Native},
+        native::{Native, ObjectKind},
     },
 };
 
@@ -52,7 +52,7 @@ impl EnqueueArgs {
                 std::mem::forget(previous);
                 return Err(error);
             }
-            previous = (!event.is_null()).then(|| Native::new(Raw(event), Kind::Event));
+            previous = (!event.is_null()).then(|| Native::new(Raw(event), ObjectKind::Event));
         }
         Ok(())
     }

@@ -22,7 +22,7 @@ use crate::driver::{
         cl,
         error::{Result, fail},
         lock,
-        native::{Kind, Native},
+        native::{Native, ObjectKind},
     },
 };
 
@@ -106,7 +106,8 @@ fn pinned(context: &Context, bytes: usize) -> Result<Handle> {
         // SAFETY: the context is alive, and no host memory is passed.
         let memory =
             unsafe { create!(clCreateBuffer(context.as_raw(), cl::CL_MEM_ALLOC_HOST_PTR, bytes, null_mut())) }?;
-        let mut resource = Resource { bytes: bytes as u64, key: Some(key), ..Resource::new(memory, Kind::Memory) };
+        let mut resource =
+            Resource { bytes: bytes as u64, key: Some(key), ..Resource::new(memory, ObjectKind::Memory) };
         let flags = cl::CL_MAP_WRITE_INVALIDATE_REGION;
         // SAFETY: the range is the whole of a live buffer.
         let address = unsafe {

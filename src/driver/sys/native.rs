@@ -6,7 +6,7 @@ use super::{
 };
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Kind {
+pub(crate) enum ObjectKind {
     Device,
     Context,
     Queue,
@@ -21,11 +21,11 @@ pub(crate) enum Kind {
 
 /// One reference to a native object, released when this is dropped.
 #[derive(Debug)]
-pub(crate) struct Native(Raw, Kind);
+pub(crate) struct Native(Raw, ObjectKind);
 
 impl Native {
     /// Takes over the reference that creating `raw` gave.
-    pub fn new(raw: Raw, kind: Kind) -> Self {
+    pub fn new(raw: Raw, kind: ObjectKind) -> Self {
         Self(raw, kind)
     }
 
@@ -40,15 +40,15 @@ impl Drop for Native {
         // SAFETY: this value owns one reference to an object of its kind, and is dropped once.
         let released = unsafe {
             match self.1 {
-                Kind::Device => call!(clReleaseDevice(raw)),
-                Kind::Context => call!(clReleaseContext(raw)),
-                Kind::Queue => call!(clReleaseCommandQueue(raw)),
-                Kind::Memory => call!(clReleaseMemObject(raw)),
-                Kind::Sampler => call!(clReleaseSampler(raw)),
-                Kind::Program => call!(clReleaseProgram(raw)),
-                Kind::Kernel => call!(clReleaseKernel(raw)),
-                Kind::Event => call!(clReleaseEvent(raw)),
-                Kind::Borrowed => Ok(()),
+                ObjectKind::Device => call!(clReleaseDevice(raw)),
+                ObjectKind::Context => call!(clReleaseContext(raw)),
+                ObjectKind::Queue => call!(clReleaseCommandQueue(raw)),
+                ObjectKind::Memory => call!(clReleaseMemObject(raw)),
+                ObjectKind::Sampler => call!(clReleaseSampler(raw)),
+                ObjectKind::Program => call!(clReleaseProgram(raw)),
+                ObjectKind::Kernel => call!(clReleaseKernel(raw)),
+                ObjectKind::Event => call!(clReleaseEvent(raw)),
+                ObjectKind::Borrowed => Ok(()),
             }
         };
         if let Err(error) = released {

@@ -9,7 +9,7 @@ use super::{
     pool::{ROW_ALIGNMENT, SlotPool, WORD},
     routes::{Direction, Work},
     sharing::ClSharing,
-    slot::Slot,
+    slot::StagingSlot,
 };
 use crate::{
     driver::{Buffer, Result},
@@ -25,7 +25,7 @@ pub(crate) struct Transfer {
 
 /// Where a transfer's bytes are.
 pub(super) enum Source {
-    Slot(Slot),
+    StagingSlot(StagingSlot),
     /// In the memory that kernels write, on this queue. See [`super::in_place`].
     #[cfg(feature = "builtin")]
     InPlace(Buffer<u8>, crate::driver::Queue),
@@ -68,9 +68,9 @@ impl Channel {
         bytes: usize,
         mut fill: impl FnMut(&Buffer<u8>) -> Result<()>,
     ) -> Result<Transfer> {
-        let turn = |slot: &Slot, fill: Work| slot.lend(bytes, fill);
+        let turn = |slot: &StagingSlot, fill: Work| slot.lend(bytes, fill);
         let slot = self.slots.take(sharing, bytes, Direction::ToRenderer, &mut fill, turn)?;
-        Ok(self.wrap(Source::Slot(slot), bytes))
+        Ok(self.wrap(Source::StagingSlot(slot), bytes))
     }
 
     /// As [`Self::send_memory`], to an asset that has had a transfer in an earlier frame and is as it was then. On
@@ -118,9 +118,9 @@ impl Channel {
     pub fn send_buffer(&mut self, sharing: &ClSharing, source: &Buffer<u8>) -> Result<Transfer> {
         let (queue, bytes) = (&sharing.queue, source.len());
         if bytes.is_multiple_of(WORD) {
-            let turn = |slot: &Slot, _: Work| slot.copy_from(source);
+            let turn = |slot: &StagingSlot, _: Work| slot.copy_from(source);
             let slot = self.slots.take(sharing, bytes, Direction::ToRenderer, &mut |_| Ok(()), turn)?;
-            return Ok(self.wrap(Source::Slot(slot), bytes));
+            return Ok(self.wrap(Source::StagingSlot(slot), bytes));
         }
         let padded = bytes.next_multiple_of(WORD);
         self.send(sharing, padded, |slot| {

@@ -173,7 +173,7 @@ pub(super) fn deliver(
     let mut submission = Submission::new(&renderer);
     for (Transfer { source, acknowledgement, .. }, destinations) in found.chain(to_resources) {
         #[cfg_attr(not(feature = "builtin"), expect(irrefutable_let_patterns, reason = "there are only slots"))]
-        let Source::Slot(slot) = source else { continue };
+        let Source::StagingSlot(slot) = source else { continue };
         let copy = |encoder: &mut wgpu::CommandEncoder, buffer: &wgpu::Buffer| {
             for destination in &destinations {
                 destination.copy(encoder, buffer, 0);

@@ -1,6 +1,6 @@
 //! Carries bytes between OpenCL and the renderer.
 //!
-//! The main world writes each frame's bytes into a [`Slot`] of a [`Channel`], and posts the transfer to
+//! The main world writes each frame's bytes into a [`StagingSlot`] of a [`Channel`], and posts the transfer to
 //! the [`Outbox`]. The render world waits for that write, and copies the slot into the texture or
 //! buffer that is drawn. It is not written again until that copy is over, so the renderer never
 //! sees half a frame. Captures use slots the other way round. What a slot is made of is up to the route.
@@ -43,7 +43,7 @@ pub(crate) use choice::{builtin_device, connect, needs_new_context, open_context
 pub(crate) use delivery::{Destination, Outbox, layout};
 pub(crate) use pool::{ROW_ALIGNMENT, SlotPool, WORD};
 pub(crate) use renderer::Renderer;
-pub(crate) use slot::{Slot, Submission};
+pub(crate) use slot::{StagingSlot, Submission};
 
 use crate::schedule::{self, ClSystems, Place, Stage, Submit};
 

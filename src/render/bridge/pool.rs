@@ -5,7 +5,7 @@ use std::cell::Cell;
 use super::{
     routes::{ClRoute, Direction, Route, Work},
     sharing::ClSharing,
-    slot::Slot,
+    slot::StagingSlot,
 };
 use crate::driver::{Result, fail};
 
@@ -20,12 +20,12 @@ pub(crate) struct SlotPool {
     /// The route of all the slots.
     route: Option<ClRoute>,
     /// The least recently used first.
-    slots: Vec<Slot>,
+    slots: Vec<StagingSlot>,
 }
 
 impl SlotPool {
     /// A slot for the renderer to write `bytes` to.
-    pub fn for_renderer(&mut self, sharing: &ClSharing, bytes: usize) -> Result<Slot> {
+    pub fn for_renderer(&mut self, sharing: &ClSharing, bytes: usize) -> Result<StagingSlot> {
         self.take(sharing, bytes, Direction::FromRenderer, &mut |_| Ok(()), |_, _| Ok(()))
     }
 
@@ -37,8 +37,8 @@ impl SlotPool {
         bytes: usize,
         direction: Direction,
         work: Work,
-        turn: impl Fn(&Slot, Work) -> Result<()>,
-    ) -> Result<Slot> {
+        turn: impl Fn(&StagingSlot, Work) -> Result<()>,
+    ) -> Result<StagingSlot> {
         let limit = sharing.renderer.limits().max_buffer_size;
         if bytes as u64 > limit {
             return Err(fail!(OutOfMemory, "{bytes} bytes are more than the renderer's limit of {limit} for a buffer"));
@@ -65,19 +65,19 @@ impl SlotPool {
         route: &dyn Route,
         bytes: usize,
         direction: Direction,
-    ) -> Result<Slot> {
+    ) -> Result<StagingSlot> {
         if self.route.replace(route.name()) != Some(route.name()) {
             self.slots.clear();
         }
         // A slot in use may be locked for the length of a copy, so it is looked at once it is free.
         self.slots.retain(|slot| !slot.is_free() || fits(slot.room(), bytes) && !slot.has_failed());
-        let is_usable = |slot: &Slot| slot.is_free() && fits(slot.room(), bytes) && !slot.has_failed();
+        let is_usable = |slot: &StagingSlot| slot.is_free() && fits(slot.room(), bytes) && !slot.has_failed();
         match self.slots.iter().position(is_usable) {
             Some(index) => Ok(self.slots.remove(index)),
             None => {
                 let limit = sharing.renderer.limits().max_buffer_size as usize;
                 let room = room_for(bytes).min(limit / WORD * WORD);
-                Slot::new(route, &sharing.queue, &sharing.renderer, room, direction)
+                StagingSlot::new(route, &sharing.queue, &sharing.renderer, room, direction)
             }
         }
     }

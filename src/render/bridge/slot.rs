@@ -11,7 +11,7 @@ use crate::driver::{Buffer, Event, Queue, Result, fail, lock};
 
 /// Clones are the same slot.
 #[derive(Clone)]
-pub(crate) struct Slot(Arc<Mutex<State>>);
+pub(crate) struct StagingSlot(Arc<Mutex<State>>);
 
 struct State {
     /// The end of OpenCL's last turn. None after a turn that failed, which leaves the memory in no known state.
@@ -30,7 +30,7 @@ impl State {
     }
 }
 
-impl Slot {
+impl StagingSlot {
     pub(super) fn new(
         route: &dyn Route,
         queue: &Queue,
@@ -86,7 +86,7 @@ pub(crate) struct Submission<'a> {
     renderer: &'a Renderer,
     /// Before the copies, the copies, and after them.
     encoders: Option<[wgpu::CommandEncoder; 3]>,
-    slots: Vec<Slot>,
+    slots: Vec<StagingSlot>,
 }
 
 impl<'a> Submission<'a> {
@@ -95,7 +95,11 @@ impl<'a> Submission<'a> {
     }
 
     /// Waits until OpenCL is done with `slot`, and lets `record` copy from or to its buffer.
-    pub fn add(&mut self, slot: &Slot, record: impl FnOnce(&mut wgpu::CommandEncoder, &wgpu::Buffer)) -> Result<()> {
+    pub fn add(
+        &mut self,
+        slot: &StagingSlot,
+        record: impl FnOnce(&mut wgpu::CommandEncoder, &wgpu::Buffer),
+    ) -> Result<()> {
         // Not under the lock, which the main world takes to look for a free slot.
         let (released, is_in_queue_order) = {
             let state = lock(&slot.0);

@@ -3,7 +3,7 @@
 use super::{
     renderer::Renderer,
     routes::{Direction, Route},
-    slot::{Slot, Submission},
+    slot::{StagingSlot, Submission},
 };
 use crate::driver::{Buffer, Queue, Result, fail};
 
@@ -12,7 +12,7 @@ const BYTES: usize = 256;
 /// Has OpenCL write a pattern, the renderer copy it from one slot to another, and OpenCL read it again. The
 /// second round shows that neither side is served from a copy that was made at the first.
 pub(super) fn run(route: &dyn Route, queue: &Queue, renderer: &Renderer) -> Result<()> {
-    let new = |direction| Slot::new(route, queue, renderer, BYTES, direction);
+    let new = |direction| StagingSlot::new(route, queue, renderer, BYTES, direction);
     let (there, back) = (new(Direction::ToRenderer)?, new(Direction::FromRenderer)?);
     let result = Buffer::<u8>::uninitialised(queue.context(), BYTES)?;
     let between = renderer.create(|device| {

@@ -15,7 +15,7 @@ use bevy::{
 
 use super::{
     camera::{Camera, Lens},
-    request::{Extracted, Request, Shape, Source},
+    request::{CaptureLayout, Extracted, Request, Source},
 };
 use crate::render::bridge::{Renderer, Submission, extent, layout};
 
@@ -37,7 +37,7 @@ impl Drawn<'_, '_> {
     /// The source and its camera, if it is prepared and of the shape that was asked for.
     fn find<'a>(&'a self, request: &Request, depth: Option<&'a wgpu::Texture>) -> Option<(Origin<'a>, Camera)> {
         match (&request.source, request.shape) {
-            (Source::Depth(camera), Shape::Image { size, .. }) => {
+            (Source::Depth(camera), CaptureLayout::Image { size, .. }) => {
                 let (_, lens) =
                     self.views.iter().find(|(_, lens)| lens.view.retained_view_entity.main_entity.id() == *camera)?;
                 let (depth, corner) = (depth?, lens.view.viewport.xy());
@@ -45,7 +45,7 @@ impl Drawn<'_, '_> {
                 (lens.view.viewport.zw() == size.xy() && is_inside)
                     .then(|| (Origin::Texture(depth, corner, size), Camera::new(&lens, UVec2::ZERO)))
             }
-            (Source::Image(handle), Shape::Image { size, format, .. }) => {
+            (Source::Image(handle), CaptureLayout::Image { size, format, .. }) => {
                 let texture: &wgpu::Texture = &self.images.get(handle)?.texture;
                 let draws_to_it = |camera: &ExtractedCamera| matches!(&camera.target, Some(NormalizedRenderTarget::Image(target)) if target.handle == *handle);
                 let last = self.views.iter().filter(|view| draws_to_it(view.0)).max_by_key(|view| view.0.order);
@@ -55,7 +55,7 @@ impl Drawn<'_, '_> {
                 (is_readable && (texture.size(), texture.format()) == (extent(size), format))
                     .then(|| (Origin::Texture(texture, UVec2::ZERO, size), camera.unwrap_or_default()))
             }
-            (Source::Buffer(handle), Shape::Buffer { bytes }) => {
+            (Source::Buffer(handle), CaptureLayout::Buffer { bytes }) => {
                 let buffer: &wgpu::Buffer = &self.buffers.get(handle)?.buffer;
                 (buffer.usage().contains(wgpu::BufferUsages::COPY_SRC) && buffer.size() == bytes as u64)
                     .then(|| (Origin::Buffer(buffer), Camera::default()))

@@ -9,7 +9,7 @@ use bevy::prelude::*;
 
 use super::{
     camera::Camera,
-    request::{Request, Requests, Shape, Source},
+    request::{CaptureLayout, Request, Requests, Source},
     shapes::Sources,
     waiting::Waits,
 };
@@ -26,13 +26,13 @@ use crate::{
 pub(super) struct Progress {
     pub source: Source,
     /// What the source is like now. None while it is loading or not drawn.
-    pub shape: Result<Option<Shape>>,
+    pub shape: Result<Option<CaptureLayout>>,
     /// Requests that the renderer has or has had, the oldest first.
     pub pending: Mutex<VecDeque<Arc<Request>>>,
     /// It is set together with the memory's contents, which may be some time after they are queued.
     pub camera: Arc<Mutex<Camera>>,
     /// The shape of the last capture that was queued.
-    pub received: Option<Shape>,
+    pub received: Option<CaptureLayout>,
     pub waits: Waits,
     /// What the memory was last told by `set_blank`. None if it is new.
     pub is_blank: Option<bool>,
@@ -46,7 +46,7 @@ impl Progress {
 
     /// An empty buffer needs no picture.
     pub fn is_source_empty(&self) -> bool {
-        matches!(self.shape, Ok(Some(Shape::Buffer { bytes: 0 })))
+        matches!(self.shape, Ok(Some(CaptureLayout::Buffer { bytes: 0 })))
     }
 
     /// The newest request that is due and was answered.
@@ -67,21 +67,21 @@ impl Progress {
             self.received = Some(request.shape);
             let arrival = Arc::new(Arrival { request: request.clone(), camera: self.camera.clone() });
             match (request.shape, &mut image, &mut buffer) {
-                (Shape::Image { image_type, size, format }, Some(image), _) => {
+                (CaptureLayout::Image { image_type, size, format }, Some(image), _) => {
                     image.keep(promise, (image_type, size, format), arrival);
                 }
-                (Shape::Buffer { bytes }, _, Some(buffer)) => buffer.keep(promise, bytes, arrival),
+                (CaptureLayout::Buffer { bytes }, _, Some(buffer)) => buffer.keep(promise, bytes, arrival),
                 _ => {}
             }
         }
     }
 
     /// What the memory has to be like: as the last capture, or before that as the source.
-    fn memory_shape(&self) -> Shape {
+    fn memory_shape(&self) -> CaptureLayout {
         self.received.or(self.shape.clone().ok().flatten()).unwrap_or(match self.source {
-            Source::Depth(_) => Shape::flat(UVec2::ONE, wgpu::TextureFormat::R32Float),
-            Source::Image(_) => Shape::flat(UVec2::ONE, wgpu::TextureFormat::Rgba8Unorm),
-            Source::Buffer(_) => Shape::Buffer { bytes: 0 },
+            Source::Depth(_) => CaptureLayout::flat(UVec2::ONE, wgpu::TextureFormat::R32Float),
+            Source::Image(_) => CaptureLayout::flat(UVec2::ONE, wgpu::TextureFormat::Rgba8Unorm),
+            Source::Buffer(_) => CaptureLayout::Buffer { bytes: 0 },
         })
     }
 }
@@ -112,11 +112,11 @@ pub(super) fn receive(
         }
         let arrival = request.map(|request| Arc::new(Arrival { request, camera: progress.camera.clone() }));
         match (progress.memory_shape(), image, buffer) {
-            (Shape::Image { .. }, _, Some(_)) | (Shape::Buffer { .. }, Some(_), _) => {
+            (CaptureLayout::Image { .. }, _, Some(_)) | (CaptureLayout::Buffer { .. }, Some(_), _) => {
                 progress.shape =
                     Err(fail!(Invalid, "its entity has other memory already; give it an entity of its own"));
             }
-            (Shape::Image { image_type, size, format }, image, _) => {
+            (CaptureLayout::Image { image_type, size, format }, image, _) => {
                 let mut new = ClImage::new(image_type, size, format);
                 match image.filter(|image| (image.image_type, image.format()) == (image_type, format)) {
                     Some(image) if image.size() == size && arrival.is_none() => {}
@@ -128,11 +128,11 @@ pub(super) fn receive(
                     }
                 }
             }
-            (Shape::Buffer { bytes }, _, None) => {
+            (CaptureLayout::Buffer { bytes }, _, None) => {
                 commands.entity(entity).insert(ClBuffer::zeroed::<u32>(bytes / size_of::<u32>()));
                 progress.is_blank = None;
             }
-            (Shape::Buffer { bytes }, _, Some(mut buffer)) => {
+            (CaptureLayout::Buffer { bytes }, _, Some(mut buffer)) => {
                 let len = buffer.len_for(bytes);
                 match if len == buffer.len() { Ok(()) } else { buffer.resize(len) } {
                     Ok(()) => arrival.into_iter().for_each(|arrival| buffer.push_operation(arrival)),
@@ -171,7 +171,7 @@ impl Operation for Arrival {
     }
 }
 
-fn unpack(queue: &Queue, slot: &Buffer<u8>, shape: Shape, memory: &MemoryRef) -> Result<()> {
+fn unpack(queue: &Queue, slot: &Buffer<u8>, shape: CaptureLayout, memory: &MemoryRef) -> Result<()> {
     let ([row, rows], pitch) = (shape.rows(), shape.pitch());
     match memory {
         MemoryRef::Buffer(buffer) => queue.copy(&slot.slice(..memory.bytes())?, &buffer.slice()?).enqueue(),

@@ -11,7 +11,7 @@ use bevy::{
 use super::camera::Camera;
 use crate::{
     driver::{ImageType, lock},
-    render::bridge::{ROW_ALIGNMENT, Slot, WORD},
+    render::bridge::{ROW_ALIGNMENT, StagingSlot, WORD},
 };
 
 #[derive(Clone, Debug, PartialEq, MapEntities)]
@@ -23,12 +23,12 @@ pub(super) enum Source {
 
 /// What the memory of a capture has to be like.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Shape {
+pub(super) enum CaptureLayout {
     Image { image_type: ImageType, size: UVec3, format: wgpu::TextureFormat },
     Buffer { bytes: usize },
 }
 
-impl Shape {
+impl CaptureLayout {
     pub fn flat(size: UVec2, format: wgpu::TextureFormat) -> Self {
         Self::Image { image_type: ImageType::D2, size: size.extend(1), format }
     }
@@ -60,8 +60,8 @@ impl Shape {
 
 pub(super) struct Request {
     pub source: Source,
-    pub shape: Shape,
-    pub slot: Slot,
+    pub shape: CaptureLayout,
+    pub slot: StagingSlot,
     /// The [`ClSharing::id`](crate::ClSharing) and the context that the slot belongs to.
     pub link: u64,
     pub context: u64,

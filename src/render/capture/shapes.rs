@@ -7,7 +7,7 @@ use bevy::{
 };
 use wgpu::{BufferUsages, TextureDimension, TextureFormat, TextureUsages};
 
-use super::request::{Shape, Source};
+use super::request::{CaptureLayout, Source};
 use crate::{
     disabling::{DisabledEntities, EvenDisabled},
     driver::{ImageType, Result, fail},
@@ -27,7 +27,7 @@ pub(super) struct Sources<'w, 's> {
 
 impl Sources<'_, '_> {
     /// None while the source is loading or not drawn.
-    pub fn shape(&self, source: &Source) -> Result<Option<Shape>> {
+    pub fn shape(&self, source: &Source) -> Result<Option<CaptureLayout>> {
         match source {
             Source::Depth(camera) => self.depth_shape(*camera),
             Source::Image(handle) => self.images.as_ref().and_then(|all| all.get(handle)).map(image_shape).transpose(),
@@ -52,7 +52,7 @@ impl Sources<'_, '_> {
         self.cameras.get(entity).is_ok_and(|(camera, _)| camera.is_active) && !self.disabled.contains(entity)
     }
 
-    fn depth_shape(&self, entity: Entity) -> Result<Option<Shape>> {
+    fn depth_shape(&self, entity: Entity) -> Result<Option<CaptureLayout>> {
         let (camera, msaa) = self
             .cameras
             .get(entity)
@@ -63,7 +63,7 @@ impl Sources<'_, '_> {
         let size = camera.physical_viewport_size().filter(|size| size.min_element() > 0);
         Ok(size
             .filter(|_| self.is_active_camera(&Source::Depth(entity)))
-            .map(|size| Shape::flat(size, TextureFormat::R32Float)))
+            .map(|size| CaptureLayout::flat(size, TextureFormat::R32Float)))
     }
 
     fn is_gl(&self) -> bool {
@@ -71,7 +71,7 @@ impl Sources<'_, '_> {
     }
 }
 
-pub(super) fn image_shape(image: &Image) -> Result<Shape> {
+pub(super) fn image_shape(image: &Image) -> Result<CaptureLayout> {
     let wgpu_types::TextureDescriptor { size, format, dimension, sample_count, usage, .. } = image.texture_descriptor;
     if !texture_formats().any(|usable| usable == format) {
         let usable: Vec<_> = texture_formats().collect();
@@ -91,10 +91,14 @@ pub(super) fn image_shape(image: &Image) -> Result<Shape> {
         _ if size.depth_or_array_layers > 1 => ImageType::D2Array,
         _ => ImageType::D2,
     };
-    Ok(Shape::Image { image_type, size: UVec3::new(size.width, size.height, size.depth_or_array_layers), format })
+    Ok(CaptureLayout::Image {
+        image_type,
+        size: UVec3::new(size.width, size.height, size.depth_or_array_layers),
+        format,
+    })
 }
 
-fn buffer_shape(buffer: &ShaderBuffer) -> Result<Shape> {
+fn buffer_shape(buffer: &ShaderBuffer) -> Result<CaptureLayout> {
     let description = &buffer.buffer_description;
     if description.usage.contains(BufferUsages::MAP_READ) {
         return Err(fail!(Unsupported, "a buffer with `BufferUsages::MAP_READ` cannot be copied; capture its source"));
@@ -103,5 +107,5 @@ fn buffer_shape(buffer: &ShaderBuffer) -> Result<Shape> {
     if !(bytes as u64).is_multiple_of(wgpu::COPY_BUFFER_ALIGNMENT) {
         return Err(fail!(Invalid, "the renderer copies whole words, unlike {bytes} bytes; pad the buffer"));
     }
-    Ok(Shape::Buffer { bytes })
+    Ok(CaptureLayout::Buffer { bytes })
 }

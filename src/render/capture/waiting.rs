@@ -7,7 +7,7 @@ use bevy::prelude::*;
 
 use super::{
     receive::Progress,
-    request::{Requests, Shape, Source},
+    request::{CaptureLayout, Requests, Source},
     shapes::Sources,
 };
 use crate::{
@@ -23,7 +23,7 @@ struct Wait {
     /// The picture of this frame or a later one ends it.
     frame: u64,
     /// None while the source is not there yet.
-    shape: Option<Shape>,
+    shape: Option<CaptureLayout>,
     /// None once it has lasted too long.
     promise: Option<Promise>,
 }
@@ -87,7 +87,7 @@ pub(super) fn hold_work_back(
             continue;
         }
         let promise = match (image, buffer) {
-            (Some(mut image), _) => image.promise(shape.and_then(Shape::image_size), has_stand_in),
+            (Some(mut image), _) => image.promise(shape.and_then(CaptureLayout::image_size), has_stand_in),
             (_, Some(mut buffer)) => buffer.promise(shape.map(|shape| shape.rows()[0]), has_stand_in),
             _ => continue,
         };

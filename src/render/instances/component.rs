@@ -34,7 +34,7 @@ use crate::{
 #[require(Transform, Visibility)]
 pub struct ClInstances {
     /// One for each level of detail, and at least one.
-    pub(super) shapes: Vec<Shape>,
+    pub(super) shapes: Vec<LevelAsset>,
     /// One between each two levels.
     pub(super) margins: Vec<Range<f32>>,
     /// None leaves a model its own.
@@ -62,13 +62,13 @@ pub struct ClInstances {
 
 /// What one level draws.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Shape {
+pub(super) enum LevelAsset {
     Mesh(Handle<Mesh>),
     #[cfg(feature = "animation")]
     Model(Handle<Gltf>),
 }
 
-impl Shape {
+impl LevelAsset {
     pub fn mesh(&self) -> Option<&Handle<Mesh>> {
         match self {
             Self::Mesh(mesh) => Some(mesh),
@@ -82,10 +82,10 @@ impl ClInstances {
     /// `mesh` at each of `positions`, which are `Vec2`, `Vec3`, or `Vec4` whose `w` is ignored.
     /// `material` is a `StandardMaterial`, or any other that has no vertex shader of its own.
     pub fn new<M: Material>(mesh: Handle<Mesh>, material: Handle<M>, positions: impl Into<ClField>) -> Self {
-        Self { material: Some(AnyMaterial::new(material, 0)), ..Self::of(Shape::Mesh(mesh), positions.into()) }
+        Self { material: Some(AnyMaterial::new(material, 0)), ..Self::of(LevelAsset::Mesh(mesh), positions.into()) }
     }
 
-    fn of(shape: Shape, positions: ClField) -> Self {
+    fn of(shape: LevelAsset, positions: ClField) -> Self {
         Self {
             shapes: vec![shape],
             margins: Vec::new(),
@@ -106,10 +106,10 @@ impl ClInstances {
     /// Adds a level of detail: `mesh` takes over from the level before, and the two fade across the distances of
     /// `margin` as those of a `VisibilityRange` do. Add levels from near to far.
     pub fn with_level(self, margin: Range<f32>, mesh: Handle<Mesh>) -> Self {
-        self.with_shape(margin, Shape::Mesh(mesh))
+        self.with_shape(margin, LevelAsset::Mesh(mesh))
     }
 
-    fn with_shape(mut self, margin: Range<f32>, shape: Shape) -> Self {
+    fn with_shape(mut self, margin: Range<f32>, shape: LevelAsset) -> Self {
         self.margins.push(margin);
         self.shapes.push(shape);
         self
@@ -158,7 +158,7 @@ impl ClInstances {
 
     /// Changes the mesh of the first level.
     pub fn set_mesh(&mut self, mesh: Handle<Mesh>) {
-        self.shapes[0] = Shape::Mesh(mesh);
+        self.shapes[0] = LevelAsset::Mesh(mesh);
     }
 
     /// Changes the material, to one of any type. It is for all levels, and replaces those of a model.
@@ -174,7 +174,7 @@ impl ClInstances {
     }
 
     pub(super) fn has_parts(&self) -> bool {
-        !matches!(self.shapes[..], [Shape::Mesh(_)])
+        !matches!(self.shapes[..], [LevelAsset::Mesh(_)])
     }
 }
 
@@ -193,7 +193,7 @@ impl ClInstances {
     /// }
     /// ```
     pub fn model(model: Handle<Gltf>, positions: impl Into<ClField>) -> Self {
-        Self::of(Shape::Model(model), positions.into())
+        Self::of(LevelAsset::Model(model), positions.into())
     }
 
     /// Gives each instance a [`ClPose`](crate::ClPose).
@@ -210,12 +210,12 @@ impl ClInstances {
     /// As [`with_level`](Self::with_level), for a model. It plays the clips of the first model, so its nodes need the
     /// same names, and its file needs no clips.
     pub fn with_model_level(self, margin: Range<f32>, model: Handle<Gltf>) -> Self {
-        self.with_shape(margin, Shape::Model(model))
+        self.with_shape(margin, LevelAsset::Model(model))
     }
 
     /// Changes the model of the first level.
     pub fn set_model(&mut self, model: Handle<Gltf>) {
-        self.shapes[0] = Shape::Model(model);
+        self.shapes[0] = LevelAsset::Model(model);
     }
 }
 

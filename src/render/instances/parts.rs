@@ -19,7 +19,7 @@ use bevy::{
 #[cfg(feature = "animation")]
 use super::model::Models;
 use super::{
-    component::{ClInstances, Shape},
+    component::{ClInstances, LevelAsset},
     material::MaterialType,
     poses::Playback,
 };
@@ -66,7 +66,7 @@ pub(super) struct Plan {
 /// The settings that the parts depend on.
 #[derive(PartialEq)]
 struct Recipe {
-    shapes: Vec<Shape>,
+    shapes: Vec<LevelAsset>,
     clips: Vec<String>,
     material: TypeId,
     /// Whether the game has taken the `MeshMaterial3d` of that type off the entity.
@@ -140,7 +140,7 @@ pub(super) fn assemble(
     }
 }
 
-fn further_meshes(shapes: &[Shape]) -> impl Iterator<Item = Blueprint> {
+fn further_meshes(shapes: &[LevelAsset]) -> impl Iterator<Item = Blueprint> {
     shapes.iter().enumerate().skip(1).filter_map(|(level, shape)| {
         Some(Blueprint { part: Part { level, skin: None }, mesh: shape.mesh()?.clone(), material: None, bounds: None })
     })

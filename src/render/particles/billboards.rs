@@ -5,8 +5,8 @@ use bevy::prelude::*;
 use super::{
     atlas::{ATTRIBUTE_BYTES, Atlas, Counts, DRAW_BYTES, Plane, Upload},
     cloud::{Cloud, Output},
-    component::{ClBlend, Kind},
-    draw::{Draw, Flags, ParticleUniform, Quads, Shape},
+    component::{ClBlend, ParticleForm},
+    draw::{Draw, Flags, Geometry, ParticleUniform, Quads},
     fields::Stamps,
     visibility::CameraView,
 };
@@ -110,7 +110,7 @@ fn plan<'a>(output: &mut Output, clouds: &'a [Cloud]) -> (Vec<Batch<'a>>, Counts
 
 fn flags(Cloud { particles, fields, .. }: &Cloud) -> Flags {
     let flags = [
-        (Flags::RIBBONS, particles.kind != Kind::Billboards),
+        (Flags::RIBBONS, particles.kind != ParticleForm::Billboards),
         (Flags::COLORS, fields.colors.is_present()),
         (Flags::ROTATION, fields.rotations.is_present()),
         (Flags::STRETCH, fields.velocities.is_present()),
@@ -125,7 +125,7 @@ fn flags(Cloud { particles, fields, .. }: &Cloud) -> Flags {
 impl Batch<'_> {
     /// `settings` of `pack` in billboards.cl.
     fn settings(&self) -> UVec4 {
-        let strip_len = if let Kind::Ribbons(len) = self.cloud.particles.kind { len } else { 0 };
+        let strip_len = if let ParticleForm::Ribbons(len) = self.cloud.particles.kind { len } else { 0 };
         self.cloud.particles.grid.extend(strip_len).extend(self.view_z.is_some().into())
     }
 
@@ -165,7 +165,7 @@ impl Batch<'_> {
         let mut draw = self.cloud.draw(
             view,
             flags(self.cloud),
-            Shape::Quads(Quads {
+            Geometry::Quads(Quads {
                 positions: atlas.positions.view.clone(),
                 attributes: atlas.attributes.as_ref().map(|plane| plane.view.clone()),
                 texture: particles.texture.as_ref().map(Handle::id),

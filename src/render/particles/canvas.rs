@@ -8,7 +8,7 @@ use bevy::{
 use bytemuck::{Pod, Zeroable};
 
 use super::{
-    component::{ClParticles, Kind},
+    component::{ClParticles, ParticleForm},
     kernels::{Atomics, frame_of},
     visibility::{ActiveCamera, CameraView, Cameras},
 };
@@ -72,7 +72,7 @@ impl CanvasLayout {
 /// Gives a canvas its buffer at once, so that a kernel can name it.
 pub(super) fn add_canvas(inserted: On<Insert, ClParticles>, mut world: DeferredWorld) {
     let entity = world.entity(inserted.entity);
-    let is_canvas = entity.get::<ClParticles>().is_some_and(|particles| particles.kind == Kind::Canvas);
+    let is_canvas = entity.get::<ClParticles>().is_some_and(|particles| particles.kind == ParticleForm::Canvas);
     if is_canvas && !entity.contains::<CanvasLayout>() {
         schedule::prepare_with(&mut world, Preparation::Canvases, aim_canvases);
         world.commands().entity(inserted.entity).try_insert((
@@ -96,7 +96,7 @@ fn aim_canvases(
     let layers_of = |entity| layers.get(entity).ok().unwrap_or_default();
     let transform_of = |entity| transforms.compute_global_transform(entity).ok();
     for (entity, particles, mut layout, mut buffer) in &mut canvases {
-        let Some((_, visibility)) = particles.filter(|(particles, _)| particles.kind == Kind::Canvas) else {
+        let Some((_, visibility)) = particles.filter(|(particles, _)| particles.kind == ParticleForm::Canvas) else {
             commands.entity(entity).try_remove::<(CanvasLayout, ClBuffer, Derived)>();
             continue;
         };

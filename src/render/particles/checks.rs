@@ -2,7 +2,7 @@
 
 use bevy::{image::ImageSampler, prelude::*, render::render_resource::*};
 
-use super::component::{ClBlend, ClParticles, Kind};
+use super::component::{ClBlend, ClParticles, ParticleForm};
 use crate::driver::{Result, fail};
 
 /// A cell's column and row reach the renderer as 16-bit floats.
@@ -18,25 +18,27 @@ pub(super) fn check_settings(particles: &ClParticles) -> Result<()> {
         (is_sorted, "with_depth_sort"),
     ];
     match kind {
-        Kind::Canvas if blend != ClBlend::Additive => {
+        ParticleForm::Canvas if blend != ClBlend::Additive => {
             return Err(fail!(Invalid, "a canvas is additive; use `ClParticles::points` for opaque points"));
         }
-        Kind::Canvas if particles.colors.is_some() || particles.count.is_some() => {
+        ParticleForm::Canvas if particles.colors.is_some() || particles.count.is_some() => {
             return Err(fail!(Invalid, "a canvas reads no colours or count; the kernel decides what it splats"));
         }
-        Kind::Canvas if particles.interpolation.is_on => {
+        ParticleForm::Canvas if particles.interpolation.is_on => {
             return Err(fail!(Invalid, "a canvas has no positions to interpolate; splat in every frame"));
         }
-        Kind::Points if blend == ClBlend::Alpha => {
+        ParticleForm::Points if blend == ClBlend::Alpha => {
             return Err(fail!(Invalid, "points are additive or opaque; use billboards for `ClBlend::Alpha`"));
         }
-        Kind::Points | Kind::Canvas if lighting || softness > 0.0 => {
+        ParticleForm::Points | ParticleForm::Canvas if lighting || softness > 0.0 => {
             return Err(fail!(Invalid, "points are neither lit nor soft; use billboards"));
         }
-        Kind::Ribbons(len @ ..2) => return Err(fail!(Invalid, "a ribbon needs at least 2 positions, not {len}")),
+        ParticleForm::Ribbons(len @ ..2) => {
+            return Err(fail!(Invalid, "a ribbon needs at least 2 positions, not {len}"));
+        }
         _ => {}
     }
-    if let Some((_, name)) = for_billboards.iter().find(|(is_set, _)| *is_set && kind != Kind::Billboards) {
+    if let Some((_, name)) = for_billboards.iter().find(|(is_set, _)| *is_set && kind != ParticleForm::Billboards) {
         return Err(fail!(Invalid, "`{name}` is only for `ClParticles::billboards`"));
     }
     if grid.min_element() == 0 || grid.max_element() > LARGEST_GRID {

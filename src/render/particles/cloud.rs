@@ -7,7 +7,7 @@ use bevy::prelude::*;
 use super::{
     canvas::{CanvasLayout, bcl_canvas},
     component::{ClBlend, ClParticles},
-    draw::{Draw, Flags, ParticleUniform, Shape},
+    draw::{Draw, Flags, Geometry, ParticleUniform},
     fields::Fields,
     outline::Outline,
     visibility::CameraView,
@@ -35,7 +35,7 @@ pub(super) struct Cloud {
 }
 
 impl Cloud {
-    pub fn draw(&self, view: &CameraView, mut flags: Flags, shape: Shape) -> Draw {
+    pub fn draw(&self, view: &CameraView, mut flags: Flags, shape: Geometry) -> Draw {
         flags.set(Flags::ADDITIVE, self.particles.blend == ClBlend::Additive);
         flags.set(Flags::OPAQUE, self.particles.blend == ClBlend::Opaque);
         let (world_from_model, color) = (self.transform.to_matrix(), Vec3::ONE.extend(view.fade));

@@ -30,7 +30,7 @@ pub enum ClBlend {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(super) enum ParticleForm {
     Billboards,
     /// With the positions of one strip.
     Ribbons(u32),
@@ -38,7 +38,7 @@ pub(super) enum Kind {
     Canvas,
 }
 
-impl Kind {
+impl ParticleForm {
     /// Whether kernels draw it, pixel by pixel.
     pub fn is_points(self) -> bool {
         matches!(self, Self::Points | Self::Canvas)
@@ -60,7 +60,7 @@ impl Kind {
 #[component(clone_behavior = Custom(clone_with_references::<Self>), on_add = add_visibility_class::<Self>)]
 #[require(Transform, Visibility, VisibilityClass, SyncToRenderWorld)]
 pub struct ClParticles {
-    pub(super) kind: Kind,
+    pub(super) kind: ParticleForm,
     /// A canvas has none.
     #[entities]
     pub(super) positions: Option<ClField>,
@@ -94,7 +94,7 @@ pub struct ClParticles {
 }
 
 impl ClParticles {
-    fn new(kind: Kind, positions: Option<ClField>) -> Self {
+    fn new(kind: ParticleForm, positions: Option<ClField>) -> Self {
         Self {
             kind,
             positions,
@@ -123,13 +123,13 @@ impl ClParticles {
     /// Soft discs, or squares of a texture, that face the camera. `positions` are `Vec2`, `Vec3`, or
     /// `Vec4` whose `w` is ignored.
     pub fn billboards(positions: impl Into<ClField>) -> Self {
-        Self::new(Kind::Billboards, Some(positions.into()))
+        Self::new(ParticleForm::Billboards, Some(positions.into()))
     }
 
     /// Strips that face the camera, each through a run of `len` positions. A texture's left edge is at the
     /// first of them. A position that is not finite breaks its strip.
     pub fn ribbons(positions: impl Into<ClField>, len: u32) -> Self {
-        Self::new(Kind::Ribbons(len), Some(positions.into()))
+        Self::new(ParticleForm::Ribbons(len), Some(positions.into()))
     }
 
     /// Single pixels, which a kernel draws: many times faster than billboards for millions of them.
@@ -138,7 +138,7 @@ impl ClParticles {
     /// Where additive points on one pixel lie both before and behind something, one of them, picked
     /// by chance, decides for all. The brightness is then right on average, but grainy.
     pub fn points(positions: impl Into<ClField>) -> Self {
-        Self::new(Kind::Points, Some(positions.into()))
+        Self::new(ParticleForm::Points, Some(positions.into()))
     }
 
     /// Additive points that your own kernels draw, with `bcl_splat` of `<bevy_opencl/canvas.h>`. Pass this
@@ -154,7 +154,7 @@ impl ClParticles {
     /// }
     /// ```
     pub fn canvas() -> Self {
-        Self::new(Kind::Canvas, None)
+        Self::new(ParticleForm::Canvas, None)
     }
 
     /// Sets the colour, which multiplies each particle's own; white by default.

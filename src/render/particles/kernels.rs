@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use bevy::math::{UVec2, UVec3, UVec4};
 
 use super::{
-    component::{ClBlend, ClParticles, Kind},
+    component::{ClBlend, ClParticles, ParticleForm},
     fields::Fields,
 };
 use crate::{
@@ -72,7 +72,7 @@ pub(super) fn prepare(
     let mut kernels = Kernels::default();
     kernels.load(program, device)?;
     let mut all = Vec::new();
-    if particles.kind == Kind::Canvas {
+    if particles.kind == ParticleForm::Canvas {
         all.push(kernels.prepare("resolve_canvas", [])?);
     } else if particles.kind.is_points() {
         for name in [tally_kernel(particles, fields), "resolve"] {

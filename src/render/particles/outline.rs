@@ -11,7 +11,7 @@ use bevy::{
     render::render_resource::{TextureFormat, TextureUsages},
 };
 
-use super::component::{ClBlend, ClParticles, Kind};
+use super::component::{ClBlend, ClParticles, ParticleForm};
 use crate::driver::lock;
 
 /// The normals of an octagon's sides, anticlockwise.
@@ -113,7 +113,7 @@ impl Outlines {
         let texture = particles
             .texture
             .as_ref()
-            .filter(|it| particles.kind == Kind::Billboards && !self.shared.contains(&it.id()));
+            .filter(|it| particles.kind == ParticleForm::Billboards && !self.shared.contains(&it.id()));
         let Some((id, image)) = texture.and_then(|texture| Some((texture.id(), images.get(texture)?))) else {
             return Outline::WHOLE;
         };

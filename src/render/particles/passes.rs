@@ -10,7 +10,7 @@ use super::{
     canvas::{CanvasLayout, Part, bcl_canvas},
     checks::{check_image, check_settings},
     cloud::{Cloud, Output},
-    component::{ClBlend, ClParticles, Kind},
+    component::{ClBlend, ClParticles, ParticleForm},
     draw::{Draw, Draws},
     fields::Fields,
     kernels,
@@ -58,7 +58,7 @@ impl ClPass for ClParticles {
         for field in fields.into_iter().chain([self.interpolation.teleports, self.count.map(Into::into)]).flatten() {
             uses.read(field);
         }
-        if self.kind == Kind::Canvas {
+        if self.kind == ParticleForm::Canvas {
             uses.write_own();
         }
     }
@@ -126,7 +126,7 @@ impl ClParticles {
 
     /// None until the buffer is as its layout says. One that has failed has had its own report.
     fn find_canvas(&self, cx: &Record) -> Option<(Buffer<bcl_canvas>, CanvasLayout)> {
-        let layout = cx.world().get::<CanvasLayout>(cx.entity()).filter(|_| self.kind == Kind::Canvas)?;
+        let layout = cx.world().get::<CanvasLayout>(cx.entity()).filter(|_| self.kind == ParticleForm::Canvas)?;
         let buffer = cx.buffer(cx.entity()).ok().filter(|buffer| buffer.len() == layout.len)?;
         Some((buffer, layout.clone()))
     }

@@ -8,7 +8,7 @@ use super::{
     canvas::bcl_canvas,
     cloud::{Cloud, Output},
     component::ClBlend,
-    draw::{Flags, Shape},
+    draw::{Flags, Geometry},
     fields::Stamps,
     kernels::{Atomics, TEXEL_BYTES, frame_of},
     visibility::CameraView,
@@ -90,7 +90,7 @@ impl Points {
                 .post(transfer, [Destination::Texture { texture, size: extent(size.extend(1)), start: 0, pitch }]);
             layer.sent = stamp;
         }
-        output.draws.push(cloud.draw(view, Flags::POINTS, Shape::Points(layer.texels.clone())));
+        output.draws.push(cloud.draw(view, Flags::POINTS, Geometry::Points(layer.texels.clone())));
         Ok(layer)
     }
 

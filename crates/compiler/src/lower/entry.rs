@@ -7,7 +7,7 @@ use crate::{
     ir::{ObjectKind, Value},
     limits,
     scalar::{BinaryOp, Scalar},
-    shader::{Argument, Slot, word},
+    shader::{Argument, ArgumentPlace, word},
     types::{AddressSpace, Type},
 };
 
@@ -50,7 +50,7 @@ impl Lowerer<'_> {
     }
 
     /// Gives a parameter its value, and returns where the host puts that.
-    fn argument(&mut self, parameter: VariableId, argument: &Argument) -> Result<Slot> {
+    fn argument(&mut self, parameter: VariableId, argument: &Argument) -> Result<ArgumentPlace> {
         let variable = &self.module.variables[parameter];
         let space = variable.ty.ty.pointee().map(|pointee| pointee.qualifiers.space());
         let is_buffer = matches!(space, Some(AddressSpace::Global | AddressSpace::Constant));
@@ -61,25 +61,25 @@ impl Lowerer<'_> {
             Argument::Value if space.is_none() && !is_image => return self.value_argument(parameter),
             Argument::Null if is_buffer => {
                 self.out.null_arguments.push(variable.name.to_string());
-                (self.builder.uint(0), Slot::None)
+                (self.builder.uint(0), ArgumentPlace::None)
             }
             Argument::Buffer { allocation, guarded } if is_buffer => {
                 let word = self.reserve_parameters(BUFFER_WORDS, 1);
                 let object =
                     self.add_object(&variable.name, ObjectKind::Buffer { allocation, word, guarded }, &elements);
-                (self.builder.address(object), Slot::Buffer { word, allocation })
+                (self.builder.address(object), ArgumentPlace::Buffer { word, allocation })
             }
             Argument::Local { bytes } if space == Some(AddressSpace::Local) => {
                 let object = self.add_object(&variable.name, ObjectKind::Local { is_argument: true }, &elements);
                 self.out.objects[object].bytes = bytes;
-                (self.builder.address(object), Slot::None)
+                (self.builder.address(object), ArgumentPlace::None)
             }
             // An image is held as the address of its texels. Its functions check each position themselves.
             Argument::Image { allocation, .. } if is_image => {
                 let word = self.reserve_parameters(IMAGE_WORDS, 1);
                 let object =
                     self.add_object(&variable.name, ObjectKind::Buffer { allocation, word, guarded: false }, &elements);
-                (self.builder.address(object), Slot::Image { word, allocation })
+                (self.builder.address(object), ArgumentPlace::Image { word, allocation })
             }
             _ => refuse!(variable.span, "`{}` cannot take the argument {argument:?}", variable.name),
         };
@@ -87,7 +87,7 @@ impl Lowerer<'_> {
         Ok(slot)
     }
 
-    fn value_argument(&mut self, parameter: VariableId) -> Result<Slot> {
+    fn value_argument(&mut self, parameter: VariableId) -> Result<ArgumentPlace> {
         let variable = &self.module.variables[parameter];
         let (ty, size) = (&variable.ty.ty, self.size_of(&variable.ty.ty));
         if size.saturating_add(4 * self.out.parameter_words) > limits::ARGUMENT_BYTES {
@@ -98,13 +98,13 @@ impl Lowerer<'_> {
             let word = self.reserve_parameters(size.div_ceil(4), 4);
             let object = self.add_object(&variable.name, ObjectKind::Argument { word }, ty);
             self.frame.variables.insert(parameter, Storage::Object(object));
-            return Ok(Slot::Bytes { word, size });
+            return Ok(ArgumentPlace::Bytes { word, size });
         }
         let word = self.reserve_parameters(size.div_ceil(4), 1);
         let packed: Lanes = (word..word + size.div_ceil(4)).map(|word| self.builder.parameter(word)).collect();
         let lanes = words::unpack(&mut self.builder, &packed, ty.lanes());
         self.assign_variable(parameter, &lanes, variable.span)?;
-        Ok(Slot::Bytes { word, size })
+        Ok(ArgumentPlace::Bytes { word, size })
     }
 
     /// Returns the first of some new words in the parameter block.

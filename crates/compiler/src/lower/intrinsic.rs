@@ -7,7 +7,7 @@ use crate::{
     fault::{Check, FaultKind},
     ir::{Action, Array, Id, ObjectKind, Op, Value, value_type},
     scalar::{BinaryOp, Scalar},
-    shader::{Argument, Binding, Print, Slot, word},
+    shader::{Argument, ArgumentPlace, Binding, Print, word},
     source::Span,
 };
 
@@ -151,8 +151,11 @@ impl Lowerer<'_> {
     fn image_argument(&self, image: Value) -> Option<(u32, u32, u32)> {
         let (object, _) = self.builder.function.as_fixed_address(image)?;
         let ObjectKind::Buffer { word: first_word, .. } = self.out.objects[object].kind else { return None };
-        let index =
-            self.out.slots.iter().position(|slot| matches!(slot, Slot::Image { word, .. } if *word == first_word))?;
+        let index = self
+            .out
+            .slots
+            .iter()
+            .position(|slot| matches!(slot, ArgumentPlace::Image { word, .. } if *word == first_word))?;
         match self.specialization.arguments[index] {
             Argument::Image { channel_order, channel_type, .. } => Some((first_word, channel_order, channel_type)),
             _ => None,

@@ -19,7 +19,7 @@ use crate::{
     ir::{Builder, Function, Label, Object, ObjectId, Register, Value},
     limits,
     options::Options,
-    shader::{Print, Slot, Specialization, word},
+    shader::{ArgumentPlace, Print, Specialization, word},
     source::Span,
 };
 
@@ -33,7 +33,7 @@ pub struct Lowered {
     pub prints: Vec<Print>,
     pub checks: Vec<Check<Span>>,
     pub null_arguments: Vec<String>,
-    pub slots: Vec<Slot>,
+    pub slots: Vec<ArgumentPlace>,
     pub parameter_words: u32,
     /// Whether it calls `mem_fence` on buffers.
     pub has_fence: bool,

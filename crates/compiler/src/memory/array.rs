@@ -1,6 +1,6 @@
 //! Loads and stores of any size and alignment, on an array whose elements are one, two or four words.
 
-use super::{layout::Shape, offset::Offset};
+use super::{layout::ElementLayout, offset::Offset};
 use crate::{
     check::tree::AtomicOp,
     ir::{Action, Array, Builder, Value},
@@ -12,7 +12,7 @@ use crate::{
 
 pub struct Words<'a> {
     pub array: Array,
-    pub shape: Shape,
+    pub shape: ElementLayout,
     /// The contents of [`Array::Constants`].
     pub constants: &'a [u8],
 }

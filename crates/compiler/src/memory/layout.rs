@@ -20,7 +20,7 @@ pub struct Layout {
     /// The address of each object.
     pub addresses: Vec<Address>,
     /// The arrays that are used.
-    pub arrays: BTreeMap<Array, Shape>,
+    pub arrays: BTreeMap<Array, ElementLayout>,
     pub first_free_address: u32,
     /// Whether any access chooses between objects.
     pub compares_addresses: bool,
@@ -35,7 +35,7 @@ pub enum Address {
 
 /// The elements of an array.
 #[derive(Clone, Copy)]
-pub struct Shape {
+pub struct ElementLayout {
     /// 1, 2 or 4. Wide elements are faster, but WGSL may write all of a vector when it is told to write a part.
     pub words: u32,
     /// An atomic element has one word, or two for the atomic functions of 64 bits.
@@ -86,18 +86,18 @@ impl Layout {
             }
         }
 
-        let mut arrays = BTreeMap::from([(Array::Parameters, Shape::UNIFORM)]);
+        let mut arrays = BTreeMap::from([(Array::Parameters, ElementLayout::UNIFORM)]);
         for (array, usage) in usages {
             arrays.insert(array, usage.shape(array, kernel.has_fence)?);
         }
         if !kernel.prints.is_empty() {
-            arrays.insert(Array::Messages, Shape { words: 1, is_atomic: true, is_written: true });
+            arrays.insert(Array::Messages, ElementLayout { words: 1, is_atomic: true, is_written: true });
         }
         let (addresses, first_free_address) = assign_addresses(kernel, if is_checked { CHECKED_GAP } else { 1 })?;
         Ok(Self { homes, addresses, arrays, first_free_address, compares_addresses })
     }
 
-    pub fn shape_of(&self, object: ObjectId) -> Shape {
+    pub fn shape_of(&self, object: ObjectId) -> ElementLayout {
         self.arrays[&self.homes[object]]
     }
 }
@@ -107,7 +107,7 @@ pub fn width(access: Access, zeros: u32) -> u32 {
     access.bytes.min(1 << zeros.min(4)) / 4
 }
 
-impl Shape {
+impl ElementLayout {
     const UNIFORM: Self = Self { words: 4, is_atomic: false, is_written: false };
 }
 
@@ -126,10 +126,10 @@ impl Usage {
     }
 
     /// WGSL has no fence. In a kernel that calls one, shared memory is atomic, so that no access is cached or merged.
-    fn shape(&self, array: Array, has_fence: bool) -> Result<Shape> {
+    fn shape(&self, array: Array, has_fence: bool) -> Result<ElementLayout> {
         let is_written = self.narrowest_store.is_some();
         let words = match array {
-            Array::Parameters | Array::Constants => return Ok(Shape::UNIFORM),
+            Array::Parameters | Array::Constants => return Ok(ElementLayout::UNIFORM),
             Array::Buffer { .. } => self.narrowest_store.unwrap_or(self.widest).max(1),
             _ => self.narrowest.unwrap_or(1).max(1),
         };
@@ -140,10 +140,10 @@ impl Usage {
             return Err(Error::at(self.atomics[0].span, "an atomic function needs `global` or `local` memory"));
         }
         if !is_written || !needs_atomics || matches!(array, Array::Private(_)) {
-            return Ok(Shape { words, is_atomic: false, is_written });
+            return Ok(ElementLayout { words, is_atomic: false, is_written });
         }
         let bytes = self.atomics.iter().map(|atomic| atomic.bytes).max().unwrap_or(4);
-        Ok(Shape { words: bytes / 4, is_atomic: true, is_written })
+        Ok(ElementLayout { words: bytes / 4, is_atomic: true, is_written })
     }
 }
 

@@ -10,7 +10,7 @@ mod layout;
 mod offset;
 mod pointers;
 
-pub use self::layout::{Address, Layout, Shape};
+pub use self::layout::{Address, ElementLayout, Layout};
 use self::{access::Accessor, pointers::Pointers};
 use crate::{
     error::Result,

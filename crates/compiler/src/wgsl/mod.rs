@@ -16,7 +16,7 @@ use crate::{
     fault::{Check, FaultKind},
     ir::{Action, Array, Value, instructions},
     lower::Lowered,
-    memory::{Layout, Shape},
+    memory::{ElementLayout, Layout},
     options::Features,
     scalar::Scalar,
     shader::{Binding, ParameterLayout, Shader},
@@ -174,9 +174,9 @@ impl Module<'_> {
 
     fn array_type(&self, array: Array) -> String {
         let element = match self.layout.arrays[&array] {
-            Shape { is_atomic: true, words, .. } => format!("atomic<u{}>", 32 * words),
-            Shape { words: 1, .. } => "u32".into(),
-            Shape { words, .. } => format!("vec{words}u"),
+            ElementLayout { is_atomic: true, words, .. } => format!("atomic<u{}>", 32 * words),
+            ElementLayout { words: 1, .. } => "u32".into(),
+            ElementLayout { words, .. } => format!("vec{words}u"),
         };
         match (self.array_length(array), self.rows.get(&array)) {
             (Some(length), Some(row)) => format!("array<array<{element}, {row}>, {}>", length / row),

@@ -18,7 +18,7 @@ use self::{
     scene::{Model, Skeleton},
 };
 use super::{
-    component::Shape,
+    component::LevelAsset,
     parts::{Blueprint, Part, Plan, Rig, Skin},
 };
 use crate::driver::{ClError, Result, fail};
@@ -59,10 +59,10 @@ impl Models {
     }
 
     /// The parts of the models among `shapes`, once they have all loaded. Each plays the clips of the first.
-    pub fn plan(&mut self, world: &World, shapes: &[Shape], names: &[String]) -> Result<Option<Plan>> {
+    pub fn plan(&mut self, world: &World, shapes: &[LevelAsset], names: &[String]) -> Result<Option<Plan>> {
         let (mut plan, mut models, mut clips) = (Plan::default(), Vec::new(), None);
         for (level, shape) in shapes.iter().enumerate() {
-            let Shape::Model(handle) = shape else { continue };
+            let LevelAsset::Model(handle) = shape else { continue };
             let Some(gltf) = loaded(world, handle).map_err(about(handle))? else { return Ok(None) };
             let Some(model) = Model::read(world, gltf).map_err(about(handle))? else { return Ok(None) };
             if clips.is_none() {

@@ -58,10 +58,10 @@ pub(in crate::render::particles) struct Draw {
     pub sort_point: Vec3,
     pub flags: Flags,
     pub uniform: ParticleUniform,
-    pub shape: Shape,
+    pub shape: Geometry,
 }
 
-pub(in crate::render::particles) enum Shape {
+pub(in crate::render::particles) enum Geometry {
     Points(wgpu::TextureView),
     Quads(Quads),
 }

@@ -25,7 +25,7 @@ use bevy::{
     },
 };
 
-pub(super) use item::{Draw, Draws, Flags, ParticleUniform, Quads, Shape};
+pub(super) use item::{Draw, Draws, Flags, Geometry, ParticleUniform, Quads};
 
 pub(super) fn plugin(app: &mut App) {
     let render = app.sub_app(RenderApp).world();

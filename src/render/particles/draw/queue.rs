@@ -30,7 +30,7 @@ use super::{
     bindings::{BindGroups, Resources},
     commands::{self, Call, Calls, Polygon, Vertices},
     depth::DepthRequests,
-    item::{Draw, ExtractedDraws, Flags, Quads, Shape},
+    item::{Draw, ExtractedDraws, Flags, Geometry, Quads},
     pipeline::{Key, Pipelines, Shaders, ViewInputs},
     splat::{self, Buffers, Splat, Splats},
 };
@@ -72,8 +72,8 @@ impl Planner<'_, '_> {
     fn plan<'a>(&mut self, draw: &'a Draw, view: &View, is_3d: bool, uniform: u32) -> Option<Plan<'a>> {
         let (mut flags, mut resources) = (draw.flags, Resources::default());
         match &draw.shape {
-            Shape::Points(texels) => resources.texels = Some(texels.clone()),
-            Shape::Quads(Quads { positions, attributes, texture, seem_small, suit_octagons, .. }) => {
+            Geometry::Points(texels) => resources.texels = Some(texels.clone()),
+            Geometry::Quads(Quads { positions, attributes, texture, seem_small, suit_octagons, .. }) => {
                 (resources.positions, resources.attributes) = (Some(positions.clone()), attributes.clone());
                 if let Some(texture) = texture {
                     let image = self.images.get(*texture)?;
@@ -115,7 +115,7 @@ impl Planner<'_, '_> {
 
     /// The call that gives everything to the rasteriser.
     fn rasterise(&mut self, plan: &Plan) -> Option<Call> {
-        let Shape::Quads(Quads { counted, .. }) = &plan.draw.shape else {
+        let Geometry::Quads(Quads { counted, .. }) = &plan.draw.shape else {
             return self.call(plan, plan.key.flags, Vertices::Triangles(1));
         };
         // Without indirect draws, the dead are drawn with no size.
