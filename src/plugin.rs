@@ -196,6 +196,13 @@ impl Plugin for OpenClPlugin {
         }
     }
 
+    #[cfg(feature = "render")]
+    fn cleanup(&self, app: &mut App) {
+        if crate::driver::IS_BROWSER && app.world().contains_resource::<Setup>() {
+            crate::render::browser_frames::install(app, schedule::is_waiting);
+        }
+    }
+
     // A game and a library that it uses may both add it.
     fn is_unique(&self) -> bool {
         false

@@ -34,6 +34,8 @@ const FLAGS = [
 const TESTS = [
   { name: "selftest", page: "checks.html?selftest", end: /passed/ },
   { name: "simulation", page: "checks.html?simulation", end: /passed/ },
+  { name: "exact", page: "checks.html?exact", end: /passed/ },
+  { name: "own_ticks", page: "checks.html?own_ticks", end: /passed.*cannot wait/, errors: /schedule\/failure\.rs/ },
   { name: "frames", page: "checks.html?frames", end: /passed/ },
   { name: "failures", page: "checks.html?failures", end: /passed/, errors: /schedule\/failure\.rs/ },
   { name: "no_renderer", page: "checks.html?no_renderer", end: /passed.*need Bevy's renderer/ },

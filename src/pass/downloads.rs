@@ -32,7 +32,7 @@ pub(crate) struct Origin {
 pub(crate) enum Delivery {
     /// In the first frame that starts after it has finished.
     Later,
-    /// At the end of its `Enqueue`, which waits for it. In a browser, before the next tick.
+    /// At the end of its `Enqueue`, which waits for it. In a browser, before the frame goes on.
     Blocking,
     /// The same, and it brings the events of the main queue along.
     Mirror,
@@ -95,7 +95,7 @@ struct InFlight {
     download: Download,
     /// How many were started before it.
     number: u64,
-    /// Whether the next tick is put off for it.
+    /// Whether a browser's frame is held for it.
     is_awaited: bool,
 }
 
@@ -198,11 +198,13 @@ impl Downloads {
         }
     }
 
+    #[cfg(feature = "render")]
     pub fn has_awaited(&self) -> bool {
         self.in_flight.iter().any(|in_flight| in_flight.is_awaited)
     }
 
     /// Takes the marked ones together, once all have arrived. One that fails is taken at once.
+    #[cfg(feature = "render")]
     pub fn take_awaited(&mut self, frame: u64) -> Vec<Finished> {
         let mut have_arrived = true;
         let mut finished = self.take(frame, |in_flight| {

@@ -70,7 +70,8 @@ impl ClReadback {
     }
 
     /// Waits for the result, which so arrives within the frame or tick, before the systems that are
-    /// ordered after [`ClSystems::Enqueue`](crate::ClSystems::Enqueue). In a browser it arrives before the next tick.
+    /// ordered after [`ClSystems::Enqueue`](crate::ClSystems::Enqueue). In a browser it arrives
+    /// [a little later](crate::guide::web#frames-are-put-off).
     pub fn blocking(self) -> Self {
         Self { blocking: true, ..self }
     }

@@ -1,6 +1,7 @@
 //! Brings results to the renderer, and draws them.
 
 pub(crate) mod bridge;
+pub(crate) mod browser_frames;
 pub(crate) mod capture;
 pub(crate) mod field;
 mod fullscreen;

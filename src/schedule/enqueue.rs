@@ -132,7 +132,8 @@ impl Scheduler {
         // The ticks of a game's own schedule cannot be put off. In a browser, their wait fails and says why.
         if !IS_BROWSER || world.contains_resource::<OwnTicks>() {
             self.arrivals.extend(self.downloads.take_blocking(self.frame, |entity| takes_events(world, entity)));
-        } else if world.resource_mut::<Awaited>().takes_result() {
+        } else {
+            world.resource_mut::<Awaited>().lacks_results = true;
             self.downloads.await_blocking(|entity| takes_events(world, entity));
         }
     }

@@ -9,13 +9,12 @@ use super::{
     graph::Cadence,
     preparations::{Preparation, run_preparations},
     scheduler::{Shared, deliver, with_scheduler},
-    stall::{self, Awaited},
+    stall,
 };
-use crate::{disabling, driver::IS_BROWSER, program::ClProgram};
+use crate::{disabling, program::ClProgram};
 
 pub(super) fn collect(
     mut scheduler: ResMut<Shared>,
-    mut awaited: ResMut<Awaited>,
     mut events: MessageReader<AssetEvent<ClProgram>>,
     disabled: disabling::DisabledEntities,
     entities: &Entities,
@@ -32,12 +31,7 @@ pub(super) fn collect(
     if !programs.is_empty() {
         scheduler.graph.programs_changed(&programs);
     }
-    let mut arrivals = Vec::new();
-    if IS_BROWSER {
-        arrivals = scheduler.downloads.take_awaited(scheduler.frame);
-        awaited.results = awaited.results.next_frame(scheduler.downloads.has_awaited());
-    }
-    arrivals.extend(scheduler.downloads.take_finished(scheduler.frame, |entity| disabled.contains(entity)));
+    let arrivals = scheduler.downloads.take_finished(scheduler.frame, |entity| disabled.contains(entity));
     // After the reads are polled and before they are delivered, so that a fault comes before the result that it spoils.
     if let Some(Connection { faults, allocator, .. }) = scheduler.runner.connection() {
         if !programs.is_empty() {
@@ -71,7 +65,6 @@ pub(super) fn look_ahead(world: &mut World) {
         prepare(world);
         with_scheduler(world, stall::catch_up);
     }
-    stall::keep_tick_due(world);
 }
 
 pub(super) fn prepare_tick(world: &mut World) {

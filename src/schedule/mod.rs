@@ -55,6 +55,6 @@ pub use self::{
     sets::ClSystems,
 };
 #[cfg(feature = "render")]
-pub(crate) use self::{frame::prepare_some, plugin::run_stage, scheduler::Backlog, sets::Submit};
+pub(crate) use self::{frame::prepare_some, plugin::run_stage, scheduler::Backlog, sets::Submit, stall::is_waiting};
 #[cfg(feature = "render")]
 pub(crate) use connection::RendererSubmits;

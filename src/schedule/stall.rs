@@ -25,32 +25,11 @@ pub(crate) struct Awaited {
     needs_frames: bool,
     /// Whether a `Pending` job may write one.
     has_pending_writer: bool,
+    /// When the game began to wait for such a command.
+    waits_since: Option<Instant>,
     has_given_up: bool,
-    pub(super) results: Results,
-}
-
-/// In a browser, the results that a native frame would have waited for. The next tick is put off until they are here.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) enum Results {
-    #[default]
-    Here,
-    /// This frame has asked for some.
-    Asked,
-    /// An earlier frame has.
-    Late,
-    /// A later frame has added to those. No other may, or work that runs in every frame would stop the clock for good.
-    Extended,
-}
-
-impl Results {
-    /// The state at the start of a frame.
-    pub fn next_frame(self, is_any_missing: bool) -> Self {
-        match self {
-            _ if !is_any_missing => Self::Here,
-            Self::Extended => Self::Extended,
-            _ => Self::Late,
-        }
-    }
+    /// In a browser: whether results that a native frame would have waited for are on their way.
+    pub(super) lacks_results: bool,
 }
 
 /// Present if the game runs the tick schedule itself, as a rollback library does.
@@ -70,21 +49,17 @@ impl Awaited {
         self.needs_frames = self.memory.iter().any(|it| log.regular_wait(*it, Access::Read) == Some(Wait::Renderer));
         self.has_pending_writer = self.memory.iter().any(|memory| graph.has_pending_writer(*memory));
         self.has_given_up &= self.is_behind;
+        if !self.waits_for_log() {
+            self.waits_since = None;
+        }
     }
 
-    /// Whether the next tick is put off for a new result too.
-    pub(super) fn takes_result(&mut self) -> bool {
-        // The run of a tick that had to wait for a build always counts.
-        let takes_it = self.results != Results::Extended || self.is_behind;
-        self.results = match self.results {
-            Results::Here | Results::Asked => Results::Asked,
-            Results::Late | Results::Extended => Results::Extended,
-        };
-        takes_it
+    fn waits_for_log(&self) -> bool {
+        self.is_behind && !self.needs_frames && !self.has_given_up
     }
 
     fn stops_clock(&self) -> bool {
-        self.is_behind || self.has_pending_writer || self.results != Results::Here
+        self.is_behind || self.has_pending_writer || self.lacks_results
     }
 }
 
@@ -102,17 +77,6 @@ pub(super) fn stop_fixed_clock(world: &mut World) {
     }
 }
 
-/// A tick that is put off for a result stays due, so a wait that is shorter than a tick costs the game no time.
-pub(super) fn keep_tick_due(world: &mut World) {
-    if world.resource::<Awaited>().results != Results::Here
-        && let Some(passed) = world.get_resource::<Time<Virtual>>().map(Time::delta)
-        && let Some(mut time) = world.get_resource_mut::<Time<Fixed>>()
-    {
-        let until_due = time.timestep().saturating_sub(time.overstep());
-        time.accumulate_overstep(passed.min(until_due));
-    }
-}
-
 /// Whether a new job or a new context may stop the fixed clock.
 pub(super) fn may_stop_clock(world: &World) -> bool {
     !world.resource::<Awaited>().memory.is_empty() && world.get_resource::<ClContext>().is_some_and(|it| !it.is_ready)
@@ -125,18 +89,33 @@ pub(super) fn catch_up(scheduler: &mut Scheduler, world: &mut World) {
 
 /// A call that writes an exact mirror has been made, so no system may run until it is carried out.
 pub(super) fn wait_for_log(world: &mut World) {
-    if IS_BROWSER {
-        // Builds run between frames there, so only the fixed clock can be held back.
-        return;
-    }
-    let start = Instant::now();
-    while let Awaited { is_behind: true, needs_frames: false, has_given_up: false, .. } = world.resource() {
+    // A browser builds between updates, so there `is_waiting` holds the frame.
+    while !IS_BROWSER && world.resource::<Awaited>().waits_for_log() {
         std::thread::sleep(Duration::from_millis(1));
-        handle_internal_asset_events(world);
-        with_scheduler(world, catch_up);
-        if start.elapsed() > LONGEST_WAIT {
-            tracing::warn!("a job that writes a mirror is not built after {LONGEST_WAIT:?}, so the game goes on");
-            world.resource_mut::<Awaited>().has_given_up = true;
-        }
+        retry_log(world);
     }
+}
+
+fn retry_log(world: &mut World) {
+    let since = *world.resource_mut::<Awaited>().waits_since.get_or_insert_with(Instant::now);
+    handle_internal_asset_events(world);
+    with_scheduler(world, catch_up);
+    if since.elapsed() > LONGEST_WAIT && world.resource::<Awaited>().waits_for_log() {
+        tracing::warn!("a job that writes a mirror is not built after {LONGEST_WAIT:?}, so the game goes on");
+        world.resource_mut::<Awaited>().has_given_up = true;
+    }
+}
+
+/// For a browser: delivers what a native frame would have waited for, and says whether any of it is still missing.
+#[cfg(feature = "render")]
+pub(crate) fn is_waiting(world: &mut World) -> bool {
+    if world.resource::<Awaited>().waits_for_log() {
+        retry_log(world);
+    }
+    with_scheduler(world, |scheduler, world| {
+        scheduler.arrivals.extend(scheduler.downloads.take_awaited(scheduler.frame));
+        world.resource_mut::<Awaited>().lacks_results = scheduler.downloads.has_awaited();
+    });
+    let awaited = world.resource::<Awaited>();
+    awaited.lacks_results || awaited.waits_for_log()
 }

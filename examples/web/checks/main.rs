@@ -1,8 +1,11 @@
 //! What `scripts/web test` checks inside a browser. The page's address names one check, as in `?selftest`. A check
 //! logs "passed" at its end, and panics if it fails.
 
+#[path = "../../../tests/common/exact.rs"]
+mod exact;
 mod failures;
 mod frames;
+mod own_ticks;
 mod selftest;
 #[path = "../../../tests/common/simulation.rs"]
 mod simulation;
@@ -22,10 +25,13 @@ fn main() -> AppExit {
     } else {
         app.add_plugins(DefaultPlugins.set(assets));
     }
-    app.add_plugins(OpenClPlugin::default().with_checks(true));
+    let opencl = OpenClPlugin::default().with_checks(true);
+    app.add_plugins(if check == "own_ticks" { opencl.with_tick_schedule(own_ticks::OwnTick) } else { opencl });
     match check {
         "selftest" => app.add_systems(Startup, selftest::start),
         "simulation" => app.add_plugins(simulation::plugin).add_systems(Update, compare_digest),
+        "exact" => app.add_plugins(exact::plugin).add_systems(Update, count_frames),
+        "own_ticks" => app.add_plugins(own_ticks::plugin),
         "frames" => app.add_plugins(frames::plugin),
         "failures" => app.add_plugins(failures::plugin),
         "no_renderer" => app.add_systems(Update, play_on),
@@ -38,6 +44,13 @@ fn compare_digest(trace: Res<simulation::Trace>) {
     if trace.is_over && trace.is_changed() {
         assert_eq!(trace.digest, simulation::DIGEST);
         info!("passed, with {} messages", trace.deaths);
+    }
+}
+
+fn count_frames(account: Res<exact::Account>) {
+    if account.frames == 30 {
+        assert!(account.ticks > 25, "there were only {} ticks", account.ticks);
+        info!("passed");
     }
 }
 

@@ -32,8 +32,8 @@ pub(super) enum Mode {
 ///
 /// By default the mirror is exact: what a kernel writes is in the components before the next frame's or tick's
 /// systems run, so they read and change them like any others. That waits for the device, but only when something has
-/// written the buffer. While a job that may write it is `Pending`, the fixed clock stands still. A browser
-/// cannot wait, so [there](crate::guide::web#ticks-are-put-off) only the next tick's systems are sure to find them current.
+/// written the buffer. While a job that may write it is `Pending`, the fixed clock stands still. In a
+/// browser, [the frame is put off](crate::guide::web#frames-are-put-off) for as long as a native one would wait.
 ///
 /// Spawns, despawns and changes reach the device in [`ClSystems::Prepare`](crate::ClSystems::Prepare), before the
 /// runs of that frame or tick, at a cost in proportion to their number. A disabled entity leaves the buffer, and comes

@@ -1,5 +1,7 @@
-//! The game that `scripts/web test` plays in a browser.
+//! The games that `scripts/web test` plays in a browser.
 
+#[path = "../../common/exact.rs"]
+mod exact;
 #[path = "../../common/simulation.rs"]
 mod game;
 
@@ -15,5 +17,15 @@ fn a_seeded_game_gives_the_bytes_that_a_browser_has_to() {
     let trace = app.world().resource::<Trace>();
     assert!(trace.deaths > 4096, "only {} cells died", trace.deaths);
     assert_eq!(trace.digest, game::DIGEST);
+    assert_eq!(app.failures(), []);
+}
+
+#[test]
+fn every_schedule_finds_an_exact_mirror_current() {
+    let mut app = bevy::app::App::new();
+    app.add_plugins((bevy::MinimalPlugins, app::assets(), app::plugin(), exact::plugin));
+    app::start(&mut app);
+    app.until(|world| world.resource::<exact::Account>().frames >= 30);
+    assert!(app.world().resource::<exact::Account>().ticks > 50);
     assert_eq!(app.failures(), []);
 }
