@@ -14,6 +14,8 @@ use crate::{driver::IS_BROWSER, memory::Access};
 
 /// How long a frame waits for a build. After that the game goes on with old components.
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
+/// No more counts between two tries, since nothing is built while a page is hidden or a machine sleeps.
+const LONGEST_GAP: Duration = Duration::from_millis(250);
 
 /// The buffers whose contents the game's systems take as current: those of exact mirrors.
 #[derive(Resource, Default)]
@@ -25,8 +27,8 @@ pub(crate) struct Awaited {
     needs_frames: bool,
     /// Whether a `Pending` job may write one.
     has_pending_writer: bool,
-    /// When the game began to wait for such a command.
-    waits_since: Option<Instant>,
+    /// How long the game has waited for such a command, and when it last tried it.
+    waited: Option<(Duration, Instant)>,
     has_given_up: bool,
     /// In a browser: whether results that a native frame would have waited for are on their way.
     pub(super) lacks_results: bool,
@@ -50,12 +52,19 @@ impl Awaited {
         self.has_pending_writer = self.memory.iter().any(|memory| graph.has_pending_writer(*memory));
         self.has_given_up &= self.is_behind;
         if !self.waits_for_log() {
-            self.waits_since = None;
+            self.waited = None;
         }
     }
 
     fn waits_for_log(&self) -> bool {
         self.is_behind && !self.needs_frames && !self.has_given_up
+    }
+
+    /// Adds the time since the last try, and gives the sum.
+    fn count_wait(&mut self) -> Duration {
+        let waited = self.waited.map_or(Duration::ZERO, |(sum, last)| sum + last.elapsed().min(LONGEST_GAP));
+        self.waited = Some((waited, Instant::now()));
+        waited
     }
 
     fn stops_clock(&self) -> bool {
@@ -97,10 +106,10 @@ pub(super) fn wait_for_log(world: &mut World) {
 }
 
 fn retry_log(world: &mut World) {
-    let since = *world.resource_mut::<Awaited>().waits_since.get_or_insert_with(Instant::now);
+    let waited = world.resource_mut::<Awaited>().count_wait();
     handle_internal_asset_events(world);
     with_scheduler(world, catch_up);
-    if since.elapsed() > LONGEST_WAIT && world.resource::<Awaited>().waits_for_log() {
+    if waited > LONGEST_WAIT && world.resource::<Awaited>().waits_for_log() {
         tracing::warn!("a job that writes a mirror is not built after {LONGEST_WAIT:?}, so the game goes on");
         world.resource_mut::<Awaited>().has_given_up = true;
     }
