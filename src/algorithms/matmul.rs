@@ -66,8 +66,9 @@ macro_rules! builders {
 
         impl ClMatMul {$(
             $(#[$doc])*
-            pub fn $name(self, $value: $type) -> Self {
-                Self { options: self.options.$name($value), ..self }
+            pub fn $name(mut self, $value: $type) -> Self {
+                self.options = self.options.$name($value);
+                self
             }
         )*}
     };
@@ -109,6 +110,12 @@ impl ClMatMul {
     fn plan(&self, operands: &mut Operands) -> Result<MatMul> {
         let (a, b) = (operands.input("a", self.a)?, operands.input("b", self.b)?);
         MatMul::new(a, b, operands.output("product", self.product)?, self.options)
+    }
+}
+
+impl Drop for ClMatMul {
+    fn drop(&mut self) {
+        self.history.keep_on_drop(self);
     }
 }
 

@@ -9,6 +9,7 @@ use bevy::prelude::*;
 
 use super::{
     definition::{ClKernelState, ClPass, Readiness},
+    history::History,
     prepare::Prepare,
     record::Record,
 };
@@ -34,12 +35,13 @@ use crate::{
 pub struct ClClosure {
     record: Arc<Mutex<dyn FnMut(&mut Record) -> Result<(), ClError> + Send>>,
     uses: Uses,
+    history: History<Self>,
 }
 
 impl ClClosure {
     /// A pass that does what [`ClPass::record`] would with `record`.
     pub fn new(record: impl FnMut(&mut Record) -> Result<(), ClError> + Send + 'static) -> Self {
-        Self { record: Arc::new(Mutex::new(record)), uses: default() }
+        Self { record: Arc::new(Mutex::new(record)), uses: default(), history: default() }
     }
 
     /// Declares a buffer or image that it only reads.
@@ -55,11 +57,21 @@ impl ClClosure {
     }
 }
 
+impl Drop for ClClosure {
+    fn drop(&mut self) {
+        self.history.keep_on_drop(self);
+    }
+}
+
 impl ClPass for ClClosure {
     type State = ();
 
     fn copy(&self) -> Option<Self> {
         Some(self.clone())
+    }
+
+    fn history(&self) -> Option<&History<Self>> {
+        Some(&self.history)
     }
 
     fn uses(&self, uses: &mut Uses) {

@@ -21,7 +21,7 @@ pub trait ClPass: Component + Sized {
         None
     }
 
-    /// For a pass with setters: its earlier values, so that several requests in one frame each have their own.
+    /// For a pass that can be changed: its earlier values, so that several requests in one frame each have their own.
     fn history(&self) -> Option<&History<Self>> {
         None
     }

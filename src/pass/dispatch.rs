@@ -1,8 +1,10 @@
 //! How large a run is, and when it happens.
 
-use bevy::{ecs::entity::MapEntities, prelude::*};
+use std::sync::Arc;
 
-use super::history::History;
+use bevy::{ecs::entity::MapEntities, platform::collections::HashSet, prelude::*};
+
+use super::{assignments::Assignments, history::History};
 use crate::{
     driver::{ElementType, Result, WorkSize, fail},
     memory::{Access, ClSlice, EventSize, MemoryRef, Part, SequenceNumber, Slots, Uses, clone_with_references},
@@ -148,7 +150,7 @@ impl Extent {
 #[component(map_entities, clone_behavior = Custom(clone_with_references::<Self>))]
 pub struct ClDispatch {
     pub(crate) shape: DispatchSettings,
-    pub(crate) history: History<DispatchSettings>,
+    pub(crate) history: History<Self>,
     pub(crate) regular: bool,
     /// The sequence number of a `once` run that is yet to become a command. It is `END` if the job could not start then.
     pub(crate) once: Option<SequenceNumber>,
@@ -157,6 +159,25 @@ pub struct ClDispatch {
     pub(crate) swaps: Vec<[Entity; 2]>,
     /// Earlier calls count as made then. It also tells this dispatch from one that replaces it.
     pub(crate) inserted: SequenceNumber,
+}
+
+/// A request or a `once` run that is yet to become a command.
+#[derive(Clone, Copy)]
+pub(crate) struct DispatchCall {
+    pub sequence: SequenceNumber,
+    /// For a `once` run, when its dispatch was inserted.
+    pub once: Option<SequenceNumber>,
+}
+
+impl Drop for ClDispatch {
+    fn drop(&mut self) {
+        let requests = std::mem::take(&mut self.requests);
+        self.history.keep_on_drop_with(|| {
+            let mut last = self.without_calls();
+            (last.once, last.requests) = (self.once, requests);
+            last
+        });
+    }
 }
 
 impl MapEntities for ClDispatch {
@@ -189,12 +210,56 @@ impl ClDispatch {
         self.once = self.once.map(|_| self.inserted);
     }
 
-    pub(crate) fn shape_at(&self, sequence: SequenceNumber) -> DispatchSettings {
-        self.history.at(sequence, &self.shape, |shape| *shape)
+    /// Calls `look` with the settings that it had at `sequence`.
+    pub(crate) fn at<R>(&self, sequence: SequenceNumber, look: impl FnOnce(&Self) -> R) -> R {
+        self.history.at(sequence, self, look)
+    }
+
+    fn without_calls(&self) -> Self {
+        Self { history: default(), once: None, requests: Vec::new(), swaps: self.swaps.clone(), ..*self }
+    }
+
+    pub(crate) fn has_calls(&self) -> bool {
+        !self.requests.is_empty() || self.once.is_some_and(|at| at != SequenceNumber::END)
+    }
+
+    /// Its calls so far, oldest first.
+    pub(crate) fn take_calls(&mut self) -> Vec<DispatchCall> {
+        let mut calls = Vec::new();
+        if let Some(sequence) = self.once.take_if(|at| *at != SequenceNumber::END) {
+            calls.push(DispatchCall { sequence: sequence.max(self.inserted), once: Some(self.inserted) });
+        }
+        for sequence in self.requests.drain(..) {
+            calls.push(DispatchCall { sequence: sequence.max(self.inserted), once: None });
+        }
+        calls
+    }
+
+    /// Takes over the settings of the dispatches that it was assigned over, and gives their calls.
+    pub(crate) fn inherit(&mut self, entity: Entity, assignments: &Arc<Assignments>) -> Vec<DispatchCall> {
+        let (mut calls, mut seen) = (Vec::new(), HashSet::new());
+        let assigned = self.history.inherit(entity, assignments, |old, assigned| {
+            old.date_calls(assigned, &mut seen);
+            calls.extend(old.take_calls());
+        });
+        if let Some(assigned) = assigned {
+            self.date_calls(assigned, &mut seen);
+        }
+        calls
+    }
+
+    /// Makes the calls from before it was `assigned` count as made then. It loses those that are among the `seen`,
+    /// which it has as a clone of the dispatch that it replaced.
+    fn date_calls(&mut self, assigned: SequenceNumber, seen: &mut HashSet<u64>) {
+        self.once = self.once.filter(|at| *at == SequenceNumber::END || seen.insert(at.0));
+        self.requests.retain(|at| seen.insert(at.0));
+        for at in self.once.iter_mut().chain(&mut self.requests) {
+            *at = assigned.max(*at);
+        }
     }
 
     fn reshape(&mut self, change: impl FnOnce(&mut DispatchSettings)) {
-        self.history.keep(&self.shape);
+        self.history.keep_with(|| self.without_calls());
         change(&mut self.shape);
     }
 
@@ -238,14 +303,16 @@ impl ClDispatch {
 
     /// Runs once, as a [`request`](Self::request) that is made when it is inserted would. If the job has failed, it
     /// runs when that is fixed.
-    pub fn once(self) -> Self {
+    pub fn once(mut self) -> Self {
         let now = SequenceNumber::unique();
-        Self { regular: false, once: Some(now), inserted: now, ..self }
+        (self.regular, self.once, self.inserted) = (false, Some(now), now);
+        self
     }
 
     /// Runs only on [`request`](Self::request).
-    pub fn on_request(self) -> Self {
-        Self { regular: false, once: None, ..self }
+    pub fn on_request(mut self) -> Self {
+        (self.regular, self.once) = (false, None);
+        self
     }
 
     /// Makes each run this many launches.

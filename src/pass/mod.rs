@@ -49,6 +49,7 @@
 //!     .add_plugins(ClPassPlugin::<Double>::default());
 //! ```
 
+mod assignments;
 mod closure;
 mod copy;
 mod definition;
@@ -66,6 +67,13 @@ mod readback;
 mod record;
 mod results;
 
+pub(crate) use self::{
+    assignments::Assignments,
+    dispatch::{DispatchCall, DispatchSettings},
+    downloads::{Arrival, Delivery, Download, Downloads, Finished},
+    prepare::Dependencies,
+    record::{Clock, Outputs, TimedLaunch},
+};
 pub use self::{
     closure::ClClosure,
     copy::ClCopy,
@@ -80,12 +88,6 @@ pub use self::{
     readback::ClReadback,
     record::Record,
     results::{ClReadbackComplete, ClReadbackData},
-};
-pub(crate) use self::{
-    dispatch::DispatchSettings,
-    downloads::{Arrival, Delivery, Download, Downloads, Finished},
-    prepare::Dependencies,
-    record::{Clock, Outputs, TimedLaunch},
 };
 pub use crate::{
     memory::{FieldValues, Uses, clone_with_references},

@@ -4,10 +4,14 @@ use bevy::prelude::*;
 
 use super::{
     definition::{ClKernelState, ClPass, Readiness},
+    history::History,
     prepare::Prepare,
     record::Record,
 };
-use crate::{driver::Result, memory::Uses};
+use crate::{
+    driver::Result,
+    memory::{SequenceNumber, Uses},
+};
 
 /// Runs its [`ClPasses`] in order: all of them, or none while any is not ready.
 ///
@@ -32,6 +36,7 @@ use crate::{driver::Result, memory::Uses};
 pub struct ClPipeline {
     pub(crate) fixed: bool,
     paused: bool,
+    history: History<Self>,
 }
 
 impl ClPipeline {
@@ -43,17 +48,28 @@ impl ClPipeline {
     /// Runs once a fixed tick, with that tick's arguments and time. Ticks that pass while it is
     /// `Pending` wait for it.
     pub fn fixed() -> Self {
-        Self { fixed: true, paused: false }
+        Self { fixed: true, paused: false, history: default() }
     }
 
     /// Stops or resumes it.
     pub fn set_paused(&mut self, paused: bool) {
+        self.history.keep(self);
         self.paused = paused;
     }
 
     /// Whether it is paused.
     pub fn is_paused(&self) -> bool {
         self.paused
+    }
+
+    pub(crate) fn was_paused(&self, sequence: SequenceNumber) -> bool {
+        self.history.at(sequence, self, Self::is_paused)
+    }
+}
+
+impl Drop for ClPipeline {
+    fn drop(&mut self) {
+        self.history.keep_on_drop(self);
     }
 }
 
@@ -63,6 +79,10 @@ impl ClPass for ClPipeline {
 
     fn copy(&self) -> Option<Self> {
         Some(self.clone())
+    }
+
+    fn history(&self) -> Option<&History<Self>> {
+        Some(&self.history)
     }
 
     fn uses(&self, _: &mut Uses) {}

@@ -10,6 +10,7 @@ use bevy::{ecs::entity::MapEntities, prelude::*};
 use super::{
     definition::{ClPass, Readiness},
     downloads::{Arrival, Delivery, Download},
+    history::History,
     prepare::Prepare,
     record::Record,
     results::{ClReadbackComplete, ClReadbackData, Elements},
@@ -45,38 +46,49 @@ pub struct ClReadback {
     spent: Arc<AtomicBool>,
     blocking: bool,
     pub(crate) despawns: bool,
+    history: History<Self>,
 }
 
 impl ClReadback {
     /// Reads a buffer or an image, or a [`ClSlice`] of one.
     pub fn of(source: impl Into<ClSlice>) -> Self {
-        Self { sources: [source.into()].into(), once: false, spent: default(), blocking: false, despawns: false }
+        let (sources, spent, history) = ([source.into()].into(), default(), default());
+        Self { sources, once: false, spent, blocking: false, despawns: false, history }
     }
 
     /// Reads another source at the same point, and delivers all together.
-    pub fn and(self, source: impl Into<ClSlice>) -> Self {
-        Self { sources: self.sources.iter().copied().chain([source.into()]).collect(), ..self }
+    pub fn and(mut self, source: impl Into<ClSlice>) -> Self {
+        self.sources = self.sources.iter().copied().chain([source.into()]).collect();
+        self
     }
 
     /// Reads only the first time.
-    pub fn once(self) -> Self {
-        Self { once: true, ..self }
+    pub fn once(mut self) -> Self {
+        self.once = true;
+        self
     }
 
     /// Reads only the first time, and despawns its entity after the result, or after a
     /// [`ClFailed`](crate::ClFailed) of it.
-    pub fn once_then_despawn(self) -> Self {
-        Self { once: true, despawns: true, ..self }
+    pub fn once_then_despawn(mut self) -> Self {
+        (self.once, self.despawns) = (true, true);
+        self
     }
 
     /// Waits for the result, which so arrives within the frame or tick, before the systems that are
     /// ordered after [`ClSystems::Enqueue`](crate::ClSystems::Enqueue). In a browser it arrives before the next tick.
-    pub fn blocking(self) -> Self {
-        Self { blocking: true, ..self }
+    pub fn blocking(mut self) -> Self {
+        self.blocking = true;
+        self
     }
 
     pub(crate) fn is_spent(&self) -> bool {
         self.spent.load(Relaxed)
+    }
+
+    /// A copy that is spent when this one is.
+    fn twin(&self) -> Self {
+        Self { sources: self.sources.clone(), spent: self.spent.clone(), history: default(), ..*self }
     }
 
     fn wanted(&self) -> &[ClSlice] {
@@ -94,7 +106,13 @@ impl Clone for ClReadback {
     fn clone(&self) -> Self {
         // One that despawns after its result would never go, if it had no result to wait for.
         let spent = self.is_spent() && !self.despawns;
-        Self { sources: self.sources.clone(), spent: Arc::new(spent.into()), ..*self }
+        Self { sources: self.sources.clone(), spent: Arc::new(spent.into()), history: default(), ..*self }
+    }
+}
+
+impl Drop for ClReadback {
+    fn drop(&mut self) {
+        self.history.keep_on_drop_with(|| self.twin());
     }
 }
 
@@ -102,7 +120,11 @@ impl ClPass for ClReadback {
     type State = ();
 
     fn copy(&self) -> Option<Self> {
-        Some(Self { sources: self.sources.clone(), spent: self.spent.clone(), ..*self })
+        Some(self.twin())
+    }
+
+    fn history(&self) -> Option<&History<Self>> {
+        Some(&self.history)
     }
 
     fn uses(&self, uses: &mut Uses) {

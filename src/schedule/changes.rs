@@ -19,7 +19,7 @@ use super::{
 use crate::{
     disabling::{EvenDisabled, Toggled, is_disabled},
     memory::{Cloned, SequenceNumber, announce_clone, is_remapping},
-    pass::{ClDispatch, ClKernel, ClKernelState, ClOrder, ClPass, ClPassOf, ClPasses},
+    pass::{Assignments, ClDispatch, ClKernel, ClKernelState, ClOrder, ClPass, ClPassOf, ClPasses, History},
 };
 
 type Scan = Box<dyn FnMut(&mut World, &mut Graph) + Send + Sync>;
@@ -56,6 +56,7 @@ impl JobScans {
                 scan(world, graph);
             }
         });
+        graph.assignments.clear();
         self.last_run = world.increment_change_tick();
     }
 }
@@ -70,8 +71,11 @@ fn scan_settings(world: &mut World) -> Scan {
             graph.entity_changed(entity);
             graph.take_calls(&mut world.into(), entity);
         }
-        for dispatch in changed.into_iter().filter_map(|entity| world.get::<ClDispatch>(entity)) {
-            dispatch.history.clear();
+        for entity in changed {
+            if let Some(dispatch) = world.get::<ClDispatch>(entity) {
+                dispatch.history.clear();
+                dispatch.history.attach(entity, &graph.assignments);
+            }
         }
     })
 }
@@ -83,6 +87,7 @@ fn scan_passes<P: ClPass>(world: &mut World) -> Scan {
             graph.entity_changed(entity);
             if let Some(history) = pass.history() {
                 history.clear();
+                history.attach(entity, &graph.assignments);
             }
         });
     })
@@ -95,10 +100,10 @@ fn scan_kernels(world: &mut World) -> Scan {
         query.iter_mut(world).for_each(|(entity, mut kernel)| {
             let kernel = kernel.bypass_change_detection();
             kernel.history.clear();
-            if std::mem::replace(&mut kernel.is_checked, true) {
-                graph.values_changed(entity, kernel.id);
-            } else {
+            let was_checked = std::mem::replace(&mut kernel.is_checked, true);
+            if !was_checked || !graph.has_working_kernel(entity, kernel.id) {
                 graph.entity_changed(entity);
+                kernel.history.attach(entity, &graph.assignments);
             }
         });
     })
@@ -114,12 +119,12 @@ pub(crate) fn register<P: ClPass>(app: &mut App, stage: Stage, place: Place) {
     let new_scan = if kind.id == TypeId::of::<ClKernel>() { scan_kernels } else { scan_passes::<P> };
     scheduler.job_scans.known.push((kind.id, P::Mutability::MUTABLE.then_some(new_scan)));
     for entity in Vec::from_iter(world.query_filtered::<Entity, (With<P>, EvenDisabled)>().iter(world)) {
-        observe(world.into(), |scheduler, world| insert_pass(scheduler, world, entity, &kind));
+        observe(world.into(), |scheduler, world| insert_pass::<P>(scheduler, world, entity, &kind));
     }
     world.add_observer(move |it: On<Insert, P>, world: DeferredWorld| {
-        observe(world, |scheduler, world| insert_pass(scheduler, world, it.entity, &kind));
+        observe(world, |scheduler, world| insert_pass::<P>(scheduler, world, it.entity, &kind));
     });
-    world.add_observer(take_calls_before::<P>);
+    world.add_observer(|it: On<Discard, P>, world: DeferredWorld| take_calls_before(world, it.entity, P::history));
     world.add_observer(move |it: On<Remove, P>, mut shared: ResMut<Shared>| {
         if let Some(scheduler) = shared.get() {
             scheduler.downloads.cancel((it.entity, TypeId::of::<P>()));
@@ -128,8 +133,11 @@ pub(crate) fn register<P: ClPass>(app: &mut App, stage: Stage, place: Place) {
     });
 }
 
-fn insert_pass(scheduler: &mut Scheduler, world: &mut DeferredWorld, entity: Entity, kind: &Arc<PassType>) {
+fn insert_pass<P: ClPass>(scheduler: &mut Scheduler, world: &mut DeferredWorld, entity: Entity, kind: &Arc<PassType>) {
     scheduler.graph.insert_pass(entity, kind, is_disabled(world, entity));
+    if let Some(history) = world.get::<P>(entity).and_then(P::history) {
+        history.attach(entity, &scheduler.graph.assignments);
+    }
     announce_clone(world, entity);
     let scans = &mut scheduler.job_scans;
     scans.wanted.extend(scans.known.iter_mut().find(|(id, _)| *id == kind.id).and_then(|(_, scan)| scan.take()));
@@ -141,9 +149,12 @@ fn insert_pass(scheduler: &mut Scheduler, world: &mut DeferredWorld, entity: Ent
 }
 
 /// The calls so far have seen the component that is about to go.
-fn take_calls_before<C: Component>(it: On<Discard, C>, world: DeferredWorld) {
+fn take_calls_before<C: Component>(mut world: DeferredWorld, entity: Entity, history: fn(&C) -> Option<&History<C>>) {
     if !is_remapping(&world) {
-        observe(world, |scheduler, world| scheduler.graph.take_calls_around(world, it.entity));
+        observe(world.reborrow(), |scheduler, world| scheduler.graph.take_calls_around(world, entity));
+    }
+    if let Some(history) = world.get::<C>(entity).and_then(history) {
+        history.detach();
     }
 }
 
@@ -156,12 +167,21 @@ pub(super) fn observe_settings(app: &mut App) {
     type Settings = (ClDispatch, ClQueue, ClOrder, ClPassOf, ClPasses);
     app.add_observer(|it: On<Remove, Settings>, mut shared: ResMut<Shared>| changed(it.entity, &mut shared))
         .add_observer(|it: On<Insert, ClPassOf>, mut shared: ResMut<Shared>| changed(it.entity, &mut shared))
+        .add_observer(components_moved::<Insert>)
+        .add_observer(components_moved::<Remove>)
         .add_observer(toggled)
         .add_observer(take_requests_above::<Add>)
         .add_observer(take_requests_above::<Discard>)
-        .add_observer(take_calls_before::<ClDispatch>)
+        .add_observer(dispatch_discarded)
         .add_observer(dispatch_inserted)
         .add_observer(job_cloned);
+}
+
+/// A component that was assigned is known only by its address, and any insert or removal in its table may move it.
+fn components_moved<E: EntityEvent>(_: On<E>, world: DeferredWorld) {
+    if Assignments::may_exist() {
+        observe(world, |scheduler, world| scheduler.graph.inherit_all(world));
+    }
 }
 
 /// Has all jobs prepared again, because something that any of them may take has come or gone.
@@ -181,6 +201,10 @@ fn toggled(it: On<Toggled>, world: DeferredWorld) {
     });
 }
 
+fn dispatch_discarded(it: On<Discard, ClDispatch>, world: DeferredWorld) {
+    take_calls_before::<ClDispatch>(world, it.entity, |dispatch| Some(&dispatch.history));
+}
+
 fn dispatch_inserted(it: On<Insert, ClDispatch>, mut world: DeferredWorld) {
     if !is_remapping(&world)
         && let Some(mut dispatch) = world.get_mut::<ClDispatch>(it.entity)
@@ -188,6 +212,11 @@ fn dispatch_inserted(it: On<Insert, ClDispatch>, mut world: DeferredWorld) {
         dispatch.restamp();
     }
     announce_clone(&mut world, it.entity);
+    observe(world, |scheduler, world| {
+        if let Some(dispatch) = world.get::<ClDispatch>(it.entity) {
+            dispatch.history.attach(it.entity, &scheduler.graph.assignments);
+        }
+    });
 }
 
 /// A clone does not repeat its original's calls, and its own `once` run comes after the copies of its memory.

@@ -10,7 +10,7 @@ use bevy::prelude::*;
 use crate::{
     driver::Result,
     memory::{EventRoom, SequenceNumber, Uses},
-    pass::{ClKernel, ClPass, Prepare, Readiness, Record},
+    pass::{Assignments, ClKernel, ClPass, Prepare, Readiness, Record},
 };
 
 /// The part of a frame that a pass belongs to. An entity has a job for each in which it has passes, so
@@ -53,6 +53,8 @@ pub(super) struct PassType {
     /// The entity's pass as it was at a moment.
     pub copy: fn(&World, Entity, SequenceNumber) -> Option<Copied>,
     pub uses: fn(&World, Entity, Option<&Copied>, &mut Uses),
+    /// Gives the history of the entity's pass the values that were assigned over.
+    pub inherit: fn(&World, Entity, &Arc<Assignments>),
 }
 
 impl PassType {
@@ -74,6 +76,11 @@ impl PassType {
                     kernel.keep_resources(world);
                 }
                 Some(copy)
+            },
+            inherit: |world, entity, assignments| {
+                if let Some(history) = world.get::<P>(entity).and_then(P::history) {
+                    history.inherit(entity, assignments, |_, _| {});
+                }
             },
             uses: |world, entity, copy, uses| {
                 if let Some(pass) = find::<P>(world, entity, copy) {

@@ -70,8 +70,9 @@ impl ClFilter {
     }
 
     /// As [`ImageFilter::with_edges`].
-    pub fn with_edges(self, edges: Addressing) -> Self {
-        Self { filter: self.filter.with_edges(edges), ..self }
+    pub fn with_edges(mut self, edges: Addressing) -> Self {
+        self.filter = self.filter.clone().with_edges(edges);
+        self
     }
 
     /// Replaces the filter, and with it the edges.
@@ -83,6 +84,12 @@ impl ClFilter {
     fn plan(&self, operands: &mut Operands) -> Result<Filter> {
         let image = |role, entity| operands.inputs.image(entity).map_err(|error| error.about(role));
         Filter::new(image("`input`", self.input)?, image("`output`", self.output)?, &self.filter)
+    }
+}
+
+impl Drop for ClFilter {
+    fn drop(&mut self) {
+        self.history.keep_on_drop(self);
     }
 }
 

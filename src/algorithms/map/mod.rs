@@ -85,13 +85,15 @@ impl ClMap {
     }
 
     /// Declares a struct that an argument holds.
-    pub fn declare<T: ClType>(self) -> Self {
-        Self { options: self.options.declare::<T>(), ..self }
+    pub fn declare<T: ClType>(mut self) -> Self {
+        self.options = std::mem::take(&mut self.options).declare::<T>();
+        self
     }
 
     /// Replaces the build's options, such as macros, and the includes and functions that the statement uses.
-    pub fn with_options(self, options: ClBuildOptions) -> Self {
-        Self { options, ..self }
+    pub fn with_options(mut self, options: ClBuildOptions) -> Self {
+        self.options = options;
+        self
     }
 
     /// `values` has the bytes of each argument that is a value, or none before a run.
@@ -107,6 +109,12 @@ impl ClMap {
             Ok(MapArg { name: name.clone(), given })
         };
         Map::new(self.statement.clone(), self.args.iter().map(resolve).collect::<Result<_>>()?, &self.options)
+    }
+}
+
+impl Drop for ClMap {
+    fn drop(&mut self) {
+        self.history.keep_on_drop(self);
     }
 }
 

@@ -183,6 +183,12 @@ impl Clone for ClKernel {
     }
 }
 
+impl Drop for ClKernel {
+    fn drop(&mut self) {
+        self.history.keep_on_drop(self);
+    }
+}
+
 impl fmt::Debug for ClKernel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("ClKernel").field("name", &self.name).field("args", &self.args).finish_non_exhaustive()

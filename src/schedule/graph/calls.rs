@@ -38,9 +38,10 @@ impl Graph {
         if job.stage == Stage::Compute {
             work.queue = world.get::<ClQueue>(entity).cloned();
             if let Some(dispatch) = world.get::<ClDispatch>(entity) {
-                let mut shape = dispatch.shape_at(sequence.unwrap_or(SequenceNumber::END));
+                let sequence = sequence.unwrap_or(SequenceNumber::END);
+                let (mut shape, swaps) = dispatch.at(sequence, |it| (it.shape, it.swaps.clone()));
                 shape.extent.look_up(world);
-                (work.shape, work.swaps) = (Some(shape), dispatch.swaps.clone());
+                (work.shape, work.swaps) = (Some(shape), swaps);
             }
         }
         work.uses = work.find_uses(world, entity);
@@ -69,6 +70,7 @@ impl Graph {
             if self.jobs[pass].is_disabled {
                 continue;
             }
+            self.inherit(world, pass);
             let timing = self.jobs[pass].read_timing(world, sequence);
             let is_reached = cause != Cause::Idle && !timing.is_paused;
             if is_reached {
@@ -112,30 +114,61 @@ impl Graph {
         let mut below = entity;
         for _ in 0..MAX_DEPTH {
             let Some(&ClPassOf(pipeline)) = world.get(below) else { return };
-            if world.get::<ClDispatch>(pipeline).is_some_and(|it| it.requests.last() > Some(&it.inserted)) {
+            let mut has_requests = false;
+            if let Some(id) = self.jobs.find(pipeline, Stage::Compute) {
+                self.inherit(world, id);
+                has_requests = self.jobs[id].inherited.iter().any(|call| call.once.is_none());
+            }
+            has_requests |= world.get::<ClDispatch>(pipeline).is_some_and(|it| it.requests.last() > Some(&it.inserted));
+            if has_requests {
                 self.take_calls(world, pipeline);
             }
             below = pipeline;
         }
     }
 
+    /// Lets all components that were assigned learn their entities.
+    pub fn inherit_all(&mut self, world: &mut DeferredWorld) {
+        for entity in self.assignments.entities() {
+            if let Some(id) = self.jobs.find(entity, Stage::Compute) {
+                self.inherit(world, id);
+            }
+        }
+    }
+
+    /// Gives the job back the values and the calls that assignments over its components have dropped.
+    fn inherit(&mut self, world: &mut DeferredWorld, id: JobId) {
+        if self.assignments.is_empty() {
+            return;
+        }
+        let job = &mut self.jobs[id];
+        let entity = job.entity();
+        for (kind, _) in &job.passes {
+            (kind.inherit)(world, entity, &self.assignments);
+        }
+        if let Some(mut dispatch) = world.get_mut::<ClDispatch>(entity) {
+            job.inherited.extend(dispatch.bypass_change_detection().inherit(entity, &self.assignments));
+        }
+    }
+
     fn take_calls_at(&mut self, world: &mut DeferredWorld, id: JobId, depth: u8) {
+        self.inherit(world, id);
         let (entity, since) = (self.jobs[id].entity(), self.jobs[id].since);
         let Some(mut dispatch) = world.get_mut::<ClDispatch>(entity) else { return };
         let dispatch = dispatch.bypass_change_detection();
-        let has_calls = !dispatch.requests.is_empty() || dispatch.once.is_some_and(|at| at != SequenceNumber::END);
-        if !has_calls || self.jobs[id].passes.is_empty() {
+        if !dispatch.has_calls() && self.jobs[id].inherited.is_empty() || self.jobs[id].passes.is_empty() {
             return;
         }
-        let once =
-            dispatch.once.take_if(|at| *at != SequenceNumber::END).map(|at| (at, Cause::Once(dispatch.inserted)));
-        let requests = dispatch.requests.drain(..).map(|at| (at, Cause::Request));
-        let (calls, earliest) = (Vec::from_iter(once.into_iter().chain(requests)), since.max(dispatch.inserted));
+        let mut calls = std::mem::take(&mut self.jobs[id].inherited);
+        let inherited = calls.len();
+        calls.extend(dispatch.take_calls());
 
-        let timing = self.jobs[id].read_timing(world, SequenceNumber::END);
-        let waits = timing.pass_of.is_some() || timing.is_stopped() || timing.rank.place != Place::Works;
-        for (sequence, cause) in calls {
-            let sequence = sequence.max(earliest);
+        let present = self.jobs[id].read_timing(world, SequenceNumber::END);
+        for (index, call) in calls.into_iter().enumerate() {
+            let (sequence, cause) = (call.sequence.max(since), call.once.map_or(Cause::Request, Cause::Once));
+            // Whether the present dispatch is paused says nothing of the calls of an earlier one.
+            let timing = if index < inherited { self.jobs[id].read_timing(world, sequence) } else { present };
+            let waits = timing.pass_of.is_some() || timing.is_stopped() || timing.rank.place != Place::Works;
             match cause {
                 // Until it can start, it follows the components.
                 Cause::Once(_) if timing.is_stopped() => self.give_back(world, entity, cause),

@@ -13,7 +13,7 @@ use super::plan::Cadence;
 use crate::{
     driver::{ClError, Event, Queue},
     memory::SequenceNumber,
-    pass::{ClDispatch, ClKernel, ClKernelState, ClOrder, ClPassOf, ClPipeline, ClReadback},
+    pass::{ClDispatch, ClKernel, ClKernelState, ClOrder, ClPassOf, ClPipeline, ClReadback, DispatchCall},
     schedule::{
         pass_type::{PassState, PassType, Place, Stage},
         step::{Cause, Rank, Step},
@@ -81,6 +81,8 @@ pub(in crate::schedule) struct Job {
     pub(super) since: SequenceNumber,
     /// Its calls that wait for its pipeline's next run, for the end of the frame or for the end of a pause.
     pub(super) asked: VecDeque<(SequenceNumber, Step)>,
+    /// The calls of the dispatches that were assigned over, until they become commands.
+    pub(super) inherited: Vec<DispatchCall>,
     /// Where the plan has it.
     pub(super) listed: Option<(Cadence, Rank)>,
     /// Of the `ClKernel` that it was last prepared with.
@@ -122,6 +124,7 @@ impl Job {
             spawned,
             since: SequenceNumber::START,
             asked: default(),
+            inherited: Vec::new(),
             listed: None,
             kernel_id: None,
             is_dirty: false,
@@ -156,15 +159,19 @@ impl Job {
         let (Ok(entity), Stage::Compute) = (world.get_entity(self.entity()), self.stage) else { return timing };
         let (dispatch, pipeline) = (entity.get::<ClDispatch>(), entity.get::<ClPipeline>());
         let lone_readback = entity.get::<ClReadback>().filter(|_| place != Place::Works);
+        let (is_regular, is_paused) = match dispatch {
+            Some(dispatch) => dispatch.at(sequence, |it| (it.regular, it.shape.is_paused)),
+            None => (!entity.contains::<ClKernel>(), false),
+        };
         Timing {
             rank: Rank { place, order: entity.get::<ClOrder>().map_or(0, |order| order.0) },
             pass_of: entity.get::<ClPassOf>().map(|pipeline| pipeline.0),
-            is_regular: dispatch.map_or(!entity.contains::<ClKernel>(), |dispatch| dispatch.regular),
+            is_regular,
             is_fixed: place > Place::Collects || pipeline.is_some_and(|pipeline| pipeline.fixed),
             is_paused: self.passes.is_empty()
                 || lone_readback.is_some_and(ClReadback::is_spent)
-                || dispatch.is_some_and(|dispatch| dispatch.shape_at(sequence).is_paused)
-                || pipeline.is_some_and(ClPipeline::is_paused),
+                || is_paused
+                || pipeline.is_some_and(|pipeline| pipeline.was_paused(sequence)),
             is_disabled,
             reads_once: lone_readback.is_some_and(|readback| readback.once),
         }

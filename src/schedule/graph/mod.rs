@@ -28,7 +28,7 @@ use super::{
 use crate::{
     driver::{ClError, lock},
     memory::{Access, SequenceNumber, Uses},
-    pass::ClKernelState,
+    pass::{Assignments, ClKernelState},
     program::ClProgram,
 };
 
@@ -42,6 +42,7 @@ pub(super) struct Graph {
     calls: Vec<(SequenceNumber, Run)>,
     /// The serial number of the last copy of a job's work.
     serial: u64,
+    pub assignments: Arc<Assignments>,
 
     /// Jobs to prepare again.
     dirty: VecDeque<JobId>,
@@ -148,12 +149,9 @@ impl Graph {
     }
 
     /// New values cannot break a kernel that works, if it is still the kernel that was checked.
-    pub fn values_changed(&mut self, entity: Entity, kernel_id: u64) {
-        if let Some(id) = self.jobs.find(entity, Stage::Compute)
-            && (self.jobs[id].kernel_id != Some(kernel_id) || self.jobs[id].refusal.is_some())
-        {
-            self.mark_changed(id);
-        }
+    pub fn has_working_kernel(&self, entity: Entity, kernel_id: u64) -> bool {
+        let job = self.jobs.find(entity, Stage::Compute).map(|id| &self.jobs[id]);
+        job.is_some_and(|job| job.kernel_id == Some(kernel_id) && job.refusal.is_none())
     }
 
     /// The entity's memory has another size or type, has come or has gone.

@@ -1,6 +1,7 @@
 //! Programs, components and the frame's systems, with no renderer.
 
 mod arguments;
+mod assignments;
 mod builtin;
 mod cache;
 mod cleanup;

@@ -81,10 +81,13 @@ pub enum Call {
         to: usize,
         key: u32,
         repeats: u32,
+        /// Whether new components are assigned over the old ones, in place of calls of their setters.
+        assigns: bool,
     },
     RequestMap {
         to: usize,
         key: u32,
+        assigns: bool,
     },
     /// Inserts another kernel in one of those jobs, or despawns it for another.
     Replace {
@@ -149,14 +152,15 @@ impl Model {
         let (to, key, despawns) = (rng.usize(..BUFFERS), rng.u32(1..1000), rng.bool());
         let (from, sized) = ((to + rng.usize(1..BUFFERS)) % BUFFERS, [0, 1, 3, 4][rng.usize(..4)]);
         let (job, save) = (rng.usize(..JOBS), rng.u64(..SAVES));
+        let assigns = key.is_multiple_of(2);
         let once = |work| Call::Once { work, despawns };
         match rng.u8(..24) {
             0 | 1 => Call::Write { to, at: rng.usize(..self.state.buffers[to].len()), key },
             2 | 3 => Call::Resize { to: sized, len: rng.usize(1..8) },
             4 => Call::Insert { to: sized, values: (0..rng.usize(1..8)).map(|_| rng.u32(..)).collect() },
             5 => Call::Clone { from: [0, 1, 3, 4][rng.usize(..4)], to: rng.usize(3..BUFFERS) },
-            6..=8 => Call::Request { job, from, to, key, repeats: rng.u32(1..3) },
-            9 => Call::RequestMap { to, key },
+            6..=8 => Call::Request { job, from, to, key, repeats: rng.u32(1..3), assigns },
+            9 => Call::RequestMap { to, key, assigns },
             10 => Call::Replace { job, despawns },
             11 => once(Work::Blend { from, to, key }),
             12 => once(Work::Map { to, key }),
@@ -183,7 +187,7 @@ impl Model {
                     self.work(Work::Blend { from, to, key });
                 }
             }
-            Call::RequestMap { to, key } => self.work(Work::Map { to, key }),
+            Call::RequestMap { to, key, .. } => self.work(Work::Map { to, key }),
             Call::Once { work, .. } => self.work(work),
             Call::Save(key) => self.saves[key as usize] = Some(buffers[..=FOLLOWER].to_vec()),
             Call::Restore(key) => buffers[..=FOLLOWER].clone_from_slice(self.saves[key as usize].as_ref().unwrap()),

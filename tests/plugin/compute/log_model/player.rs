@@ -248,13 +248,24 @@ impl Player {
                 self.aim_jobs_away(world);
                 world.despawn(buffers[to]);
             }
-            Call::Request { job, from, to, key, repeats } => {
+            Call::Request { job, from, to, key, repeats, assigns: true } => {
+                let kernel = self.blend(world, from, to, key);
+                *world.get_mut::<ClKernel>(self.jobs[job]).unwrap() = kernel;
+                let mut dispatch = world.get_mut::<ClDispatch>(self.jobs[job]).unwrap();
+                *dispatch = ClDispatch::over(buffers[to]).repeat(repeats).on_request();
+                dispatch.request();
+            }
+            Call::Request { job, from, to, key, repeats, assigns: false } => {
                 self.aim(world, self.jobs[job], from, to, key);
                 let mut dispatch = world.get_mut::<ClDispatch>(self.jobs[job]).unwrap();
                 dispatch.set_repeat(repeats);
                 dispatch.request();
             }
-            Call::RequestMap { to, key } => {
+            Call::RequestMap { to, key, assigns: true } => {
+                *world.get_mut::<ClMap>(self.map).unwrap() = self.map_of(to, key);
+                world.get_mut::<ClDispatch>(self.map).unwrap().request();
+            }
+            Call::RequestMap { to, key, assigns: false } => {
                 let mut map = world.get_mut::<ClMap>(self.map).unwrap();
                 map.set_arg("x", buffers[to]);
                 map.set_arg("key", key);
