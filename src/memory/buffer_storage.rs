@@ -23,6 +23,8 @@ pub(super) struct BufferStorage {
     pub memory: Option<Allocation>,
     pub failure: Option<ClError>,
     pub keeps_room: bool,
+    /// Whether the last resize was refused. Its failure stands for the writes that counted on it.
+    pub is_resize_refused: bool,
 }
 
 pub(super) fn byte_size(element: ElementType, len: usize, limit: u64) -> Result<usize> {
@@ -38,7 +40,16 @@ pub(super) fn byte_size(element: ElementType, len: usize, limit: u64) -> Result<
 
 impl BufferStorage {
     pub fn new(element: ElementType, len: usize) -> Self {
-        Self { element, refusal: None, len, edits: VecDeque::new(), memory: None, failure: None, keeps_room: false }
+        Self {
+            element,
+            refusal: None,
+            len,
+            edits: VecDeque::new(),
+            memory: None,
+            failure: None,
+            keeps_room: false,
+            is_resize_refused: false,
+        }
     }
 
     pub fn around(memory: Allocation, element: ElementType, len: usize) -> Self {
@@ -55,7 +66,7 @@ impl BufferStorage {
         for _ in 0..due {
             // A write that the driver refuses stays, for the next try.
             if let Edit::Write(offset, bytes) = &mut self.edits[0] {
-                if !bytes.is_empty() && *offset + bytes.len() > data.len() {
+                if !bytes.is_empty() && *offset + bytes.len() > data.len() && !self.is_resize_refused {
                     result = result.and(Err(fail!(Invalid, "a write goes past the length that it has by then")));
                 }
                 cut(bytes, data.len().saturating_sub(*offset));
@@ -93,6 +104,7 @@ impl BufferStorage {
             return result;
         };
         self.len = memory.data.len() / self.element.size();
+        self.is_resize_refused = result.is_err();
         // Once there is memory the resizes are over. A write that fails must not leave them to be done again.
         for edit in self.edits.range_mut(..due).filter(|edit| matches!(edit, Edit::Resize(_))) {
             *edit = Edit::Write(0, Arc::default());

@@ -110,7 +110,8 @@ impl ClImage {
     }
 
     /// Changes the size, keeping the pixels that both sizes have and zeroing the rest. If the device
-    /// refuses the size, the image stays as it was and gets a [`ClFailed`](crate::ClFailed).
+    /// refuses the size, the image stays as it was and gets one [`ClFailed`](crate::ClFailed), which also stands for
+    /// the writes that were made for that size.
     pub fn resize(&mut self, size: UVec3) {
         self.memory.lock().call(Edit::Resize(extent(size)));
     }

@@ -22,6 +22,8 @@ pub(super) struct ImageStorage {
     edits: Vec<Edit>,
     memory: Option<driver::Image>,
     failure: Option<ClError>,
+    /// The size of the last resize, if that was refused.
+    refused_size: Option<Size>,
 }
 
 pub(super) fn extent(size: UVec3) -> Size {
@@ -34,7 +36,15 @@ pub(super) fn pixels_of(size: Size) -> UVec3 {
 
 impl ImageStorage {
     pub fn new(image_type: ImageType, format: TextureFormat, size: UVec3) -> Self {
-        Self { image_type, format, size: extent(size), edits: Vec::new(), memory: None, failure: None }
+        Self {
+            image_type,
+            format,
+            size: extent(size),
+            edits: Vec::new(),
+            memory: None,
+            failure: None,
+            refused_size: None,
+        }
     }
 
     fn apply_one(&mut self, edit: &Edit, allocator: &Allocator) -> Result<()> {
@@ -47,10 +57,16 @@ impl ImageStorage {
             self.fit(queue, self.size)?;
         }
         match (edit, &self.memory) {
-            (Edit::Resize(size), _) => self.fit(queue, *size),
+            (Edit::Resize(size), _) => {
+                let result = self.fit(queue, *size);
+                self.refused_size = result.is_err().then_some(*size);
+                result
+            }
             (Edit::WritePixels { origin, size, of, pixels }, Some(image)) if image.size() == extent(*of) => {
                 queue.write_shared(&image.region(extent(*origin), extent(*size))?, pixels.clone()).enqueue()
             }
+            // The failure of the resize stands for the writes that counted on it.
+            (Edit::WritePixels { of, .. }, Some(_)) if self.refused_size == Some(extent(*of)) => Ok(()),
             (Edit::WritePixels { of, .. }, _) => Err(fail!(Invalid, "a write was for a size of {of}, which it lacks")),
             (Edit::Operation(operation), Some(image)) => {
                 operation.apply(MemoryRef::Image(Cow::Borrowed(image), self.format), allocator)

@@ -168,6 +168,9 @@ fn running_out_of_memory_empties_the_pool_and_then_fails_one_entity() {
         app.assert_failed(refused, ClErrorKind::OutOfMemory, &["clCreateBuffer"]);
         double.fail_next("clCreateBuffer", 2, CL_MEM_OBJECT_ALLOCATION_FAILURE);
         app.get::<ClBuffer>(kept).resize(5000).unwrap();
+        // A write that counted on it is no second failure, even if a request makes it a command of its own.
+        ClDispatch::default().request();
+        app.get::<ClBuffer>(kept).write(4999, &[3u32]).unwrap();
         app.frames(2);
         app.assert_failed(kept, ClErrorKind::OutOfMemory, &["clCreateBuffer"]);
         app.get::<ClBuffer>(refused).resize(1).unwrap();

@@ -215,12 +215,16 @@ fn an_images_edits_take_effect_in_order_and_a_refused_one_spoils_no_other() {
     image.write(&[1u32, 2, 3, 4]).unwrap();
     let image = app.spawn(image);
     app.update();
-    app.get::<ClImage>(image).resize(UVec3::new(1 << 20, 1, 1));
-    app.get::<ClImage>(image).write(&vec![0u32; 1 << 20]).unwrap();
-    app.update();
-    // A request of another test may come between the two calls. Then each is a command, and has its own failure.
-    let failed = Vec::from_iter(app.failures().into_iter().map(|(entity, _)| entity));
-    assert!(failed == [image] || failed == [image; 2], "{failed:?}");
+    for is_split in [false, true] {
+        app.get::<ClImage>(image).resize(UVec3::new(1 << 20, 1, 1));
+        if is_split {
+            // Any request between two edits makes a command of each.
+            ClDispatch::default().request();
+        }
+        app.get::<ClImage>(image).write(&vec![0u32; 1 << 20]).unwrap();
+        app.update();
+        assert_eq!(Vec::from_iter(app.failures().into_iter().map(|(entity, _)| entity)), [image]);
+    }
     app.get::<ClImage>(image).resize(UVec3::new(2, 1, 1));
     assert_eq!(app.read::<u32>(image), [1, 2]);
     app.get::<ClImage>(image).resize(UVec3::ONE);
