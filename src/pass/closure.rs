@@ -5,23 +5,23 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use bevy::prelude::*;
+use bevy::{ecs::entity::MapEntities, prelude::*};
 
 use super::{
     definition::{ClKernelState, ClPass, Readiness},
     history::History,
+    inputs::Inputs,
     prepare::Prepare,
     record::Record,
 };
 use crate::{
     driver::{ClError, lock},
-    memory::ClSlice,
-    memory::Uses,
+    memory::{ClSlice, Uses, clone_with_references},
 };
 
 /// A pass that calls a closure for each run. The closure can look up the memory that is named with
 /// [`reads`](Self::reads) and [`writes`](Self::writes). An error from it fails the pass. Clones share it,
-/// so it goes on naming the same entities.
+/// and where its memory is cloned too, a clone's lookups find the copies.
 ///
 /// ```
 /// # use {bevy::prelude::*, bevy_opencl::prelude::*};
@@ -31,17 +31,20 @@ use crate::{
 /// }
 /// ```
 #[derive(Component, Clone)]
+#[component(map_entities, clone_behavior = Custom(clone_with_references::<Self>))]
 #[require(ClKernelState)]
 pub struct ClClosure {
     record: Arc<Mutex<dyn FnMut(&mut Record) -> Result<(), ClError> + Send>>,
     uses: Uses,
+    /// Each entity of `uses` with the one that stands for it. It is empty in an original.
+    clones: Vec<(Entity, Entity)>,
     history: History<Self>,
 }
 
 impl ClClosure {
     /// A pass that does what [`ClPass::record`] would with `record`.
     pub fn new(record: impl FnMut(&mut Record) -> Result<(), ClError> + Send + 'static) -> Self {
-        Self { record: Arc::new(Mutex::new(record)), uses: default(), history: default() }
+        Self { record: Arc::new(Mutex::new(record)), uses: default(), clones: Vec::new(), history: default() }
     }
 
     /// Declares a buffer or image that it only reads.
@@ -54,6 +57,17 @@ impl ClClosure {
     pub fn writes(mut self, memory: impl Into<ClSlice>) -> Self {
         self.uses.write(memory);
         self
+    }
+
+    /// The entity whose memory the closure gets when it asks for `named`.
+    fn actual(&self, named: Entity) -> Entity {
+        self.clones.iter().find(|(original, _)| *original == named).map_or(named, |(_, clone)| *clone)
+    }
+}
+
+impl MapEntities for ClClosure {
+    fn map_entities<E: EntityMapper>(&mut self, mapper: &mut E) {
+        self.clones = self.uses.entities().map(|named| (named, mapper.get_mapped(self.actual(named)))).collect();
     }
 }
 
@@ -75,16 +89,20 @@ impl ClPass for ClClosure {
     }
 
     fn uses(&self, uses: &mut Uses) {
-        uses.extend(&self.uses);
+        for (named, access) in self.uses.iter() {
+            uses.add(self.actual(named), access);
+        }
     }
 
     fn prepare(&self, _: &mut (), cx: &mut Prepare) -> Result<Readiness, ClError> {
-        let found = self.uses.entities().try_for_each(|entity| cx.slots.get(entity.into()).map(drop));
+        let found = self.uses.entities().try_for_each(|named| cx.slots.get(self.actual(named).into()).map(drop));
         found.map(|()| Readiness::Ready).map_err(|error| error.about("closure"))
     }
 
     fn record(&self, _: &mut (), cx: &mut Record) -> Result<(), ClError> {
-        lock(&self.record)(cx).map_err(|error| error.about("closure"))
+        let inputs = Inputs { clones: &self.clones, ..cx.inputs };
+        let mut cx = Record { inputs, outputs: &mut *cx.outputs, ..*cx };
+        lock(&self.record)(&mut cx).map_err(|error| error.about("closure"))
     }
 }
 

@@ -19,6 +19,8 @@ pub struct Inputs<'a> {
     pub(crate) queue: &'a Queue,
     pub(crate) slots: &'a Slots,
     pub(crate) uses: &'a Uses,
+    /// In the clone of a closure: each entity that the closure names, and the clone that stands for it.
+    pub(crate) clones: &'a [(Entity, Entity)],
     /// None if the entity has no `ClDispatch`.
     pub(crate) extent: Option<&'a Extent>,
 }
@@ -51,8 +53,9 @@ impl<'a> Inputs<'a> {
 
     /// Where the values of a field lie.
     pub fn field(&self, field: impl Into<ClField>) -> Result<FieldValues, ClError> {
-        let field = field.into();
-        self.declared(field.source).and_then(|_| field.find(self.slots))
+        let mut field = field.into();
+        field.source = self.declared(field.source)?;
+        field.find(self.slots)
     }
 
     /// A buffer or range of `T`. To pass a range to a kernel, make it a [`sub_buffer`](Buffer::sub_buffer).
@@ -82,7 +85,10 @@ impl<'a> Inputs<'a> {
         }
     }
 
-    fn declared(&self, slice: ClSlice) -> Result<ClSlice> {
+    fn declared(&self, mut slice: ClSlice) -> Result<ClSlice> {
+        if let Some((_, clone)) = self.clones.iter().find(|(named, _)| *named == slice.entity) {
+            slice.entity = *clone;
+        }
         if self.uses.contains(slice.entity) {
             Ok(slice)
         } else {

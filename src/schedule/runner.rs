@@ -116,7 +116,7 @@ impl Runner {
             ));
         }
         let (queue, extent) = (named.as_deref().unwrap_or(&allocator.queue), work.shape.as_ref().map(|it| &it.extent));
-        let inputs = Inputs { world, entity, queue, slots: &self.slots, uses: &work.uses, extent };
+        let inputs = Inputs { world, entity, queue, slots: &self.slots, uses: &work.uses, clones: &[], extent };
         let (mut earlier, mut found) = (lock(&work.dependencies), Dependencies::default());
         let mut result = extent.map_or(Ok(()), |extent| extent.check(&self.slots)).map(|()| Readiness::Ready);
         if inputs.count().is_some() && work.passes.iter().all(|pass| pass.kind.id != TypeId::of::<ClKernel>()) {
@@ -209,7 +209,7 @@ impl Runner {
             .epoch
             .replace(epoch)
             .is_none_or(|last| last != epoch && work.uses.entities().any(|entity| slots.has_moved_since(entity, last)));
-        let inputs = Inputs { world, entity, queue, slots, uses: &work.uses, extent };
+        let inputs = Inputs { world, entity, queue, slots, uses: &work.uses, clones: &[], extent };
         let run = work.runs.load(Relaxed);
         let mut cx = Record { inputs, allocator, clock, run, has_moved, outputs: &mut self.outputs };
         launching_for(entity.to_bits(), || state.of.record(pass.copy.as_ref(), &mut cx))?;

@@ -26,6 +26,19 @@ fn a_cloned_prefab_is_independent() {
 }
 
 #[test]
+fn a_cloned_closure_works_on_the_cloned_memory() {
+    let mut app = ready_app();
+    let original = app.buffer(&[4]);
+    let fill = ClClosure::new(move |cx| cx.queue().fill(&cx.buffer::<u32>(original)?, &[7]).enqueue());
+    app.insert(original, (fill.writes(original), ClDispatch::default().on_request()));
+    let first = app.world_mut().entity_mut(original).clone_and_spawn();
+    let second = app.world_mut().entity_mut(first).clone_and_spawn();
+    app.get::<ClDispatch>(second).request();
+    assert_eq!([original, first, second].map(|it| app.read::<u32>(it)), [[4], [4], [7]]);
+    app.assert_no_failures();
+}
+
+#[test]
 fn a_clone_of_a_prefab_that_was_disabled_during_its_build_is_initialised() {
     let mut app = ready_app();
     let (prefab, (program, finish)) = (app.buffer(&[4]), app.slow_program());
