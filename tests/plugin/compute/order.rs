@@ -77,6 +77,24 @@ fn an_initialiser_precedes_a_fixed_pipeline_spawned_after_it() {
 }
 
 #[test]
+fn a_once_pass_follows_the_writes_before_its_pipelines_run_however_slow_the_build() {
+    let mut app = ready_app();
+    for frames in [0, 3] {
+        let (data, pipeline, (program, finish)) =
+            (app.buffer(&[0]), app.spawn(ClPipeline::fixed()), app.slow_program());
+        app.spawn((app.append(data, 1), ClDispatch::over(data), ClPassOf(pipeline)));
+        let once = ClKernel::new(program, "append").arg("data", data).arg("digit", 2u32);
+        app.spawn((once, ClDispatch::over(data).once(), ClPassOf(pipeline)));
+        app.get::<ClBuffer>(data).write(0, &[7u32]).unwrap();
+        app.ticks(2);
+        app.frames(frames);
+        finish();
+        assert_eq!(app.read::<u32>(data), [7121]);
+        app.despawn([pipeline]);
+    }
+}
+
+#[test]
 fn work_waits_for_a_pending_kernel_only_if_it_shares_memory() {
     let mut app = ready_app();
     let [first, second, apart] = [(); 3].map(|()| app.buffer(&[0]));
