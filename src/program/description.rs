@@ -3,6 +3,8 @@
 //! Buffers and mirrors take any `Pod`, and generic code cannot ask whether that has a second trait. So each derive
 //! enters its type in a list.
 
+use serde::{Deserialize, Serialize};
+
 use super::ClType;
 use crate::driver::{ElementType, Scalar};
 
@@ -55,7 +57,7 @@ impl Description {
 }
 
 /// A field that is a number, a vector, a matrix or an array of those, at any depth in a struct.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Numbers {
     /// Such as `sparks[1].age`.
     pub(crate) path: String,

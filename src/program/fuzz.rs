@@ -181,7 +181,7 @@ fn a_damaged_cache_entry_is_never_accepted() {
     let contents = Contents {
         signatures: vec![Signature { name: "k".into(), params: Some(vec![param]) }],
         types: [("real".to_owned(), Layout { size: 4, numeric: Numeric::from_c_name("float") })].into(),
-        binaries: vec![b"binary"],
+        binaries: vec![serde_bytes::Bytes::new(b"binary")],
         splittable: ["k".to_owned()].into(),
         fields: [("Spark".to_owned(), vec![age])].into(),
     };
@@ -197,5 +197,14 @@ fn a_damaged_cache_entry_is_never_accepted() {
         if let Some(decoded) = format::decode(&raw) {
             assert!(format::encode(&decoded).unwrap().len() <= raw.len(), "seed {seed}");
         }
+    }
+}
+
+#[test]
+fn a_cache_entry_that_claims_a_huge_list_is_a_miss() {
+    // Each zero is an empty list before it, and the rest is a length of 2^63 - 1.
+    for empty_lists in 0..5 {
+        let payload = [vec![0; empty_lists], vec![0xff; 8], vec![0x7f]].concat();
+        assert_eq!(format::decode(&payload), None);
     }
 }

@@ -2,10 +2,12 @@
 
 use std::{any::TypeId, fmt};
 
+use serde::{Deserialize, Serialize};
+
 macro_rules! scalars {
     ($($variant:ident $rust:ident $c:literal,)*) => {
         /// A number type that Rust and OpenCL C both have.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
         #[non_exhaustive]
         pub enum Scalar {
             $(#[doc = concat!("`", stringify!($rust), "`, which is `", $c, "` in OpenCL C.")] $variant,)*
@@ -73,7 +75,7 @@ impl Scalar {
 }
 
 /// A scalar or a vector. It prints as OpenCL C.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Numeric {
     pub scalar: Scalar,
     pub lanes: usize,
@@ -122,7 +124,7 @@ impl fmt::Display for Numeric {
 }
 
 /// What is known of a type, on either side.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Layout {
     pub size: usize,
     /// None for a struct.

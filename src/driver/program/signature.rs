@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use super::numeric::Numeric;
 use crate::driver::sys::{api::Ptr, call::query, cl, error::Result};
 
@@ -9,7 +11,7 @@ use crate::driver::sys::{api::Ptr, call::query, cl, error::Result};
 const PIPE: &str = "pipe ";
 
 /// What sort of argument a parameter takes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum ParamKind {
     /// A number, vector or struct.
@@ -27,7 +29,7 @@ pub enum ParamKind {
 }
 
 /// One parameter of a kernel.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Param {
     /// Its name.
@@ -41,7 +43,7 @@ pub struct Param {
 }
 
 /// A kernel's name and parameters. It prints as OpenCL C.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Signature {
     /// The kernel's name.

@@ -10,6 +10,8 @@ use std::{
     time::SystemTime,
 };
 
+use serde_bytes::Bytes;
+
 use self::format::Contents;
 use super::{Compiled, Structs};
 use crate::driver::{Context, Program};
@@ -55,7 +57,7 @@ impl ClCache {
     pub(super) fn entry(&self, context: &Context, source: &str, flags: &str) -> Option<Entry<'_>> {
         let folder = self.folder.as_deref()?;
         let mut hasher =
-            blake3::Hasher::new_derive_key(concat!("bevy_opencl binary cache ", env!("CARGO_PKG_VERSION")));
+            blake3::Hasher::new_derive_key(concat!("bevy_opencl postcard cache ", env!("CARGO_PKG_VERSION")));
         hasher.update(source.as_bytes()).update(b"\0").update(flags.as_bytes());
         for device in context.devices() {
             let platform = device.platform();
@@ -89,6 +91,7 @@ impl Entry<'_> {
         let bytes = fs::read(&self.path).ok()?;
         let Contents { signatures, types, binaries, splittable, fields } =
             format::decode(format::unseal(&self.key, &bytes)?)?;
+        let binaries: Vec<&[u8]> = binaries.iter().map(|binary| &binary[..]).collect();
         // SAFETY: the seal shows that this is what `store` wrote for these devices and this driver.
         let program =
             unsafe { Program::from_described_binaries(context, &binaries, &self.flags, Some(signatures)) }.ok()?;
@@ -97,6 +100,9 @@ impl Entry<'_> {
     }
 
     pub fn store(&self, context: &Context, compiled: &Compiled) -> Result<(), Box<dyn Error>> {
+        if compiled.program.signatures().iter().any(|signature| signature.params.is_none()) {
+            return Err("a kernel is not described".into());
+        }
         fs::create_dir_all(self.folder)?;
         let binaries =
             context.devices().iter().map(|device| compiled.program.binary(device)).collect::<Result<Vec<_>, _>>()?;
@@ -105,11 +111,11 @@ impl Entry<'_> {
             types: compiled.types.clone(),
             splittable: compiled.splittable.clone(),
             fields: compiled.structs.fields.clone(),
-            binaries: binaries.iter().map(Vec::as_slice).collect(),
+            binaries: binaries.iter().map(|binary| Bytes::new(binary)).collect(),
         };
         // With the suffix, a file that a crash leaves behind is evicted like any other.
         let mut file = tempfile::Builder::new().suffix(SUFFIX).tempfile_in(self.folder)?;
-        file.write_all(&format::seal(&self.key, &format::encode(&contents).ok_or("a kernel is not described")?))?;
+        file.write_all(&format::seal(&self.key, &format::encode(&contents)?))?;
         file.persist(&self.path)?;
         Ok(self.evict()?)
     }
