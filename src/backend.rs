@@ -36,7 +36,10 @@ pub(crate) struct DeviceChoice {
 impl DeviceChoice {
     /// The devices for a new context: those that are `given`, or named by the environment, or else the best.
     pub fn devices(&self, world: &World, given: Option<Vec<Device>>) -> Result<Vec<Device>> {
-        let libraries = Device::fall_back_on(&self.fallback_libraries);
+        let libraries = match self.backend {
+            ClBackend::BuiltIn => Ok(()),
+            ClBackend::Auto | ClBackend::Driver => Device::fall_back_on(&self.fallback_libraries),
+        };
         let named = match given {
             Some(given) => Some(given),
             None => Device::from_env(|| builtin_device(world))?.map(|device| vec![device]),
@@ -58,8 +61,7 @@ impl DeviceChoice {
         let mut preferences = Vec::from_iter(renderers.clone().map(Preference::Device));
         preferences.extend_from_slice(Preference::FASTEST);
         let best = drivers.map(|devices| rank(&devices, &preferences).remove(0));
-        // A game that links the `ocl` crate needs a driver, wherever that runs.
-        if self.backend == ClBackend::Driver || (cfg!(feature = "ocl") && best.is_ok()) {
+        if self.backend == ClBackend::Driver {
             return Ok(vec![best?]);
         }
         let is_on_the_right_gpu = |device: &Device| match has_renderer(world) {

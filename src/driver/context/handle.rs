@@ -64,9 +64,6 @@ impl Context {
             return Self::new(&[device]);
         }
         let driver = Device::all().map(|devices| rank(&devices, Preference::FASTEST).remove(0));
-        if cfg!(feature = "ocl") && driver.is_ok() {
-            return Self::new(&[driver?]);
-        }
         Self::new(&[driver_or_builtin(driver, |device| device.device_type() == DeviceType::Gpu, Device::builtin)?])
     }
 

@@ -85,7 +85,7 @@ mod tests {
     use bevy_opencl_device::Capabilities;
 
     use super::*;
-    use crate::driver::{ClErrorKind, DeviceType, driver_or_builtin};
+    use crate::driver::{ClErrorKind, DeviceType, device::choose::faster_of, driver_or_builtin};
 
     fn builtin_on(device_type: wgpu::DeviceType) -> Result<Device> {
         let adapter = Adapter::find(Capabilities::Adapter)?;
@@ -100,7 +100,7 @@ mod tests {
         let (gpu, software) = (builtin_on(wgpu::DeviceType::IntegratedGpu), builtin_on(wgpu::DeviceType::Cpu));
         let none = || Err(fail!(Unavailable, "there is none"));
         let choose = |driver, is_right, builtin: &Result<Device>| {
-            let device = driver_or_builtin(driver, |_| is_right, || builtin.clone());
+            let device = faster_of(driver, |_| is_right, || builtin.clone());
             device.map(|device| device.is_builtin().then(|| device.device_type())).map_err(|error| error.kind())
         };
         assert_eq!(choose(driver(), true, &gpu), Ok(None));
@@ -109,5 +109,9 @@ mod tests {
         assert_eq!(choose(driver(), false, &none()), Ok(None));
         assert_eq!(choose(none(), false, &software), Ok(Some(DeviceType::Cpu)));
         assert_eq!(choose(none(), false, &none()), Err(ClErrorKind::Unavailable));
+
+        // The feature `ocl` puts any driver first, if there is one.
+        let takes_builtin = |driver| driver_or_builtin(driver, |_| false, || gpu.clone()).unwrap().is_builtin();
+        assert_eq!((takes_builtin(driver()), takes_builtin(none())), (!cfg!(feature = "ocl"), true));
     }
 }

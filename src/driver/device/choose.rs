@@ -58,9 +58,22 @@ pub fn rank(devices: &[Device], preferences: &[Preference]) -> Vec<Device> {
     ranked
 }
 
-/// Chooses between the drivers' best device and the built-in one. A driver's own device comes first if it
-/// `is_on_the_right_gpu`, then the built-in device on a GPU, then any driver, and last the built-in device in software.
+/// Chooses between the drivers' best device and the built-in one.
 pub(crate) fn driver_or_builtin(
+    driver: Result<Device>,
+    is_on_the_right_gpu: impl FnOnce(&Device) -> bool,
+    builtin: impl FnOnce() -> Result<Device>,
+) -> Result<Device> {
+    // A game that links the `ocl` crate needs a driver, wherever that runs.
+    if cfg!(feature = "ocl") && driver.is_ok() {
+        return driver;
+    }
+    faster_of(driver, is_on_the_right_gpu, builtin)
+}
+
+/// A driver's own device comes first if it `is_on_the_right_gpu`, then the built-in device on a GPU, then any driver,
+/// and last the built-in device in software.
+pub(super) fn faster_of(
     driver: Result<Device>,
     is_on_the_right_gpu: impl FnOnce(&Device) -> bool,
     builtin: impl FnOnce() -> Result<Device>,

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use bytemuck::{Pod, Zeroable};
 
 use super::support::*;
-use crate::double::{WITH_BUILT_IN, run_with_double};
+use crate::double::{WITH_BUILT_IN, library_path, run_with_double};
 
 fn on_builtin(mut app: App) -> App {
     app.restart(ClRestart::on([Device::builtin().unwrap()]));
@@ -37,6 +37,8 @@ fn a_game_computes_with_no_opencl_library_unless_it_insists_on_a_driver() {
 fn the_back_end_decides_where_there_are_both() {
     run_with_double(name_of(the_back_end_decides_where_there_are_both), &WITH_BUILT_IN, |double| {
         assert!(app_with(plugin().with_backend(ClBackend::BuiltIn)).context().device().is_builtin());
+        let shipping = plugin().with_backend(ClBackend::BuiltIn).with_fallback_library(library_path());
+        assert!(app_with(shipping).context().device().is_builtin());
         assert_eq!(double.calls(), 0, "the drivers were loaded");
         assert!(!app_with(plugin().with_backend(ClBackend::Driver)).context().device().is_builtin());
     });
