@@ -19,6 +19,8 @@ fn platforms_and_devices_describe_themselves() {
     assert!(platform.profile().ends_with("_PROFILE") && device.profile().ends_with("_PROFILE"));
     assert!(platform.version().at_least(1, 2) && device.version().at_least(1, 2) && device.c_version().at_least(1, 2));
     assert!(device.driver_version().major() > 0 && device.version().to_string().starts_with("OpenCL "));
+    let version = device.version();
+    assert!(version.to_string().contains(&format!("{}.{}", version.major(), version.minor())));
     assert_eq!(platform.extensions().iter().any(|name| name == "cl_khr_icd"), !device.is_builtin());
     assert!(device.extensions().iter().all(|name| device.has_extension(name)) && !device.has_extension("cl_"));
     assert!(
@@ -103,6 +105,7 @@ fn earlier_preferences_outrank_later_ones() {
     let ties =
         [Preference::Type(root.device_type()), Preference::Doubles, Preference::Images, Preference::OutOfOrderQueues];
     assert_eq!(rank(&devices, &ties), devices);
+    assert_eq!(rank(&devices, &[Preference::NativeDriver, Preference::DedicatedMemory]), devices);
     assert_eq!(rank(&devices, Preference::FASTEST)[0], root);
     assert_eq!(rank(&devices, &[Preference::Device(part.clone()), Preference::ComputeUnits])[0], part);
     assert_eq!(rank(&devices, &[Preference::ComputeUnits, Preference::Device(part)])[0], root);

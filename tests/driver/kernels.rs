@@ -150,6 +150,7 @@ fn a_kernel_tells_what_its_groups_need() {
     let free = kernel(&context, ADD).group_info(device).unwrap();
     assert!((1..=device.limits().group_size).contains(&free.max_size) && free.preferred_multiple > 0);
     assert_eq!(free.required_size, None);
+    assert!(free.private_memory < 1 << 20, "{free:?}");
     let fixed = kernel(&context, &format!("__attribute__((reqd_work_group_size(4, 2, 1))) {ADD}"));
     assert_eq!(fixed.group_info(device).unwrap().required_size, Some([4, 2, 1]));
 }

@@ -64,6 +64,8 @@ fn a_signature_prints_as_it_was_declared() {
         "kernel void k(global float4* a, global const int* b, constant uint* c, local float* d, Point e, uchar f)";
     let kernel = kernel(&context(), &format!("typedef struct {{ float x, y; }} Point; {declared} {{ a[0].x = *b; }}"));
     assert_eq!(kernel.signature().to_string(), declared);
+    let first = &kernel.signature().params.as_ref().unwrap()[0];
+    assert_eq!((&*first.name, &*first.type_name, first.kind), ("a", "float4", ParamKind::Global));
 }
 
 #[test]

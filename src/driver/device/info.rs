@@ -49,7 +49,7 @@ pub struct Limits {
     /// What the offset of a sub-buffer has to be a multiple of.
     pub alignment: usize,
     /// The bits of a pointer, and of `size_t`.
-    pub address_bits: u32,
+    pub(crate) address_bits: u32,
     /// Width and height of a 2D image.
     pub image_2d: [usize; 2],
     /// Width, height and depth of a 3D image.

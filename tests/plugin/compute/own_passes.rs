@@ -32,7 +32,11 @@ impl ClPass for Append {
 
     fn prepare(&self, kernel: &mut Option<Kernel>, cx: &mut Prepare) -> Result<Readiness, ClError> {
         self.prepared.fetch_add(1, SeqCst);
-        cx.buffer::<u32>(self.data)?;
+        let len = cx.buffer::<u32>(self.data)?.len();
+        let (bytes, element) = cx.untyped_buffer(self.data)?;
+        assert_eq!((bytes.len(), element), (len * 4, ElementType::of::<u32>()));
+        let values = cx.field(self.data)?;
+        assert_eq!((values.start, values.stride, values.len, values.is_on_ground), (0, 4, len, false));
         let Some(source) = cx.program(&self.program)? else { return Ok(Readiness::Pending) };
         let Some(program) = cx.build(source, &default())? else { return Ok(Readiness::Pending) };
         *kernel = Some(program.kernel("append")?);
@@ -147,4 +151,15 @@ fn clblast_runs_as_a_pass_on_a_range() {
     app.spawn(ClFill::new(data, 2f32));
     app.spawn((triple.writes(range), ClQueue::named("blas")));
     assert_eq!(app.read::<f32>(data), [2.0, 6.0, 6.0, 6.0, 2.0]);
+}
+
+#[test]
+fn a_pass_can_tell_what_its_arguments_are() {
+    let field = ClField::of(Entity::PLACEHOLDER, |pair: &[Vec2; 2]| &pair[1]).on_ground();
+    assert_eq!(field.within(ElementType::of::<[Vec2; 2]>()).unwrap(), (ElementType::of::<Vec2>(), 8));
+    assert!(field.within(ElementType::of::<u32>()).is_err());
+    assert!(ClArg::from(field).field().unwrap().is_on_ground());
+    assert_eq!(ClArg::from(field).value_type(), None);
+    assert_eq!(ClArg::from(1.5f32).value_type(), Some(ElementType::of::<f32>()));
+    assert_eq!((Scalar::U32.c_name(), Scalar::U32.size()), ("uint", 4));
 }

@@ -46,6 +46,7 @@ pub fn births_follow_their_timing(app: &mut App) {
     let effect = ready(app, lasting());
     let emitter = app.spawn(ClEmitter::rate(effect.clone(), 64.0));
     app.get::<ClEmitter>(emitter).set_paused(true);
+    assert!(app.get::<ClEmitter>(emitter).is_paused());
     play(app, 4, FRAME);
     app.get::<ClEmitter>(emitter).set_paused(false);
     app.insert(emitter, Disabled);

@@ -89,6 +89,12 @@ pub fn particles_follow_their_curves_and_edits(app: &mut App) {
     let it = living(app, &effect)[0];
     assert_near(vec3(it.size, it.velocity.x, it.age), vec3(10.0, 1.25, 0.875), 1e-4);
     assert_eq!(it.color, LinearRgba::BLUE);
+
+    let varied = lasting().with_color_range(LinearRgba::RED, LinearRgba::GREEN).with_frames(3.0, 0.0);
+    let all = after(app, varied.with_flipbook(UVec2::new(4, 2)), 100, Vec3::ZERO, (0, 0.0));
+    assert!(all.iter().all(|it| (it.color.red + it.color.green - 1.0).abs() < 1e-4 && it.frame == 3.0));
+    assert!(all.iter().any(|it| it.color.red < 0.3) && all.iter().any(|it| it.color.red > 0.7));
+    assert_ne!(all[0].seed, all[1].seed);
 }
 
 pub fn local_particles_follow_their_emitter(app: &mut App) {

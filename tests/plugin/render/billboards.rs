@@ -142,8 +142,9 @@ fn billboards_follow_their_settings(stage: &mut Stage) {
 
     // With MSAA, a square whose edges run through the middle of pixels half covers them.
     let white = stage.world().add_asset(Image::default());
-    let square = ClParticles::billboards(ClSlice::new(buffer, ..1)).with_texture(white).with_size(10.0);
-    stage.world().entity_mut(first).insert(square);
+    let square = ClParticles::billboards(ClSlice::new(buffer, ..1)).with_texture(white);
+    stage.world().entity_mut(first).insert(square.clone());
+    stage.get::<ClParticles>(first).set_size(10.0);
     stage.world().entity_mut(camera).insert(Msaa::Sample4);
     stage.warm_up();
     let cover = |pixel: u32, middle| (5.5 - pixel.abs_diff(middle) as f32).clamp(0.0, 1.0);
@@ -165,4 +166,14 @@ fn billboards_follow_their_settings(stage: &mut Stage) {
         stage.refused(particles, &words);
     }
     stage.shoot().check(4, |x, y| Vec3::splat(cover(x, 50) * cover(y, 39)));
+
+    // Of two blended entities in one place, the one whose sort point is nearer shows.
+    stage.despawn([first]);
+    let blended = square.with_size(10.0).with_blend(ClBlend::Alpha);
+    let red = stage.spawn((blended.clone().with_color(LinearRgba::RED), RenderLayers::layer(3)));
+    stage.spawn((blended.with_color(LinearRgba::GREEN).with_sort_point(Vec3::Z), RenderLayers::layer(3)));
+    stage.warm_up();
+    assert!(stage.shoot().at(50, 39).abs_diff_eq(Vec3::Y, 0.02));
+    stage.get::<ClParticles>(red).set_sort_point(Vec3::Z * 2.0);
+    assert!(stage.shoot().at(50, 39).abs_diff_eq(Vec3::X, 0.02));
 }

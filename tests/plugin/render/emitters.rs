@@ -11,7 +11,7 @@ use super::stage::{SIZE, Stage, Way, logged, run};
 use crate::{
     app::TestApp,
     compute::support::ComputeApp,
-    effects::support::{Duration, FRAME, lasting, living, play},
+    effects::support::{Duration, FRAME, edit, lasting, living, play},
 };
 
 #[test]
@@ -104,6 +104,14 @@ fn each_look_is_drawn(stage: &mut Stage) {
     for (x, y) in [(60, 10), (71, 20), (76, 30), (48, 40), (70, 50)] {
         assert_eq!(picture.at(x, y), Vec3::ZERO, "at {x}, {y} of {:?}", picture.save());
     }
+
+    let pools = stage.world().resource::<ClEffects>();
+    let apart = pools.on_layers(&effects[0], RenderLayers::layer(1)).unwrap();
+    assert_ne!(apart, pools.get(&effects[0]).unwrap());
+
+    let grey = stage.world().add_asset(Image { data: Some(vec![188, 188, 188, 255]), ..default() });
+    edit(stage.app(), &effects[3], |it| it.with_trail_texture(grey));
+    stage.shoot_until(|picture| (picture.at(60, 40).y - 0.25).abs() < 0.05);
 
     // A game may clear away all that has a `Transform`.
     let world = stage.world();

@@ -1,6 +1,7 @@
 //! The lines that the gizmos hand to Bevy.
 
-use bevy_gizmos::{GizmoAsset, GizmoPlugin};
+use bevy_gizmos::{GizmoAsset, GizmoPlugin, config::GizmoConfigStore};
+use bevy_opencl::ClWorldGizmos;
 
 use super::support::*;
 
@@ -25,6 +26,15 @@ fn gizmos_show_colliders_and_fields_while_those_exist() {
     let field = app.spawn(ClFlowField::new(goals, Rect::new(0.0, 0.0, 2.0, 1.0), 1.0).on_ground(3.0));
     app.until(|world| lines(world).len() == 4);
     assert!(lines(app.world())[2..].iter().zip([1.5, 0.8]).all(|(end, x)| end.distance(vec3(x, 3.0, 0.5)) < 1e-5));
+
+    let show = |app: &mut App, colliders, flow_fields| {
+        let mut store = app.world_mut().resource_mut::<GizmoConfigStore>();
+        *store.config_mut::<ClWorldGizmos>().1 = ClWorldGizmos { colliders, flow_fields };
+    };
+    show(&mut app, Some(Color::WHITE), None);
+    app.until(|world| lines(world).is_empty());
+    show(&mut app, None, Some(Color::WHITE));
+    app.until(|world| lines(world).len() == 4);
     app.despawn([field]);
     app.frames(4);
     assert_eq!(lines(app.world()), []);
