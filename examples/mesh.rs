@@ -2,7 +2,7 @@
 
 mod common;
 
-use bevy::{camera::visibility::NoFrustumCulling, light::CascadeShadowConfigBuilder, prelude::*};
+use bevy::{light::CascadeShadowConfigBuilder, prelude::*};
 use bevy_opencl::prelude::*;
 use bytemuck::{Pod, Zeroable};
 use clap::Parser;
@@ -61,7 +61,7 @@ fn spawn_box(
     ));
 
     let material = materials.add(StandardMaterial { perceptual_roughness: 0.3, ..default() });
-    commands.spawn((Mesh3d(mesh), MeshMaterial3d(material), NoFrustumCulling));
+    commands.spawn((Mesh3d(mesh), MeshMaterial3d(material)));
     Ok(())
 }
 

@@ -2,7 +2,7 @@
 
 mod common;
 
-use bevy::{camera::visibility::NoFrustumCulling, prelude::*};
+use bevy::prelude::*;
 use bevy_opencl::prelude::*;
 use bytemuck::{Pod, Zeroable};
 use clap::Parser;
@@ -76,7 +76,7 @@ fn spawn_sea(
     for z in 1..=4 {
         for x in -z..z {
             let place = Transform::from_xyz(x as f32 * PATCH, 0.0, -z as f32 * PATCH);
-            commands.spawn((Mesh3d(mesh.clone()), MeshMaterial3d(water.clone()), place, NoFrustumCulling));
+            commands.spawn((Mesh3d(mesh.clone()), MeshMaterial3d(water.clone()), place));
         }
     }
 }

@@ -94,8 +94,8 @@ pub(super) fn fit_assets(
         }
         // None while the asset is loading; else whether it was changed.
         let changed = match (&shared.asset, buffer, image) {
-            _ if shared.bounds.is_some() && !shared.geometry.is_given() => {
-                Some(Err(fail!(Invalid, "`with_bounds` is for a mesh that has `with_indices` or `with_count`")))
+            (SharedAsset::Image(_) | SharedAsset::Buffer(_), ..) if shared.bounds.is_some() => {
+                Some(Err(fail!(Invalid, "`with_bounds` is for a mesh; leave it out, or use `ClShared::mesh`")))
             }
             (SharedAsset::Image(handle), None, Some(image)) if !shared.geometry.is_given() => {
                 targets.images.get_mut(handle).map(|asset| fit_image(asset, image, shared.has_mips, renderer))
@@ -110,7 +110,7 @@ pub(super) fn fit_assets(
                 // Indices that are missing are reported when the hand-over is prepared.
                 let len = |slice: ClSlice| all_buffers.get(slice.entity).map_or(0, |all| slice.len_within(all));
                 let (bytes, indices) = (byte_size(buffer), shared.geometry.indices.map(len));
-                let resize = |mesh| meshes::resize(mesh, bytes, indices, shared.bounds, &renderer.limits());
+                let resize = |mesh| meshes::resize(mesh, bytes, indices, shared.mesh_bounds(), &renderer.limits());
                 targets.meshes.get_mut(handle).map(resize)
             }
             (SharedAsset::Buffer(handle), Some(buffer), _) => {

@@ -15,9 +15,6 @@ use crate::driver::{Result, fail};
 /// Bevy has no empty meshes, so one has room for a triangle at least.
 pub(super) const LEAST_INDICES: usize = 3;
 
-/// Bounds that every view meets, and whose radius is still finite.
-const EVERYWHERE: Aabb3d = Aabb3d { min: Vec3A::splat(-1e12), max: Vec3A::splat(1e12) };
-
 /// The vertex count and stride of each shared mesh whose vertices have left the main world, once the render
 /// world has told them.
 #[derive(Resource, Default)]
@@ -55,7 +52,7 @@ pub(super) fn resize(
     mut mesh: AssetMut<Mesh>,
     bytes: u64,
     indices: Option<usize>,
-    bounds: Option<Aabb3d>,
+    bounds: Aabb3d,
     limits: &wgpu::Limits,
 ) -> Result<bool> {
     if mesh.try_attributes().is_err() {
@@ -84,7 +81,7 @@ pub(super) fn resize(
         return Err(fail!(OutOfMemory, "{most} bytes are more than the renderer's limit of {limit} for a buffer"));
     }
 
-    let (vertices, bounds) = (vertices.max(1), Some(bounds.unwrap_or(EVERYWHERE)));
+    let (vertices, bounds) = (vertices.max(1), Some(bounds));
     let has_room = matches!(mesh.indices(), Some(Indices::U32(all)) if all.len() == indices);
     if has_room && (mesh.count_vertices(), mesh.final_aabb) == (vertices, bounds) {
         return Ok(false);

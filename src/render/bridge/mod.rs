@@ -6,6 +6,7 @@
 //! sees half a frame. Captures use slots the other way round. What a slot is made of is up to the route.
 
 mod assets;
+mod bounds;
 mod channel;
 mod choice;
 mod delivery;
@@ -82,6 +83,7 @@ pub(crate) fn plugin(app: &mut App, preferred: Option<ClRoute>) {
                 (
                     assets::prepare_sizes.run_if(any_with_component::<ClShared>),
                     assets::fit_assets,
+                    bounds::fit_bounds.run_if(any_with_component::<ClShared>),
                     materials::refresh_materials.run_if(materials::any_due),
                 )
                     .chain_ignore_deferred()

@@ -5,7 +5,7 @@ use bevy::{
     render::storage::ShaderBuffer,
 };
 
-use super::materials::Material;
+use super::{bounds::EVERYWHERE, materials::Material};
 use crate::memory::{ClSlice, clone_with_references};
 
 /// Shows its entity's [`ClImage`](crate::ClImage) or [`ClBuffer`](crate::ClBuffer) to the renderer
@@ -73,6 +73,10 @@ impl ClShared {
         Self { asset, materials: Vec::new(), has_mips: false, geometry: default(), bounds: None }
     }
 
+    pub(super) fn mesh_bounds(&self) -> Aabb3d {
+        self.bounds.unwrap_or(EVERYWHERE)
+    }
+
     pub(crate) fn image_id(&self) -> Option<AssetId<Image>> {
         self.asset.id().try_typed().ok()
     }
@@ -89,15 +93,14 @@ impl ClShared {
     }
 
     /// Shows a `ClBuffer` as the vertices of `mesh`. It has to hold all of them, laid out as
-    /// [`Mesh::create_packed_vertex_buffer_data`] gives them. Bevy culls by the mesh's own
-    /// positions, so add `NoFrustumCulling` where the vertices move far.
+    /// [`Mesh::create_packed_vertex_buffer_data`] gives them. The mesh is not culled, unless it has
+    /// [bounds](Self::with_bounds).
     pub fn mesh(mesh: Handle<Mesh>) -> Self {
         Self::new(SharedAsset::Mesh(mesh))
     }
 
     /// Draws a shared mesh by these `u32` indices. The mesh then gives only the layout of a vertex and the topology:
-    /// it takes the sizes of the buffers, and follows them. It is not culled, unless it has
-    /// [bounds](Self::with_bounds).
+    /// it takes the sizes of the buffers, and follows them.
     pub fn with_indices(mut self, indices: impl Into<ClSlice>) -> Self {
         self.geometry.indices = Some(indices.into());
         self
@@ -110,7 +113,7 @@ impl ClShared {
         self
     }
 
-    /// Promises that a mesh with indices or a count stays within a box in its own space, so that Bevy can cull it.
+    /// Promises that a shared mesh stays within a box in its own space, so that Bevy can cull it.
     pub fn with_bounds(mut self, bounds: impl Into<Aabb>) -> Self {
         self.bounds = Some(bounds.into().into());
         self

@@ -174,7 +174,7 @@ fn a_mistake_is_reported_once() {
             (|shared, [words, ..]| shared.with_indices(words), None, 10, &["40 bytes", "vertices of 12 bytes"]),
             (|shared, [words, ..]| shared.with_indices(words), Some(empty), 9, &["give it one vertex"]),
             (|shared, [words, ..]| shared.with_indices(words), Some(gone), 9, &["left the main world"]),
-            (|shared, _| shared.with_bounds(Aabb::default()), None, 9, &["`with_bounds` is for"]),
+            (|_, _| ClShared::buffer(default()).with_bounds(Aabb::default()), None, 9, &["`with_bounds` is for"]),
         ];
         for (configure, mesh, len, expected) in mistakes {
             let shared = configure(ClShared::mesh(mesh.unwrap_or_else(|| layout(stage))), [words, none, floats]);

@@ -2,7 +2,7 @@
 
 use bevy::{
     asset::{RenderAssetUsages, uuid_handle},
-    camera::{Viewport, visibility::NoFrustumCulling},
+    camera::Viewport,
     image::ImageSampler,
     log::Level,
     prelude::*,
@@ -160,11 +160,12 @@ fn buffers_and_meshes_follow_theirs(stage: &mut Stage) {
     let rectangle = Mesh::from(Rectangle::from_size(SIZE.as_vec2()));
     let vertices =
         ClBuffer::from_slice::<f32>(&bytemuck::pod_collect_to_vec(&rectangle.create_packed_vertex_buffer_data()));
-    let mesh = stage.world().add_asset(rectangle);
+    // The mesh's own positions are out of view.
+    let mesh = stage.world().add_asset(rectangle.translated_by(Vec3::X * 1e4));
     let vertices = stage.spawn((vertices, ClShared::mesh(mesh.clone())));
     let shift = ClKernel::new(program, "shift").arg("vertices", vertices).arg("by", 10f32);
     let shift = stage.spawn((shift, ClDispatch::grid(4).on_request()));
-    stage.spawn((Mesh2d(mesh.clone()), MeshMaterial2d(material), NoFrustumCulling));
+    stage.spawn((Mesh2d(mesh.clone()), MeshMaterial2d(material)));
     stage.warm_up();
 
     let stripes = |count: u32, left: u32| {

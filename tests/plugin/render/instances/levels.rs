@@ -1,11 +1,13 @@
 //! Levels of detail against entities that each have a `VisibilityRange`.
 
 use bevy::{
-    camera::{Viewport, visibility::VisibilityRange},
+    asset::RenderAssetUsages,
+    camera::{Viewport, primitives::Aabb, visibility::VisibilityRange},
     core_pipeline::prepass::DepthPrepass,
     prelude::*,
 };
 use bevy_opencl::prelude::*;
+use bytemuck::pod_collect_to_vec;
 
 use super::{
     cast::ranges,
@@ -13,7 +15,7 @@ use super::{
 };
 use crate::{
     app::TestApp,
-    render::stage::{Way, run},
+    render::stage::{Stage, Way, run},
 };
 
 #[test]
@@ -100,5 +102,51 @@ fn near_levels_blend_over_far_ones() {
 
         stage.world().entity_mut(both).remove::<MeshMaterial3d<StandardMaterial>>();
         stage.refused(both, &["`MeshMaterial3d<StandardMaterial>` is gone", "`set_material`"]);
+        shared_meshes_are_culled_only_by_given_bounds(stage, positions, colors);
     });
+}
+
+/// `positions` has a red instance near the camera, and a green one far from it.
+fn shared_meshes_are_culled_only_by_given_bounds(stage: &mut Stage, positions: Entity, colors: Entity) {
+    // The buffers put a square left of the middle, right of it, and above it. The meshes' own are far out of view.
+    let usages = [RenderAssetUsages::all(), RenderAssetUsages::all(), RenderAssetUsages::RENDER_WORLD];
+    let (mut meshes, mut shares) = (Vec::new(), Vec::new());
+    for (place, usage) in [Vec3::X * -2.0, Vec3::X * 8.0, Vec3::Y * 3.0].into_iter().zip(usages) {
+        let square = Mesh::from(Rectangle::from_length(2.0)).translated_by(place);
+        let vertices = ClBuffer::from_slice::<f32>(&pod_collect_to_vec(&square.create_packed_vertex_buffer_data()));
+        let mut mesh = square.translated_by(Vec3::X * 1e4);
+        mesh.asset_usage = usage;
+        let mesh = stage.world().add_asset::<Mesh>(mesh);
+        shares.push(stage.spawn((vertices, ClShared::mesh(mesh.clone()))));
+        meshes.push(mesh);
+    }
+    let glass = StandardMaterial { unlit: true, alpha_mode: AlphaMode::Blend, ..default() };
+    let glass = stage.world().add_asset::<StandardMaterial>(glass);
+    let instances = ClInstances::new(meshes[0].clone(), glass.clone(), positions).with_colors(colors);
+    stage.spawn(instances.with_level(10.0..10.0, meshes[1].clone()));
+    let ordinary = stage.spawn((Mesh3d(meshes[2].clone()), MeshMaterial3d(glass.clone())));
+    let seen = |stage: &mut Stage| {
+        let picture = stage.shoot();
+        [(21, 30), (79, 30), (50, 8)].map(|(x, y)| picture.at(x, y).max_element() > 0.5)
+    };
+    stage.warm_up();
+    assert_eq!(seen(stage), [true; 3]);
+
+    // The bounds lie, so that what they cull would be seen.
+    let away = Aabb::from_min_max(Vec3::splat(500.0), Vec3::splat(600.0));
+    for (&share, mesh) in shares.iter().zip(&meshes) {
+        *stage.get(share) = ClShared::mesh(mesh.clone()).with_bounds(away);
+    }
+    assert_eq!(seen(stage), [false; 3]);
+    for (&share, mesh) in shares.iter().zip(&meshes) {
+        *stage.get(share) = ClShared::mesh(mesh.clone());
+    }
+    stage.frames(2);
+    assert_eq!(seen(stage), [true; 3]);
+
+    // The vertices outlast their buffers, for an entity that comes later too.
+    stage.despawn(shares.into_iter().chain([ordinary]));
+    stage.spawn((Mesh3d(meshes[2].clone()), MeshMaterial3d(glass)));
+    stage.frames(2);
+    assert_eq!(seen(stage), [true; 3]);
 }
