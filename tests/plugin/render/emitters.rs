@@ -7,7 +7,10 @@ use bevy::{
 };
 use bevy_opencl::prelude::*;
 
-use super::stage::{SIZE, Stage, Way, logged, run};
+use super::{
+    renderer,
+    stage::{SIZE, Stage, Way, logged, run},
+};
 use crate::{
     app::TestApp,
     compute::support::ComputeApp,
@@ -21,11 +24,12 @@ fn effects_are_drawn_and_meet_the_depth() {
         // It sees one unit a pixel, with the origin at pixel 50, 30.
         let scaling_mode = ScalingMode::FixedVertical { viewport_height: SIZE.y as f32 };
         let lens = Projection::from(OrthographicProjection { scaling_mode, ..OrthographicProjection::default_3d() });
-        stage.camera((Camera3d::default(), lens, Transform::from_xyz(0.0, 0.0, 100.0)));
+        let camera = (Camera3d::default(), lens, Transform::from_xyz(0.0, 0.0, 100.0));
+        stage.camera(camera.clone());
         cut_billboards_look_like_whole_ones(stage);
         each_look_is_drawn(stage);
         a_full_effect_warns_once(stage);
-        particles_bounce_off_the_depth(stage);
+        particles_bounce_off_the_depth(stage, camera);
     });
 }
 
@@ -124,10 +128,10 @@ fn a_full_effect_warns_once(stage: &mut Stage) {
     assert_eq!(logged(bevy::log::Level::WARN, "limit of 10 particles").len(), 1);
 }
 
-fn particles_bounce_off_the_depth(stage: &mut Stage) {
+fn particles_bounce_off_the_depth(stage: &mut Stage, camera: impl Bundle) {
     let wall = stage.world().add_asset(Mesh::from(Plane3d::new(Vec3::new(1.0, 0.0, 1.0), Vec2::splat(20.0))));
     let material = stage.world().add_asset::<StandardMaterial>(StandardMaterial { unlit: true, ..default() });
-    stage.spawn((Mesh3d(wall), MeshMaterial3d(material)));
+    stage.spawn((Mesh3d(wall), MeshMaterial3d(material.clone())));
     stage.shoot_until(|picture| picture.at(50, 30).x > 0.5);
     let effect = lasting().with_cone(Dir3::NEG_Z, 0.0).with_speed(64.0).with_bounce(1.0).with_depth_collision(1.0);
     let effect = stage.world().add_asset(effect.with_solid(true));
@@ -138,4 +142,19 @@ fn particles_bounce_off_the_depth(stage: &mut Stage) {
     play(stage.app(), 8, FRAME);
     let it = living(stage.app(), &effect)[0];
     assert!(it.position.abs_diff_eq(Vec3::X * 3.5, 0.1) && it.velocity.abs_diff_eq(Vec3::X * 64.0, 0.5), "{it:?}");
+
+    // Another camera sees only a wall that faces the other way.
+    let wall = stage.world().add_asset(Mesh::from(Plane3d::new(Vec3::new(-1.0, 0.0, 1.0), Vec2::splat(20.0))));
+    stage.spawn((Mesh3d(wall), MeshMaterial3d(material), RenderLayers::layer(1)));
+    stage.canvas = stage.world().add_asset(renderer::canvas(SIZE, TextureFormat::Rgba16Float));
+    let other = stage.camera((camera, Camera { order: 1, ..default() }, RenderLayers::layer(1)));
+    stage.shoot_until(|picture| picture.at(50, 30).x > 0.5);
+    stage.world().resource_mut::<ClEffects>().set_depth_camera(other);
+    stage.frames(4);
+    stage.settle();
+    stage.spawn((ClEmitter::burst(effect.clone(), 1), Transform::from_xyz(0.0, 0.0, 4.5)));
+    stage.frames(3);
+    play(stage.app(), 8, FRAME);
+    let it = living(stage.app(), &effect)[1];
+    assert!(it.velocity.abs_diff_eq(Vec3::X * -64.0, 0.5), "{it:?}");
 }

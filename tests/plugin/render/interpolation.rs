@@ -102,7 +102,28 @@ fn particles_keep_their_paths_through_spawns_despawns_teleports_and_a_restart() 
         assert_eq!(places(stage, [0]), [Some(28)]);
         let world = stage.world();
         assert!(world.query::<&Name>().iter(world).all(|name| !name.starts_with("Snapshots")));
+
+        stage.despawn([drawn]);
+        sprites_jump_only_at_a_teleport(stage, positions, jumps);
     });
+}
+
+fn sprites_jump_only_at_a_teleport(stage: &mut Stage, positions: ClField, jumps: ClField) {
+    let sprites = ClSprites::new(positions).with_interpolation(true).with_teleports(jumps);
+    stage.spawn((sprites, Sprite::from_color(Color::WHITE, Vec2::splat(4.0))));
+    let [jumper, slider] = [20.0, -20.0].map(|y| runner(stage, -40.0, y));
+    stage.warm_up();
+    advance(stage, 2.0);
+    stage.shoot_until(|picture| picture.pixels.iter().any(|pixel| pixel.max_element() > 0.1));
+    assert_eq!(places(stage, [20, -20]), [Some(-28); 2]);
+
+    for entity in [jumper, slider] {
+        stage.get::<Runner>(entity).position.x = 0.0;
+    }
+    stage.get::<Runner>(jumper).jumps = 1;
+    advance(stage, 1.0);
+    // The slider is halfway from -24 to 8.
+    assert_eq!(places(stage, [20, -20]), [Some(8), Some(-8)]);
 }
 
 #[test]

@@ -101,6 +101,13 @@ fn ranges_and_bounds_hide_them(stage: &mut Stage, square: &ClParticles) {
         assert_middle(stage.shoot(), Vec3::X * f32::from(is_drawn), "bounds");
         assert_eq!(stage.get::<ClParticles>(emitter).is_drawn(), is_drawn);
     }
+    for (x, blue) in [(60.0, 0.0), (45.0, 1.0)] {
+        let bounded = stage.spawn(square.clone().with_color(LinearRgba::BLUE).with_bounds(around(x).unwrap()));
+        stage.settle();
+        stage.frames(3);
+        assert_middle(stage.shoot(), Vec3::new(1.0, 0.0, blue), "bounds from the start");
+        stage.despawn([bounded]);
+    }
     let clone = stage.world().entity_mut(emitter).clone_and_spawn();
     stage.get::<ClParticles>(clone).set_color(LinearRgba::BLUE);
     stage.warm_up();
