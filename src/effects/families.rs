@@ -4,6 +4,7 @@
 //! flags, and looks it up in a list.
 
 use bevy::{ecs::entity::EntityHashMap, prelude::*};
+use bytemuck::pod_collect_to_vec;
 
 use super::layout::{FIRST_FAMILY, HIDDEN};
 
@@ -23,6 +24,13 @@ impl Family {
     fn flags(&self) -> u32 {
         self.number | if self.is_hidden { HIDDEN } else { 0 }
     }
+}
+
+/// The flags of the families that may have hidden particles, in rising order.
+pub(super) struct FamilyList {
+    pub count: u32,
+    /// Four to a slot of an effect's plan, with zeros after the last.
+    pub slots: Vec<UVec4>,
 }
 
 impl Families {
@@ -45,8 +53,7 @@ impl Families {
         family.flags()
     }
 
-    /// The flags of all that may have hidden particles, in rising order.
-    pub fn list(&mut self) -> Vec<u32> {
+    pub fn list(&mut self) -> FamilyList {
         let mut list = Vec::new();
         for family in self.by_emitter.values_mut() {
             family.has_been_hidden |= family.is_hidden;
@@ -55,6 +62,6 @@ impl Families {
             }
         }
         list.sort_unstable();
-        list
+        FamilyList { count: list.len() as u32, slots: pod_collect_to_vec(&list) }
     }
 }

@@ -2,7 +2,7 @@
 
 use bevy::{camera::visibility::RenderLayers, prelude::*};
 use bevy_opencl::prelude::*;
-use bytemuck::{cast_slice, pod_collect_to_vec};
+use bytemuck::cast_slice;
 use crossbeam_channel::{Receiver, Sender, unbounded};
 
 use super::{
@@ -10,6 +10,7 @@ use super::{
     buffers::{self, ClEffectBuffers, Layout},
     draws::Draws,
     effect::ClEffect,
+    families::FamilyList,
     layout::{Brood, Frame, Settings, state},
     loading::Loaded,
     passes::{Programs, Recipe, Target},
@@ -245,7 +246,7 @@ impl Pool {
     }
 
     /// Sizes and writes its buffers for this frame. Returns the pipeline, if that has to run.
-    pub fn prepare(&mut self, world: &mut World, seconds: f64, families: &[u32]) -> Option<Entity> {
+    pub fn prepare(&mut self, world: &mut World, seconds: f64, families: &FamilyList) -> Option<Entity> {
         let (feed, limit) = (std::mem::take(&mut self.feed), self.limit(world));
         if feed.demand.is_some() {
             // Ticks may sow more after this frame's run.
@@ -282,7 +283,7 @@ impl Pool {
         self.pipeline.as_ref().filter(|_| runs).map(|(_, entity)| *entity)
     }
 
-    fn write_plan(&mut self, world: &mut World, seconds: f64, limit: u64, families: &[u32]) {
+    fn write_plan(&mut self, world: &mut World, seconds: f64, limit: u64, families: &FamilyList) {
         const SLOT: usize = size_of::<UVec4>();
         let Some(Loaded { settings, shape, .. }) = &self.loaded else { return };
         (self.run, self.seconds) = (self.run + 1, self.seconds + seconds);
@@ -309,13 +310,10 @@ impl Pool {
             trail_phase: self.trail_phase,
             turbulence_shift: (self.seconds * TURBULENCE_DRIFT % TURBULENCE_PERIOD) as f32,
             families_at: families_at as u32,
-            family_count: families.len() as u32,
+            family_count: families.count,
         };
-        let mut families = families.to_vec();
-        families.resize(families.len().next_multiple_of(4), 0);
-        let families: Vec<UVec4> = pod_collect_to_vec(&families);
         let plan = self.buffers.plan;
-        buffers::fit(world, plan, families_at + families.len());
+        buffers::fit(world, plan, families_at + families.slots.len());
         buffers::fit(world, self.buffers.state, state::LAST_ALIVE + self.sources.len());
         // Writes that touch become one.
         buffers::write::<UVec4>(world, plan, 0, cast_slice(&[frame]));
@@ -325,7 +323,7 @@ impl Pool {
         }
         buffers::write(world, plan, emitters_at, emitters);
         buffers::write(world, plan, batches_at, batches);
-        buffers::write(world, plan, families_at, &families);
+        buffers::write(world, plan, families_at, &families.slots);
     }
 
     /// Removes all particles.
