@@ -104,7 +104,7 @@ impl Outline {
 pub(super) struct Outlines {
     known: Mutex<HashMap<(AssetId<Image>, UVec2, bool), Outline>>,
     events: MessageCursor<AssetEvent<Image>>,
-    /// The images that show a `ClImage`, whatever texels the host has.
+    /// The images that have shown a `ClImage`, whatever texels the host has. Each keeps its last frame.
     pub shared: HashSet<AssetId<Image>>,
 }
 
@@ -126,6 +126,9 @@ impl Outlines {
         for event in self.events.read(events) {
             if let AssetEvent::Added { id } | AssetEvent::Modified { id } | AssetEvent::Removed { id } = event {
                 lock(&self.known).retain(|(known, ..), _| known != id);
+            }
+            if let AssetEvent::Unused { id } = event {
+                self.shared.remove(id);
             }
         }
     }

@@ -175,13 +175,15 @@ pub(super) fn prepare_particles(
     cameras: &mut QueryState<(Entity, &Camera, &GlobalTransform), Cameras>,
     particles: &mut QueryState<(Entity, &mut ClParticles), EvenDisabled>,
     canvases: &mut QueryState<(Entity, &mut CanvasLayout), EvenDisabled>,
-    shares: &mut QueryState<&ClShared, EvenDisabled>,
+    shares: &mut QueryState<&ClShared, (Changed<ClShared>, EvenDisabled)>,
 ) {
     let _span = tracing::debug_span!("OpenCL particles").entered();
     let cameras = cameras.iter(world).filter_map(|(entity, camera, place)| ActiveCamera::new(entity, camera, place));
     *world.resource_mut::<Scene>() = Scene { cameras: cameras.collect(), ..default() };
-    world.resource_scope(|world, mut outlines: Mut<Outlines>| outlines.forget_changed(world.resource()));
-    world.resource_mut::<Outlines>().shared = shares.iter(world).filter_map(ClShared::image_id).collect();
+    world.resource_scope(|world, mut outlines: Mut<Outlines>| {
+        outlines.forget_changed(world.resource());
+        outlines.shared.extend(shares.iter(world).filter_map(ClShared::image_id));
+    });
     schedule::run_stage(world, Stage::Particles, None);
 
     let draws = std::mem::take(&mut *lock(&world.resource::<Scene>().draws));

@@ -70,9 +70,11 @@ fn cut_billboards_look_like_whole_ones(stage: &mut Stage) {
     // What a kernel paints is not cut by the texels that the host has.
     let mut white = ClImage::new_2d(UVec2::new(32, 16), TextureFormat::Rgba8Unorm);
     white.write(&[[255u8; 4]; 32 * 16]).unwrap();
-    stage.spawn((white, ClShared::image(cut.clone())));
+    let shared = stage.spawn((white, ClShared::image(cut.clone())));
     stage.spawn(plain.with_size(10.0).with_texture(cut));
     stage.warm_up();
+    assert!(stage.shoot().at(14, 34).abs_diff_eq(Vec3::ONE, 0.02));
+    stage.despawn([shared]);
     assert!(stage.shoot().at(14, 34).abs_diff_eq(Vec3::ONE, 0.02));
 }
 
