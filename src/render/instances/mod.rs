@@ -60,6 +60,7 @@ pub(crate) fn plugin(app: &mut App) {
     #[cfg(feature = "animation")]
     interpolation::plugin::<poses::Playback>(app);
     app.add_systems(First, pack::forget_packed.in_set(Clearing).ambiguous_with_all());
+    app.init_resource::<parts::IsAssembling>();
     app.init_resource::<pack::Packed>().init_resource::<proxy::LiftedRanges>().add_observer(proxy::detach).add_systems(
         PostUpdate,
         (

@@ -92,7 +92,10 @@ impl Assembly {
     }
 }
 
-/// It runs in each frame from the first in which something has parts.
+/// Whether [`assemble`] has left parts or rigs, which it has to look after in the next frame.
+#[derive(Resource, Default)]
+pub(super) struct IsAssembling(pub bool);
+
 pub(super) fn assemble(
     world: &mut World,
     owners: &mut QueryState<(Entity, &ClInstances), EvenDisabled>,
@@ -103,11 +106,13 @@ pub(super) fn assemble(
         feature = "animation" => models.take_changes(world),
         _ => Vec::new(),
     };
+    let mut has_parts = false;
     for (owner, instances) in Vec::from_iter(owners.iter(world).map(|(owner, it)| (owner, it.clone()))) {
         if !instances.has_parts() {
             world.entity_mut(owner).remove::<(Assembly, Playback)>();
             continue;
         }
+        has_parts = true;
         let material = instances.material.as_ref().map_or(MaterialType::of::<StandardMaterial>(), |it| it.kind.clone());
         Playback::keep(world.entity_mut(owner), &instances);
         let lacks_material = instances.material.is_some() && (material.get)(world, owner).is_none();
@@ -138,6 +143,11 @@ pub(super) fn assemble(
     for part in Vec::from_iter(parts.iter(world).filter(is_stray).map(|(part, _)| part)) {
         let _ = world.try_despawn(part);
     }
+    let has_rigs = cfg_select! {
+        feature = "animation" => models.has_rigs(),
+        _ => false,
+    };
+    world.resource_mut::<IsAssembling>().0 = has_parts || has_rigs;
 }
 
 fn further_meshes(shapes: &[LevelAsset]) -> impl Iterator<Item = Blueprint> {

@@ -12,7 +12,7 @@ use bevy::{
 use super::{
     component::ClInstances,
     material::AnyMaterial,
-    parts::{self, Part},
+    parts::{self, IsAssembling, Part},
 };
 use crate::disabling::EvenDisabled;
 
@@ -27,7 +27,7 @@ pub(super) struct CulledOnDevice;
 pub(super) fn attach(
     all: Query<(Entity, &ClInstances, Option<&Proxy>, Option<&Mesh3d>)>,
     markers: Query<(Entity, Option<Ref<NoFrustumCulling>>, Option<Ref<CulledOnDevice>>), With<ClInstances>>,
-    mut has_had_parts: Local<bool>,
+    is_assembling: Res<IsAssembling>,
     mut commands: Commands,
 ) {
     for (entity, unculled, ours) in &markers {
@@ -49,8 +49,7 @@ pub(super) fn attach(
             commands.entity(entity).queue_silenced(move |entity: EntityWorldMut| dress(entity, mesh, material));
         }
     }
-    *has_had_parts |= all.iter().any(|(_, instances, ..)| instances.has_parts());
-    if *has_had_parts {
+    if is_assembling.0 || all.iter().any(|(_, instances, ..)| instances.has_parts()) {
         commands.run_system_cached(parts::assemble);
     }
 }

@@ -46,6 +46,10 @@ struct Clips<'a> {
 }
 
 impl Models {
+    pub fn has_rigs(&self) -> bool {
+        !self.rigs.is_empty()
+    }
+
     /// The models and clips that have been changed or reloaded since the last call.
     pub fn take_changes(&mut self, world: &World) -> Vec<UntypedAssetId> {
         let changed = [modified(world, &mut self.gltf_events), modified(world, &mut self.clip_events)].concat();
