@@ -11,7 +11,7 @@ use wgpu::PrimitiveTopology;
 use super::{
     channel::Channel,
     delivery::{AssetTarget, Outbox},
-    meshes::LEAST_INDICES,
+    meshes::{LEAST_INDICES, has_hidden_vertex},
     pool::WORD,
     shared::Geometry,
     sharing::ClSharing,
@@ -45,7 +45,7 @@ pub(super) struct IndexPacker(Kernels);
 pub(super) struct SentIndices {
     channel: Channel,
     count: Option<wgpu::Buffer>,
-    last: Option<([FieldStamp; 2], [u32; 5])>,
+    last: Option<([FieldStamp; 2], [u32; 6])>,
 }
 
 fn fields(slots: &Slots, geometry: Geometry) -> Result<[Field; 2]> {
@@ -96,7 +96,8 @@ impl IndexPacker {
             _ => 1,
         };
         let room = capacity.max(LEAST_INDICES);
-        let numbers = [capacity, vertices, per_primitive, mesh.primitive_topology().is_strip().into(), room]
+        let hidden = if has_hidden_vertex(mesh) { mesh.count_vertices().saturating_sub(1) } else { 0 };
+        let numbers = [capacity, vertices, per_primitive, mesh.primitive_topology().is_strip().into(), hidden, room]
             .map(|number| number as u32);
 
         let count = sent.count.take().map_or_else(|| count_buffer(sharing), Ok)?;

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use bevy::{
     asset::{AssetMut, RenderAssetUsages},
     math::bounding::Aabb3d,
-    mesh::Indices,
+    mesh::{Indices, PrimitiveTopology, VertexAttributeValues},
     prelude::*,
     render::{MainWorld, mesh::RenderMesh, render_asset::RenderAssets},
 };
@@ -46,6 +46,12 @@ pub(super) fn check(mesh: &Mesh, [count, stride]: [u64; 2], bytes: u64) -> Resul
     ))
 }
 
+/// Unlike a triangle or a line, a point that repeats a vertex is still drawn. So a list of points ends in a vertex that
+/// is nowhere, for the indices beyond its count.
+pub(super) fn has_hidden_vertex(mesh: &Mesh) -> bool {
+    mesh.primitive_topology() == PrimitiveTopology::PointList
+}
+
 /// Gives `mesh` room for `bytes` of vertices, and for `indices`, or else one for each vertex. Returns whether that
 /// changed it.
 pub(super) fn resize(
@@ -76,12 +82,14 @@ pub(super) fn resize(
     }
     let vertices = (bytes / stride) as usize;
     let indices = indices.unwrap_or(vertices).max(LEAST_INDICES);
-    let (most, limit) = (bytes.max(4 * indices as u64 + 4), limits.max_buffer_size.min(u32::MAX.into()));
+    let hidden = usize::from(has_hidden_vertex(&mesh));
+    let vertex_bytes = bytes.saturating_add(hidden as u64 * stride);
+    let (most, limit) = (vertex_bytes.max(4 * indices as u64 + 4), limits.max_buffer_size.min(u32::MAX.into()));
     if most > limit {
         return Err(fail!(OutOfMemory, "{most} bytes are more than the renderer's limit of {limit} for a buffer"));
     }
 
-    let (vertices, bounds) = (vertices.max(1), Some(bounds));
+    let (vertices, bounds) = ((vertices + hidden).max(1), Some(bounds));
     let has_room = matches!(mesh.indices(), Some(Indices::U32(all)) if all.len() == indices);
     if has_room && (mesh.count_vertices(), mesh.final_aabb) == (vertices, bounds) {
         return Ok(false);
@@ -89,6 +97,11 @@ pub(super) fn resize(
     // This repeats the first vertex, whatever its attributes are.
     mesh.insert_indices(Indices::U32(vec![0; vertices]));
     mesh.duplicate_vertices();
+    if hidden > 0
+        && let Some(VertexAttributeValues::Float32x3(positions)) = mesh.attribute_mut(Mesh::ATTRIBUTE_POSITION)
+    {
+        positions[vertices - 1] = [f32::NAN; 3];
+    }
     mesh.insert_indices(Indices::U32(vec![0; indices]));
     mesh.final_aabb = bounds;
     Ok(true)

@@ -138,7 +138,26 @@ fn the_largest_index_restarts_a_strip() {
         stage.spawn((Mesh3d(strip), MeshMaterial3d(white)));
         stage.shoot_until(|picture| picture.at(5, 5) == Vec3::ONE);
         stage.shoot().check(0, first_tiles(2));
+        points_beyond_the_count_are_not_drawn(stage);
     });
+}
+
+fn points_beyond_the_count_are_not_drawn(stage: &mut Stage) {
+    let points = Mesh::new(PrimitiveTopology::PointList, default());
+    let points = stage.world().add_asset(points.with_inserted_attribute(Mesh::ATTRIBUTE_POSITION, vec![Vec3::ZERO]));
+    let count = stage.spawn(ClBuffer::from_slice(&[1u32]));
+    // All three are on the centre of one pixel, where they add up.
+    let vertices = ClBuffer::from_slice(&[Vec3::new(0.5, -0.5, 0.0); 3]);
+    stage.spawn((vertices, ClShared::mesh(points.clone()).with_count(count)));
+    let glow = StandardMaterial { unlit: true, alpha_mode: AlphaMode::Add, ..Color::linear_rgb(0.25, 0.0, 0.0).into() };
+    let glow = stage.world().add_asset::<StandardMaterial>(glow);
+    stage.spawn((Mesh3d(points), MeshMaterial3d(glow)));
+    stage.shoot_until(|picture| picture.at(50, 30).x > 0.1);
+    for drawn in [1u32, 3, 0] {
+        stage.get::<ClBuffer>(count).write(0, &[drawn]).unwrap();
+        let red = stage.shoot().at(50, 30).x;
+        assert!((red - 0.25 * drawn as f32).abs() < 0.02, "{red} for {drawn} points");
+    }
 }
 
 #[test]
