@@ -108,8 +108,8 @@ fn only_those_in_view_are_drawn() {
             Vec3::splat(f32::from((Vec2::new(x as f32 - 49.5, y as f32 - 29.5)).abs().max_element() < side / 2.0))
         });
 
-        // The bounds follow the mesh, unless the game gives its own.
-        stage.world().resource_mut::<Assets<Mesh>>().get_mut(&mesh).unwrap().scale_by(Vec3::splat(300.0));
+        // The bounds follow the mesh, unless the game gives its own. It is thin, since lavapipe fills pixels slowly.
+        stage.world().resource_mut::<Assets<Mesh>>().get_mut(&mesh).unwrap().scale_by(Vec3::new(300.0, 0.01, 1.0));
         assert_eq!(stage.triangles_drawn(), 2 * 1000);
         stage.world().entity_mut(crowd).insert((NoAutoAabb, Aabb::from_min_max(-Vec3::ONE, Vec3::ONE)));
         assert_eq!(stage.triangles_drawn(), 2 * 100);
