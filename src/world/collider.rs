@@ -67,7 +67,7 @@ impl ClCollider {
     }
 
     /// The triangles of the entity's `Mesh3d`, or the outline of its `Mesh2d`, once that has loaded. The mesh has to
-    /// stay in the main world. Skinning and morph targets are not followed.
+    /// stay in the main world. Skinning, morph targets and shared buffers do not move its triangles.
     pub fn mesh() -> Self {
         Self::new(Source::OwnMesh)
     }
