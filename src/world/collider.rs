@@ -67,7 +67,7 @@ impl ClCollider {
     }
 
     /// The triangles of the entity's `Mesh3d`, or the outline of its `Mesh2d`, once that has loaded. The mesh has to
-    /// stay in the main world. Skinning, morph targets and shared buffers do not move its triangles.
+    /// stay in the main world. Skinning, morph targets and shared vertices are not followed.
     pub fn mesh() -> Self {
         Self::new(Source::OwnMesh)
     }
