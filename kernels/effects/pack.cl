@@ -2,6 +2,7 @@
 // and with it. The survivors keep their order, so that blended particles do not flicker.
 
 #include <bevy_opencl/effect_data.h>
+#include <bevy_opencl/world_geometry.h>
 
 // `TrailPoint` in layout.rs.
 typedef struct {
@@ -83,7 +84,7 @@ kernel void pose(global const uint4 *words, global const bcl_stored_particle *pa
         poses[index] = it.bcl__ids.z & BCL__HIDDEN ? (float4)(NAN) : it.position;
     } else if (plan->flags & BCL__ALIGNED) {
         bcl_quat roll = bcl_quat_from_axis_angle((float3)(0.0f, 1.0f, 0.0f), it.velocity.w);
-        poses[index] = bcl_quat_mul(bcl__turn_up_to(normalize(it.velocity.xyz)), roll);
+        poses[index] = bcl_quat_mul(bcl__turn_up_to(bcl__unit(it.velocity.xyz)), roll);
     } else {
         float3 axis = plan->flags & BCL__FLAT ? (float3)(0.0f, 0.0f, 1.0f) : bcl__traits(~it.bcl__ids.x).xyz - 0.5f;
         poses[index] = bcl_quat_from_axis_angle(normalize(axis), it.velocity.w);

@@ -27,9 +27,9 @@ static inline float3 bcl__acceleration(global const bcl__plan *plan, uint emitte
         bcl__force force = plan->forces[i];
         float3 inward = force.position.xyz - bcl__vector_to_local(space, position - space.translation.xyz);
         if (plan->flags & BCL__FLAT) inward.z = 0.0f;
-        float3 around = normalize(cross(inward, force.swirl.xyz)) * length(force.swirl.xyz);
+        float3 around = bcl__unit(cross(inward, force.swirl.xyz)) * length(force.swirl.xyz);
         float share = fmax(1.0f - length(inward) / force.position.w, 0.0f);
-        sum += share * bcl__vector_to_world(space, normalize(inward) * force.swirl.w + around);
+        sum += share * bcl__vector_to_world(space, bcl__unit(inward) * force.swirl.w + around);
     }
     if (plan->flags & BCL__FLAT) sum.z = 0.0f;
     return sum;
@@ -63,7 +63,7 @@ static inline float3 bcl__rebound(float3 velocity, float3 normal, float bounce, 
     float into = -dot(velocity, normal);
     if (into <= 0.0f) return velocity;
     float3 along = velocity + into * normal;
-    return normalize(along) * fmax(length(along) - friction * (1.0f + bounce) * into, 0.0f) + bounce * into * normal;
+    return bcl__unit(along) * fmax(length(along) - friction * (1.0f + bounce) * into, 0.0f) + bounce * into * normal;
 }
 
 #ifdef BCL__DEPTH

@@ -115,7 +115,7 @@ static inline bcl_flow bcl_sample_flow(global const bcl_flow_field *field, globa
         // In the open, walkers go side by side. They would form a queue if all made for the next centre.
         way = target - centre;
     }
-    flow.direction = bcl__flow_to_world(&grid, normalize(way), 0.0f);
+    flow.direction = bcl__flow_to_world(&grid, bcl__unit((float3)(way, 0.0f)).xy, 0.0f);
     flow.distance = as_float(cell.x);
     return flow;
 }

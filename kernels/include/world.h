@@ -44,11 +44,11 @@ static inline bcl_hit bcl__ask(global const bcl_world *world, uint kind, uint la
     if (!all(isfinite(origin)) || !all(isfinite(direction)) || !isfinite(radius) || isnan(limit)) return hit;
     if (radius < 0.0f || (kind != BCL__CLOSEST && all(direction == 0.0f))) return hit;
 
-    bcl__query query = {kind, layers, origin, normalize(direction), radius};
+    bcl__query query = {kind, layers, origin, bcl__unit(direction), radius};
     float4 contact = bcl__search((global const uint4 *)world, &query, fmin(limit, 0.5f * BCL__FAR), &hit.entity);
     if (contact.w >= BCL__FAR) return hit;
     hit.distance = contact.w;
-    hit.normal = normalize(contact.xyz);
+    hit.normal = bcl__unit(contact.xyz);
     if (kind == BCL__FIRST_HIT && dot(hit.normal, query.direction) > 0.0f) hit.normal = -hit.normal;
     hit.point = origin + contact.w * query.direction - (kind == BCL__CLOSEST ? contact.w : radius) * hit.normal;
     return hit;
@@ -125,7 +125,7 @@ static inline bcl_slide bcl_move_and_slide_in(global const bcl_world *world, uin
         motion = rest + (blocked + min(1e-3f * blocked, skin)) * hit.normal;
         if (dot(motion, earlier) < 0.0f) {
             // Between two surfaces it follows their crease.
-            float3 crease = normalize(cross(earlier, hit.normal));
+            float3 crease = bcl__unit(cross(earlier, hit.normal));
             motion = dot(rest, crease) * crease;
         }
         earlier = hit.normal;

@@ -17,6 +17,9 @@ static inline float bcl__largest(float3 v) { return max(max(v.x, v.y), v.z); }
 
 static inline float bcl__smallest(float3 v) { return min(min(v.x, v.y), v.z); }
 
+// `normalize` has to leave zero as it is, but Intel's CPU runtime gives NaN.
+static inline float3 bcl__unit(float3 v) { return all(v == 0.0f) ? v : normalize(v); }
+
 // Turns the axes so that the one along which `direction` is longest becomes z.
 static inline float3 bcl__along(float3 v, float3 direction) {
     float3 size = fabs(direction);
