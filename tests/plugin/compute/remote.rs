@@ -36,7 +36,8 @@ fn two_servers_each_run_their_own_jobs() {
 #[test]
 #[ignore = "it needs the servers of scripts/drivers"]
 fn a_server_that_dies_is_a_lost_device() {
-    let mut app = ready_app();
+    // The restart would otherwise take the built-in device.
+    let mut app = warmed(app_with(plugin().with_backend(ClBackend::Driver)));
     let data = app.buffer(&[0; 1024]);
     app.spawn((app.adder(data, 1), ClReadback::of(data)));
     app.frames(20);
