@@ -1,4 +1,3 @@
-
 use bevy::time::{TimePlugin, TimeUpdateStrategy};
 
 use super::*;
