@@ -17,10 +17,18 @@ use bevy::{platform::collections::HashMap, prelude::*};
 
 use crate::{driver::lock, memory::SequenceNumber};
 
+type ByAddress = BTreeMap<usize, (Owner, SequenceNumber)>;
+
 /// The last assignment at each address, until the plugin has seen the new value. A `Drop` has no world at hand.
-static RECENT: Mutex<BTreeMap<usize, (Owner, SequenceNumber)>> = Mutex::new(BTreeMap::new());
+static RECENT: Mutex<ByAddress> = Mutex::new(BTreeMap::new());
 /// Saves every other drop from taking that lock.
 static HAS_RECENT: AtomicBool = AtomicBool::new(false);
+
+fn change_recent(change: impl FnOnce(&mut ByAddress)) {
+    let mut recent = lock(&RECENT);
+    change(&mut recent);
+    HAS_RECENT.store(!recent.is_empty(), Relaxed);
+}
 
 /// The entity that a value is a component of.
 #[derive(Clone)]
@@ -37,7 +45,7 @@ impl Owner {
 
     /// The owner of a value that the plugin has not seen, if an assignment has put it at `address`.
     pub fn by_address(address: usize, created: SequenceNumber) -> Option<Self> {
-        if !HAS_RECENT.load(Relaxed) {
+        if !Assignments::may_exist() {
             return None;
         }
         let recent = lock(&RECENT);
@@ -82,28 +90,26 @@ impl Assignments {
     pub(super) fn add<T: Send + 'static>(&self, owner: Owner, replaced: Replaced<T>) {
         let (key, address, dropped) = ((owner.entity, TypeId::of::<T>()), replaced.address, replaced.dropped);
         lock(&self.0).entry(key).or_default().push(Box::new(replaced));
-        let mut recent = lock(&RECENT);
-        recent.insert(address, (owner, dropped));
-        HAS_RECENT.store(true, Relaxed);
+        change_recent(|recent| {
+            recent.insert(address, (owner, dropped));
+        });
     }
 
     pub(super) fn take<T: 'static>(&self, entity: Entity) -> Vec<Replaced<T>> {
         let all = lock(&self.0).remove(&(entity, TypeId::of::<T>())).unwrap_or_default();
         let all = Vec::from_iter(all.into_iter().filter_map(|it| it.downcast::<Replaced<T>>().ok()).map(|it| *it));
         for replaced in &all {
-            let mut recent = lock(&RECENT);
-            recent.remove(&replaced.address);
-            HAS_RECENT.store(!recent.is_empty(), Relaxed);
+            change_recent(|recent| {
+                recent.remove(&replaced.address);
+            });
         }
         all
     }
 
     /// For when all requests so far have become commands.
     pub fn clear(&self) {
-        if HAS_RECENT.load(Relaxed) {
-            let mut recent = lock(&RECENT);
-            recent.retain(|_, (owner, _)| !std::ptr::eq(owner.assignments.as_ptr(), self));
-            HAS_RECENT.store(!recent.is_empty(), Relaxed);
+        if Self::may_exist() {
+            change_recent(|recent| recent.retain(|_, (owner, _)| !std::ptr::eq(owner.assignments.as_ptr(), self)));
         }
         // The values are dropped outside the lock, since their own `Drop` comes here.
         let unclaimed = std::mem::take(&mut *lock(&self.0));

@@ -10,7 +10,7 @@ use bevy::{ecs::entity::MapEntities, prelude::*};
 use super::{
     definition::{ClKernelState, ClPass, Readiness},
     history::History,
-    inputs::Inputs,
+    inputs::{Inputs, actual_entity},
     prepare::Prepare,
     record::Record,
 };
@@ -59,9 +59,8 @@ impl ClClosure {
         self
     }
 
-    /// The entity whose memory the closure gets when it asks for `named`.
     fn actual(&self, named: Entity) -> Entity {
-        self.clones.iter().find(|(original, _)| *original == named).map_or(named, |(_, clone)| *clone)
+        actual_entity(&self.clones, named)
     }
 }
 

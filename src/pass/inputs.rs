@@ -25,6 +25,11 @@ pub struct Inputs<'a> {
     pub(crate) extent: Option<&'a Extent>,
 }
 
+/// The entity whose memory a closure with these `clones` gets when it asks for `named`.
+pub(super) fn actual_entity(clones: &[(Entity, Entity)], named: Entity) -> Entity {
+    clones.iter().find(|(original, _)| *original == named).map_or(named, |(_, clone)| *clone)
+}
+
 impl<'a> Inputs<'a> {
     /// The context that the pass runs in.
     pub fn context(&self) -> &'a Context {
@@ -86,9 +91,7 @@ impl<'a> Inputs<'a> {
     }
 
     fn declared(&self, mut slice: ClSlice) -> Result<ClSlice> {
-        if let Some((_, clone)) = self.clones.iter().find(|(named, _)| *named == slice.entity) {
-            slice.entity = *clone;
-        }
+        slice.entity = actual_entity(self.clones, slice.entity);
         if self.uses.contains(slice.entity) {
             Ok(slice)
         } else {

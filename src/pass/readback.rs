@@ -107,7 +107,9 @@ impl Clone for ClReadback {
     fn clone(&self) -> Self {
         // One that despawns after its result would never go, if it had no result to wait for.
         let spent = self.is_spent() && !self.despawns;
-        Self { sources: self.sources.clone(), spent: Arc::new(spent.into()), history: default(), ..*self }
+        let mut clone = self.twin();
+        clone.spent = Arc::new(spent.into());
+        clone
     }
 }
 
