@@ -17,7 +17,7 @@ use bevy::{
 use bevy_opencl::prelude::*;
 
 use super::stage::{SIZE, Stage, Way, logged};
-use crate::app::TestApp;
+use crate::{app::TestApp, double};
 
 on_every_route!(a_texture_follows_its_image, buffers_and_meshes_follow_theirs, no_frame_is_torn_or_lost);
 
@@ -52,7 +52,9 @@ fn sprite(image: Handle<Image>) -> Sprite {
 
 fn a_texture_follows_its_image(stage: &mut Stage) {
     if stage.way == Way::GlCopy {
-        assert_eq!(logged(Level::WARN, "the `gl` route to the renderer is not used").len(), 1);
+        // Only a driver tries that route.
+        let tries = usize::from(!double::is_on_built_in());
+        assert_eq!(logged(Level::WARN, "the `gl` route to the renderer is not used").len(), tries);
     }
     let camera = stage.camera((Camera2d, IsDefaultUiCamera));
     let (canvas, texture) = painter(stage, SIZE);

@@ -69,6 +69,9 @@ pub fn landscape(stage: &mut Stage) -> (Entity, Entity) {
     let cascades = CascadeShadowConfigBuilder { num_cascades: 3, maximum_distance: 30.0, ..default() }.build();
     let light = DirectionalLight { illuminance: 3000.0, ..default() };
     let sun = stage.spawn((light, cascades, facing_the_middle(8.0, 7.0, 3.0)));
+    // For the ranges in a sun's shadows, Bevy 0.19 looks up the camera's id in the render world. If a view there has
+    // that id, ordinary entities lose their shadows for a frame. So the camera gets a higher one.
+    stage.world().spawn_batch([(); 10_000]);
     (stage.camera((Camera3d::default(), facing_the_middle(0.0, 7.0, 10.0))), sun)
 }
 
