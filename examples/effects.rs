@@ -86,19 +86,23 @@ fn spawn_scene(mut commands: Commands, assets: Res<AssetServer>) {
     let matte = |color: Color| assets.add(StandardMaterial { perceptual_roughness: 1.0, ..color.into() });
     let (earth, stone, wood) =
         (matte(Color::srgb(0.33, 0.36, 0.27)), matte(Color::srgb(0.6, 0.6, 0.62)), matte(Color::srgb(0.16, 0.1, 0.07)));
-    let mut place = |mesh: Mesh, material: &Handle<StandardMaterial>, transform: Transform| {
-        commands.spawn((Mesh3d(assets.add(mesh)), MeshMaterial3d(material.clone()), transform, ClCollider::mesh()));
+    let prop = |mesh: Mesh, material: &Handle<StandardMaterial>, transform: Transform| {
+        (Mesh3d(assets.add(mesh)), MeshMaterial3d(material.clone()), transform)
     };
-    place(Plane3d::new(Vec3::Y, Vec2::splat(100.0)).into(), &earth, default());
+    commands.spawn((prop(Plane3d::new(Vec3::Y, Vec2::splat(100.0)).into(), &earth, default()), ClCollider::mesh()));
     for index in 0..11 {
         let (turn, odd) = (Quat::from_rotation_y(TAU * index as f32 / 11.0), (index as f32 * 2.4).sin());
         let around = |distance, height, lean| {
             let rotation = turn * Quat::from_euler(EulerRot::XYZ, lean, 0.3 * odd, 0.06 * odd);
             Transform::from_translation(turn * Vec3::new(0.0, height, distance)).with_rotation(rotation)
         };
-        place(Cuboid::new(0.9, 2.8 + 0.7 * odd, 0.5).into(), &stone, around(8.0, 1.0, 0.05 * odd));
-        place(Sphere::new(0.2 + 0.04 * odd).mesh().ico(0).unwrap(), &stone, around(1.05, 0.05, odd));
-        place(Cylinder::new(0.06, 1.0).into(), &wood, around(0.42, 0.25, -0.9 + 0.15 * odd));
+        let pillar = prop(Cuboid::new(0.9, 2.8 + 0.7 * odd, 0.5).into(), &stone, around(8.0, 1.0, 0.05 * odd));
+        let rock = prop(Sphere::new(0.2 + 0.04 * odd).mesh().ico(0).unwrap(), &stone, around(1.05, 0.05, odd));
+        let log = prop(Cylinder::new(0.06, 1.0).into(), &wood, around(0.42, 0.25, -0.9 + 0.15 * odd));
+        commands.spawn((pillar, ClCollider::mesh()));
+        commands.spawn((rock, ClCollider::mesh()));
+        // Cinders lodge where all the logs cross. A capsule takes one test there, and a log's mesh about twenty.
+        commands.spawn((log, ClCollider::from(Capsule3d::new(0.06, 0.9))));
     }
 
     let fire = PointLight { color: Color::srgb(1.0, 0.55, 0.2), shadow_maps_enabled: true, ..default() };
