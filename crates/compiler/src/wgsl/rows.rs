@@ -1,4 +1,4 @@
-//! Writes a local array that is used as a matrix as an array of rows.
+//! Writes a local array that is read as a matrix, or as vectors, as an array of rows.
 //!
 //! wgpu clamps every index. In a flat array that hides from the driver that `tile[y][k]` and `tile[y][k + 1]` are
 //! neighbours, so it loads them one by one, and a tiled matrix product takes 1.3 times as long.
@@ -15,6 +15,8 @@ use crate::{
 
 /// Shorter rows hold nothing that could be loaded together.
 const SHORTEST_ROW: u32 = 4;
+/// In words. Elements of this size gain nothing from their neighbours.
+const WIDEST_LOAD: u32 = 4;
 /// How deep to look into the sum that an index is.
 const MOST_DEPTH: u32 = 4;
 
@@ -24,13 +26,12 @@ pub fn row_lengths(kernel: &Lowered, layout: &Layout) -> HashMap<Array, u32> {
     let mut lengths = HashMap::default();
     for instruction in instructions(&kernel.function.body) {
         let Action::Read(array @ Array::Local(object)) = instruction.action else { continue };
-        let elements = kernel.objects[object].bytes.div_ceil(4 * layout.arrays[&array].words).max(1);
+        let words = layout.arrays[&array].words;
+        let elements = kernel.objects[object].bytes.div_ceil(4 * words).max(1);
         let index = Sum::of(&kernel.function, instruction.operands[0]);
-        let zeros = index.terms.iter().map(|(_, factor)| factor.trailing_zeros()).max().unwrap_or(0);
-        let length = 1 << zeros.min(elements.trailing_zeros());
-        let is_row_or_column = |&(_, factor): &(Value, u32)| factor == 1 || factor.is_multiple_of(length);
-        let is_matrix = index.terms.len() > 1 && index.terms.iter().all(is_row_or_column);
-        let length = if is_matrix { length } else { 1 };
+        let row_factors = index.terms.iter().map(|&(_, factor)| factor).filter(|&factor| factor != 1);
+        let zeros = row_factors.map(u32::trailing_zeros).min().unwrap_or(0);
+        let length = if words < WIDEST_LOAD { 1 << zeros.min(elements.trailing_zeros()) } else { 1 };
         lengths.entry(array).and_modify(|known: &mut u32| *known = length.min(*known)).or_insert(length);
     }
     lengths.retain(|_, length| *length >= SHORTEST_ROW);

@@ -23,6 +23,15 @@ TEST(a_matrix_read_across_its_rows) {
     CHECK(flat[(y + (one << 29)) * 8 + x] == id && flat[(y << 3) - 8 * one + x + 8] == id);
 }
 
+TEST(vectors_whose_parts_are_stored_one_by_one) {
+    local int4 quads[3][33];
+    uint id = get_local_id(0), line = id % 3, at = id / 2;
+    for (uint i = id; i < 396; i += 64) ((local int *)quads)[i] = i;
+    SYNC;
+    CHECK(all(quads[line][at] == (int)(132 * line + 4 * at) + (int4)(0, 1, 2, 3)));
+    CHECK(all(quads[2 * one][32 * one] == (int4)(392, 393, 394, 395)) && quads[one + 1][-one].w == 263);
+}
+
 TEST(neighbouring_bytes) {
     local uchar bytes[64];
     int id = get_local_id(0);
