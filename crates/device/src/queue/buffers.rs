@@ -3,7 +3,7 @@
 use wgpu::COPY_BUFFER_ALIGNMENT;
 
 use super::{
-    blit::{self, Blit},
+    blit::{Blit, VECTOR},
     event::Readback,
     submit::Queue,
 };
@@ -14,13 +14,10 @@ use crate::{
 
 /// A write of up to this many bytes travels with the parameters of launches, and needs no buffer of its own.
 const SMALL_WRITE: usize = 16 << 10;
+/// From this many bytes on, a shader copies faster than wgpu's own command, as measured on an H200.
+const LARGE_COPY: u64 = 8 << 20;
 
 impl Queue {
-    /// Makes the pipeline that fills, unaligned copies and transfers of parts of images use. Otherwise the first one does.
-    pub fn prepare_transfers(&self) -> Result<()> {
-        self.blitter.pipeline(&self.gpu).map(|_| ())
-    }
-
     /// Writes bytes to a buffer. They are copied before this returns.
     pub fn write(&self, buffer: &Buffer, offset: u64, bytes: &[u8]) -> Result<()> {
         let size = bytes.len() as u64;
@@ -71,6 +68,11 @@ impl Queue {
             return self.copy_rows(&between, packed, destination, to, size);
         }
         let has_gaps = source_span > bytes || destination_span > bytes;
+        if !has_gaps && bytes >= LARGE_COPY && from.offset.is_multiple_of(VECTOR) && to.offset.is_multiple_of(VECTOR) {
+            let whole = bytes - bytes % VECTOR;
+            self.copy_vectors((source, from.offset), (destination, to.offset), whole)?;
+            return self.copy(source, from.offset + whole, destination, to.offset + whole, bytes - whole);
+        }
         if has_gaps || !are_whole_words(&[from.offset, to.offset, bytes]) {
             return self.blit(Blit { source: (source, from), destination: (destination, to), size, period: size[0] });
         }
@@ -132,10 +134,6 @@ impl Queue {
     fn check_range(&self, buffer: &Buffer, offset: u64, size: u64) -> Result<()> {
         self.gpu.check_owns(&buffer.gpu)?;
         buffer.check_range(offset, size)
-    }
-
-    fn blit(&self, blit: Blit) -> Result<()> {
-        self.record(blit::PARAMETER_BYTES, self.blitter.prepare(&self.gpu, blit)?)
     }
 }
 

@@ -5,7 +5,7 @@ use std::thread;
 use bevy_opencl_device::{Device, Rows};
 use fastrand::Rng;
 
-use crate::support::{buffer, device, read, receive};
+use crate::support::{buffer, device, read, receive, web_device};
 
 const SIZE: usize = 1001;
 
@@ -109,6 +109,31 @@ fn nothing_runs_before_a_flush_and_polling_completes_it() {
         queue.poll().unwrap();
     }
     assert_eq!(readback.to_vec::<u32>().unwrap(), [7]);
+}
+
+#[test]
+fn large_copies_move_their_bytes_and_no_others() {
+    // One copy needs more groups than lie along an axis of the least limits.
+    const MOST: usize = 128 << 20;
+    for (device, size) in [(device(), 9 << 20), (web_device(), MOST)] {
+        let (queue, margin) = (device.queue(), device.info().buffer_alignment);
+        let mut bytes = vec![0; size];
+        Rng::with_seed(2).fill(&mut bytes);
+        let (source, target) = (buffer(device, &bytes), device.buffer(size as u64).unwrap());
+        let part = target.sub_buffer(margin, size as u64 - margin).unwrap();
+        let cases = [(0, 0, size - 512), (32, 16, (8 << 20) + 13), (16, 48, (8 << 20) + 4), (4, 16, 8 << 20)];
+        for (from, to, len) in cases {
+            queue.fill(&target, 0, size as u64, &[0]).unwrap();
+            queue.copy(&source, from as u64, &part, to as u64, len as u64).unwrap();
+            let mut expected = vec![0; size];
+            expected[margin as usize + to..][..len].copy_from_slice(&bytes[from..][..len]);
+            assert!(read::<u8>(device, &target) == expected, "{len} bytes from {from} to {to}");
+        }
+        queue.copy(&source, 0, &target, 0, size as u64).unwrap();
+        queue.copy(&target, 0, &target, 16, 8 << 20).unwrap();
+        bytes.copy_within(..8 << 20, 16);
+        assert!(read::<u8>(device, &target) == bytes, "all of it, and then over itself");
+    }
 }
 
 #[test]
