@@ -2,7 +2,11 @@
 //! share memory for them, so a route that needs that is seen to be tried, and then gives way.
 
 use ash::vk;
-use bevy::{log::Level, prelude::*, render::renderer::RenderDevice};
+use bevy::{
+    log::Level,
+    prelude::*,
+    render::{pipelined_rendering::PipelinedRenderingPlugin, renderer::RenderDevice},
+};
 use bevy_opencl::prelude::*;
 
 use super::{
@@ -33,7 +37,9 @@ fn check(test: &str, setting: (&str, &str), preferred: &str, refused: &[ClRoute]
     let env = [&env[..], &[("BEVY_OPENCL_DEVICE", ""), ("BEVY_OPENCL_SHARING", preferred)]].concat();
     run_with_double(&format!("render::vendors::{test}"), &env, |&double| {
         let mut probe = App::new();
-        probe.add_plugins(renderer::plugins(Backend::Default, None).set(log_plugin()));
+        // A render thread that has had no frame would close its device while the next `App` opens one.
+        let plugins = renderer::plugins(Backend::Default, None).disable::<PipelinedRenderingPlugin>();
+        probe.add_plugins(plugins.set(log_plugin()));
         app::start(&mut probe);
         let (name, uuids) = name_and_uuids(probe.world().resource::<RenderDevice>().wgpu_device());
         double.set_renderer(&name, uuids);
