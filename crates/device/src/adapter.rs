@@ -31,9 +31,8 @@ pub struct Adapter {
 
 #[derive(Debug)]
 enum Source {
-    /// Each device gets a wgpu device of its own.
     #[cfg(not(target_family = "wasm"))]
-    Own(wgpu::Adapter, Box<wgpu::DeviceDescriptor<'static>>),
+    Own(Box<crate::own_device::OwnDevice>),
     Shared(wgpu::Device, wgpu::Queue),
 }
 
@@ -67,7 +66,7 @@ impl Adapter {
             descriptor.required_limits = adapter.limits();
         }
         let info = Info::new(adapter.get_info(), descriptor.required_features, descriptor.required_limits.clone());
-        Self::new(Source::Own(adapter, Box::new(descriptor)), info)
+        Self::new(Source::Own(Box::new(crate::own_device::OwnDevice::new(adapter, descriptor))), info)
     }
 
     fn new(source: Source, info: Info) -> Result<Self> {
@@ -82,14 +81,14 @@ impl Adapter {
         &self.info
     }
 
-    /// A new device, with a queue of its own.
+    /// A new device. Those of one adapter work on one wgpu device, which stays open until it is lost or the adapter is
+    /// dropped.
     ///
     /// Outside a browser the first one waits for a few small shaders, which find out how the adapter rounds and loops.
     pub fn open(&self) -> Result<Device> {
         let (device, queue) = match &self.source {
             #[cfg(not(target_family = "wasm"))]
-            Source::Own(adapter, descriptor) => futures_lite::future::block_on(adapter.request_device(descriptor))
-                .map_err(|error| Error::NoDevice(error.to_string()))?,
+            Source::Own(own) => own.get()?,
             Source::Shared(device, queue) => (device.clone(), queue.clone()),
         };
         #[cfg(not(target_family = "wasm"))]

@@ -26,6 +26,8 @@ mod error;
 mod gpu;
 mod info;
 mod memory;
+#[cfg(not(target_family = "wasm"))]
+mod own_device;
 mod program;
 mod queue;
 

@@ -2,7 +2,7 @@
 
 use std::fmt::Debug;
 
-use bevy_opencl_device::{Arg, Device, Error, Result, Rows, WorkSize};
+use bevy_opencl_device::{Adapter, Arg, Capabilities, Device, Error, Result, Rows, WorkSize};
 
 use crate::support::{buffer, device, kernel, launch, read, web_device};
 
@@ -92,6 +92,25 @@ fn a_lost_device_never_reports_success() {
     device.raw().0.destroy();
     let result = device.queue().write(&data, 0, &[0; 4]).and_then(|()| device.queue().finish());
     assert!(matches!(result, Err(Error::Lost | Error::Wgpu(_))), "{result:?}");
+}
+
+#[test]
+fn threads_share_an_adapter_s_wgpu_device_until_it_is_lost() {
+    let adapter = Adapter::find(Capabilities::Adapter).unwrap();
+    let open = || adapter.open().unwrap();
+    let devices = std::thread::scope(|scope| [(); 4].map(|()| scope.spawn(open)).map(|thread| thread.join().unwrap()));
+    assert!(devices.iter().all(|device| device.raw().0 == devices[0].raw().0));
+
+    let data = buffer(&devices[0], &[1u32]);
+    data.raw().destroy();
+    assert_refused(devices[0].queue().flush(), "destroyed");
+    assert_eq!(read::<u32>(&devices[1], &buffer(&devices[1], &[2u32])), [2]);
+
+    devices[1].raw().0.destroy();
+    _ = devices[1].raw().0.poll(wgpu::PollType::wait_indefinitely());
+    assert!(devices[2].queue().finish().is_err());
+    let fresh = open();
+    assert_eq!(read::<u32>(&fresh, &buffer(&fresh, &[3u32])), [3]);
 }
 
 /// lavapipe 22 ends a work-item's loops after 65,535 rounds in all.
