@@ -74,9 +74,13 @@ impl ClPass for ClCompact {
     }
 
     fn uses(&self, uses: &mut Uses) {
-        self.live.inspect(|live| _ = uses.read(*live));
+        if let Some(live) = self.live {
+            uses.read(live);
+        }
         uses.read(self.flags).write(self.count);
-        self.moves.iter().for_each(|&[input, output]| _ = uses.read(input).write(output));
+        for &[input, output] in &self.moves {
+            uses.read(input).write(output);
+        }
     }
 
     fn prepare(&self, state: &mut PassState, cx: &mut Prepare) -> Result<Readiness> {

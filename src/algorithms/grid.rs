@@ -120,7 +120,9 @@ impl ClPass for ClGrid {
     }
 
     fn uses(&self, uses: &mut Uses) {
-        self.live.inspect(|live| _ = uses.read(*live));
+        if let Some(live) = self.live {
+            uses.read(live);
+        }
         match self.grid {
             Some(grid) => uses.read(self.positions).write(grid),
             None => uses.read(self.positions).write_own(),

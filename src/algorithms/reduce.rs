@@ -76,7 +76,9 @@ impl ClPass for ClReduce {
     }
 
     fn uses(&self, uses: &mut Uses) {
-        self.live.inspect(|live| _ = uses.read(*live));
+        if let Some(live) = self.live {
+            uses.read(live);
+        }
         uses.read(self.input).write(self.result);
     }
 

@@ -65,7 +65,9 @@ impl ClPass for ClScan {
     }
 
     fn uses(&self, uses: &mut Uses) {
-        self.live.inspect(|live| _ = uses.read(*live));
+        if let Some(live) = self.live {
+            uses.read(live);
+        }
         uses.read(self.input).write(self.output);
     }
 

@@ -69,9 +69,13 @@ impl ClPass for ClSort {
     }
 
     fn uses(&self, uses: &mut Uses) {
-        self.live.inspect(|live| _ = uses.read(*live));
+        if let Some(live) = self.live {
+            uses.read(live);
+        }
         uses.write(self.keys);
-        self.values.inspect(|values| _ = uses.write(*values));
+        if let Some(values) = self.values {
+            uses.write(values);
+        }
     }
 
     fn prepare(&self, state: &mut PassState, cx: &mut Prepare) -> Result<Readiness> {

@@ -97,7 +97,9 @@ fn update_jobs(world: &mut World, views: &mut QueryState<(Entity, &ClJobView, &S
     let mut gone: EntityHashSet = views.iter(world).map(|(entity, ..)| entity).collect();
     let edited = views.iter(world).filter(|(_, view, shown)| **view != shown.0);
     let edited: Vec<_> = edited.map(|(entity, view, shown)| (entity, view.clone(), shown.0.clone())).collect();
-    edited.into_iter().for_each(|(entity, view, shown)| apply_edits(&mut world.entity_mut(entity), &view, &shown));
+    for (entity, view, shown) in edited {
+        apply_edits(&mut world.entity_mut(entity), &view, &shown);
+    }
 
     for facts in schedule::job_facts(world) {
         gone.remove(&facts.entity);
@@ -107,7 +109,9 @@ fn update_jobs(world: &mut World, views: &mut QueryState<(Entity, &ClJobView, &S
             entity.insert((Shown(view.clone()), view));
         }
     }
-    gone.into_iter().for_each(|entity| _ = world.entity_mut(entity).remove::<(ClJobView, Shown)>());
+    for entity in gone {
+        world.entity_mut(entity).remove::<(ClJobView, Shown)>();
+    }
 }
 
 fn view_of(entity: EntityRef, facts: JobFacts) -> ClJobView {
@@ -173,7 +177,9 @@ fn apply_edits(entity: &mut EntityWorldMut, view: &ClJobView, shown: &ClJobView)
         for (lane, (number, _)) in lanes.filter(|(_, (a, b))| a.to_bits() != b.to_bits()) {
             let arg =
                 kernel.args().find(|(name, _)| *name == before.name).map(|(_, arg)| arg.with_number(lane, *number));
-            arg.into_iter().for_each(|arg| kernel.set_arg(&before.name, arg));
+            if let Some(arg) = arg {
+                kernel.set_arg(&before.name, arg);
+            }
         }
     }
 }

@@ -141,7 +141,7 @@ impl ClImage {
             return Err(fail!(Invalid, "{size} of {:?} take {wanted} bytes, not {}", self.format, bytes.len()));
         }
         let mut memory = self.memory.lock();
-        // No run can have seen the writes of this same moment.
+        // No run can have seen the writes that have this same sequence number.
         let is_overwritten = |(at, edit): &mut (SequenceNumber, Edit)| {
             size == whole && *at == SequenceNumber::now() && matches!(edit, Edit::WritePixels { .. })
         };

@@ -182,7 +182,9 @@ impl Drop for ClDispatch {
 
 impl MapEntities for ClDispatch {
     fn map_entities<E: EntityMapper>(&mut self, mapper: &mut E) {
-        self.swaps.as_flattened_mut().iter_mut().for_each(|entity| entity.map_entities(mapper));
+        for entity in self.swaps.as_flattened_mut() {
+            entity.map_entities(mapper);
+        }
         if let Items::Over(slice) = &mut self.shape.extent.items {
             slice.map_entities(mapper);
         }

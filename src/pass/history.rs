@@ -44,7 +44,7 @@ use crate::{driver::lock, memory::SequenceNumber};
 pub struct History<T> {
     /// When its component was made, or the first of those that it was assigned over.
     created: AtomicU64,
-    /// No request that is yet to become a command has seen the present value, unless it came after this moment.
+    /// No request that is yet to become a command has seen the present value, unless it came after this sequence number.
     since: AtomicU64,
     /// Each with the sequence number at which it was replaced, oldest first.
     earlier: Mutex<Vec<(SequenceNumber, T)>>,

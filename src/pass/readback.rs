@@ -99,7 +99,9 @@ impl ClReadback {
 
 impl MapEntities for ClReadback {
     fn map_entities<E: EntityMapper>(&mut self, mapper: &mut E) {
-        Arc::make_mut(&mut self.sources).iter_mut().for_each(|source| source.map_entities(mapper));
+        for source in Arc::make_mut(&mut self.sources) {
+            source.map_entities(mapper);
+        }
     }
 }
 

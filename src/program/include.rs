@@ -98,7 +98,9 @@ impl Gatherer {
 
     pub fn want_includes_of(&mut self, sources: &Sources) {
         for (name, file) in &sources.files {
-            file.iter().flat_map(|file| file.targets()).for_each(|target| self.want(name, &target));
+            for target in file.iter().flat_map(|file| file.targets()) {
+                self.want(name, &target);
+            }
         }
     }
 
@@ -121,7 +123,9 @@ impl Gatherer {
     /// Gives the file `name` these contents, whatever it has had.
     pub fn add(&mut self, name: String, bytes: Result<&[u8]>) {
         let file = bytes.and_then(SourceFile::decode);
-        file.iter().flat_map(SourceFile::targets).for_each(|target| self.want(&name, &target));
+        for target in file.iter().flat_map(SourceFile::targets) {
+            self.want(&name, &target);
+        }
         self.sources.files.insert(name, file.map(Arc::new));
     }
 

@@ -105,7 +105,9 @@ impl AssetLoader for ProgramLoader {
         let late_names: Vec<_> = late.lock().keys().cloned().collect();
         let storage = storage(self.server.clone());
         let mut gatherer = Gatherer::new(root, Ok(&bytes), Storage { folders: self.folders.clone(), late, ..storage });
-        late_names.into_iter().for_each(|name| gatherer.want_file(name));
+        for name in late_names {
+            gatherer.want_file(name);
+        }
         while let Some(name) = gatherer.wanted() {
             let bytes = read(&self.server, &name).await;
             gatherer.supply(name, bytes);

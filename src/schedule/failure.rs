@@ -23,7 +23,10 @@ impl ClFailed {
 
 /// Puts the entity's `Name`, if it has one, in front of its error.
 pub(super) fn named(world: &World, entity: Entity, error: ClError) -> ClError {
-    world.get::<Name>(entity).into_iter().fold(error, |error, name| error.about(label(entity, Some(name))))
+    match world.get::<Name>(entity) {
+        Some(name) => error.about(label(entity, Some(name))),
+        None => error,
+    }
 }
 
 /// The failures that the game has yet to be told of.
@@ -49,7 +52,9 @@ impl Failures {
     pub fn report_new(&mut self, entity: Entity, error: Option<&ClError>, last: &mut Option<ClError>) {
         if last.as_ref() != error {
             *last = error.cloned();
-            error.inspect(|&error| self.report(entity, error.clone()));
+            if let Some(error) = error {
+                self.report(entity, error.clone());
+            }
         }
     }
 

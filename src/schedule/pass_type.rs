@@ -50,7 +50,7 @@ pub(super) struct PassType {
     pub stage: Stage,
     pub place: Place,
     pub new_state: fn() -> Arc<Mutex<PassState>>,
-    /// The entity's pass as it was at a moment.
+    /// The entity's pass as it was at a sequence number.
     pub copy: fn(&World, Entity, SequenceNumber) -> Option<Copied>,
     pub uses: fn(&World, Entity, Option<&Copied>, &mut Uses),
     /// Gives the history of the entity's pass the values that were assigned over.

@@ -68,7 +68,7 @@ pub(super) enum Cause {
     Regular,
     /// A pass that is not due. It has to be ready all the same.
     Idle,
-    /// The `once` run of the `ClDispatch` that was inserted at this moment.
+    /// The `once` run of the `ClDispatch` that was inserted at this sequence number.
     Once(SequenceNumber),
     Request,
 }

@@ -11,7 +11,6 @@ use std::{
 };
 
 use super::{
-    event::Event,
     gl_context::{GlContext, make_symbols_global},
     in_flight::InFlight,
     native_queue::{NativeQueue, QueueOptions},
@@ -226,7 +225,9 @@ impl Context {
 
     /// Finishes all work, and makes drops release at once again.
     pub(crate) fn shut_down(&self) {
-        lock(&self.0.user_events).drain(..).filter_map(|state| state.upgrade()).for_each(|state| state.abandon());
+        for state in lock(&self.0.user_events).drain(..).filter_map(|state| state.upgrade()) {
+            state.abandon();
+        }
         self.0.finish_all();
         self.0.store.stop_deferring();
     }
@@ -262,7 +263,9 @@ impl ContextInner {
             return lock(&self.in_flight).let_run_out();
         }
         let events = lock(&self.in_flight).events();
-        events.iter().for_each(Event::wait_until_over);
+        for event in &events {
+            event.wait_until_over();
+        }
         let finished = lock(&self.in_flight).take_finished();
         drop(finished);
     }

@@ -175,7 +175,9 @@ impl History {
 
     pub fn wait_for_extra_queues(&self) {
         let events: Vec<_> = lock(&self.extra_uses).iter().map(|it| it.event.clone()).collect();
-        events.iter().for_each(Event::wait_until_over);
+        for event in &events {
+            event.wait_until_over();
+        }
     }
 
     /// Whether a queue other than the main one is still writing it.

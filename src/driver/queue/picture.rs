@@ -36,7 +36,9 @@ impl Image {
         }
         let mut bytes = queue.read(self).wait()?;
         if self.format() == ImageFormat::new(Bgra, Unorm8) {
-            bytes.chunks_exact_mut(4).for_each(|pixel| pixel.swap(0, 2));
+            for pixel in bytes.chunks_exact_mut(4) {
+                pixel.swap(0, 2);
+            }
         }
         macro_rules! picture {
             ($variant:ident) => {

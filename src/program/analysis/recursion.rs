@@ -55,7 +55,9 @@ impl<'t> Suspects<'t> {
             }
         }
         calls.retain(|name, _| open.contains_key(name));
-        calls.values_mut().for_each(|calls| calls.retain(|call| open.contains_key(&*call.text)));
+        for calls in calls.values_mut() {
+            calls.retain(|call| open.contains_key(&*call.text));
+        }
         let kernels = functions().filter(|function| function.is_kernel()).filter_map(|kernel| kernel.name);
         let kernels: Vec<_> = kernels.filter(|name| open.contains_key(name)).collect();
         (!kernels.is_empty()).then_some(Self { calls, kernels })

@@ -135,7 +135,9 @@ pub(super) fn fit_assets(
                 refreshes.add(asset.id(), &shared.materials)
             }
             (Some(Err(_)), SharedAsset::Buffer(handle)) => {
-                targets.buffers.get_mut(handle).into_iter().for_each(|asset| fill_if_empty(asset, buffer));
+                if let Some(asset) = targets.buffers.get_mut(handle) {
+                    fill_if_empty(asset, buffer);
+                }
             }
             _ => {}
         }

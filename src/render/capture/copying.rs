@@ -97,5 +97,7 @@ pub(super) fn copy_to_slots(
         }
     }
     submission.submit();
-    answers.into_iter().for_each(|(request, camera)| _ = request.drawn_with.set(camera));
+    for (request, camera) in answers {
+        let _ = request.drawn_with.set(camera);
+    }
 }

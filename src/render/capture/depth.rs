@@ -50,7 +50,9 @@ pub(super) fn resolve(
         view_formats: &[],
     };
     let (resolved, device) = (textures.get(&device, description), device.wgpu_device());
-    requests.for_each(|(_, texture)| *texture = Some((*resolved.texture).clone()));
+    for (_, texture) in requests {
+        *texture = Some((*resolved.texture).clone());
+    }
 
     let multisampled = depth.texture.sample_count() > 1;
     let new = || Fullscreen::new(device, LABEL, include_str!("depth.wgsl"), multisampled, true, FORMAT);

@@ -135,7 +135,11 @@ pub(super) fn receive(
             (CaptureLayout::Buffer { bytes }, _, Some(mut buffer)) => {
                 let len = buffer.len_for(bytes);
                 match if len == buffer.len() { Ok(()) } else { buffer.resize(len) } {
-                    Ok(()) => arrival.into_iter().for_each(|arrival| buffer.push_operation(arrival)),
+                    Ok(()) => {
+                        if let Some(arrival) = arrival {
+                            buffer.push_operation(arrival);
+                        }
+                    }
                     Err(error) => progress.shape = Err(error),
                 }
             }

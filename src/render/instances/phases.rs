@@ -90,7 +90,9 @@ fn keep_an_empty_bin<P: BinnedPhaseItem>(phase: &mut BinnedRenderPhase<P>, set: 
     if phase.unbatchable_meshes.values().all(|meshes| !meshes.entities.is_empty()) {
         let nobody = (Entity::PLACEHOLDER, Entity::PLACEHOLDER.into());
         phase.add(set.clone(), bin.clone(), nobody, default(), BinnedRenderPhaseType::UnbatchableMesh);
-        phase.unbatchable_meshes.values_mut().for_each(|meshes| _ = meshes.entities.remove(&nobody.1));
+        for meshes in phase.unbatchable_meshes.values_mut() {
+            meshes.entities.remove(&nobody.1);
+        }
     }
 }
 

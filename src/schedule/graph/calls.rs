@@ -24,7 +24,7 @@ fn new_run(step: Step, timing: Timing) -> Run {
 }
 
 impl Graph {
-    /// The job's own work: copies as of a moment, or with none, the components.
+    /// The job's own work: copies as of `sequence`, or with none, the components.
     pub(super) fn read_work(&mut self, world: &World, id: JobId, sequence: Option<SequenceNumber>, depth: u8) -> Work {
         let job = &self.jobs[id];
         let entity = job.entity();

@@ -50,7 +50,9 @@ async fn scan(context: &Context) -> Result<()> {
     let ((queue, mut algorithms), mut sums) = (start(context), scattered());
     let data = Buffer::from_slice(context, &sums)?;
     algorithms.inclusive_scan(&queue, &data, &data)?;
-    (1..sums.len()).for_each(|at| sums[at] = sums[at].wrapping_add(sums[at - 1]));
+    for at in 1..sums.len() {
+        sums[at] = sums[at].wrapping_add(sums[at - 1]);
+    }
     expect("the running sums", &result_of(queue.read(&data)).await?, &sums)
 }
 
