@@ -111,7 +111,10 @@ pub(crate) fn plugin(app: &mut App, preferred: Option<ClRoute>) {
     app.sub_app_mut(RenderApp)
         .init_resource::<Outbox>()
         .init_gpu_resource::<mips::MipGenerator>()
-        .add_systems(ExtractSchedule, (delivery::take_outbox, meshes::measure_render_meshes))
+        .add_systems(
+            ExtractSchedule,
+            (delivery::take_outbox, (meshes::measure_render_meshes, bounds::extract_middles).chain()),
+        )
         .add_systems(Render, (delivery::submit_work.before(RenderSystems::ExtractCommands), deliver));
     #[cfg(feature = "builtin")]
     app.sub_app_mut(RenderApp).add_systems(ExtractSchedule, in_place::record_copies.after(delivery::take_outbox));

@@ -180,6 +180,38 @@ fn only_the_counted_triangles_are_drawn() {
 }
 
 #[test]
+fn a_blended_mesh_is_sorted_by_the_bounds_that_it_has_now() {
+    run(module_path!(), "a_blended_mesh_is_sorted_by_the_bounds_that_it_has_now", Way::Vulkan, |stage| {
+        camera(stage);
+        let square = |z: f32| Mesh::from(Rectangle::new(200.0, 200.0)).translated_by(Vec3::Z * z);
+        let show = |stage: &mut Stage, mesh: Mesh, color: LinearRgba| {
+            let paint = StandardMaterial { unlit: true, alpha_mode: AlphaMode::Blend, ..Color::from(color).into() };
+            let (mesh, paint) = (stage.world().add_asset(mesh), stage.world().add_asset::<StandardMaterial>(paint));
+            stage.spawn((Mesh3d(mesh.clone()), MeshMaterial3d(paint)));
+            mesh
+        };
+        show(stage, square(5.0), LinearRgba::BLUE);
+        for usage in [RenderAssetUsages::all(), RenderAssetUsages::RENDER_WORLD] {
+            // The renderer has it in front before it is shared.
+            let mut red = square(10.0);
+            red.asset_usage = usage;
+            let red = show(stage, red, LinearRgba::RED);
+            stage.shoot_until(|picture| picture.at(50, 30) == Vec3::X);
+
+            let vertices = ClBuffer::from_slice(&square(0.0).create_packed_vertex_buffer_data());
+            let share = stage.spawn((vertices, ClShared::mesh(red.clone())));
+            stage.warm_up();
+            stage.shoot().check(0, |_, _| Vec3::Z);
+            for (middle, top) in [(10.0, Vec3::X), (-10.0, Vec3::Z), (7.0, Vec3::X), (3.0, Vec3::Z)] {
+                let bounds = Aabb { center: Vec3A::Z * middle, half_extents: Vec3A::splat(100.0) };
+                stage.world().entity_mut(share).insert(ClShared::mesh(red.clone()).with_bounds(bounds));
+                stage.shoot().check(0, |_, _| top);
+            }
+        }
+    });
+}
+
+#[test]
 fn a_mistake_is_reported_once() {
     run(module_path!(), "a_mistake_is_reported_once", Way::Vulkan, |stage| {
         let [words, none] = [3, 0].map(|len| stage.spawn(ClBuffer::zeroed::<u32>(len)));
