@@ -16,6 +16,7 @@ mod image;
 mod image_storage;
 mod inbox;
 mod match_len;
+mod per_frame;
 mod promise;
 mod restart;
 mod scan;
@@ -39,6 +40,7 @@ pub(crate) use self::{
     field::offset_of,
     formats::check_pixels,
     inbox::{Derived, Inbox},
+    per_frame::check_for_ticks,
     restart::{allocate_again, evacuate, release},
     scan::MemoryScan,
     sequence::SequenceNumber,
@@ -58,4 +60,4 @@ pub use self::{
     uses::Uses,
 };
 #[cfg(feature = "render")]
-pub(crate) use self::{formats::texture_formats, promise::Promise};
+pub(crate) use self::{formats::texture_formats, per_frame::PerFrame, promise::Promise};

@@ -13,7 +13,7 @@ use super::{
     visibility::{ActiveCamera, CameraView, Cameras},
 };
 use crate::{
-    memory::{ClBuffer, Derived},
+    memory::{ClBuffer, Derived, PerFrame},
     schedule::{self, ClContext, Preparation},
 };
 
@@ -79,6 +79,7 @@ pub(super) fn add_canvas(inserted: On<Insert, ClParticles>, mut world: DeferredW
             ClBuffer::zeroed::<bcl_canvas>(1),
             CanvasLayout::new(&[]),
             Derived,
+            PerFrame,
         ));
     }
 }
@@ -97,7 +98,7 @@ fn aim_canvases(
     let transform_of = |entity| transforms.compute_global_transform(entity).ok();
     for (entity, particles, mut layout, mut buffer) in &mut canvases {
         let Some((_, visibility)) = particles.filter(|(particles, _)| particles.kind == ParticleForm::Canvas) else {
-            commands.entity(entity).try_remove::<(CanvasLayout, ClBuffer, Derived)>();
+            commands.entity(entity).try_remove::<(CanvasLayout, ClBuffer, Derived, PerFrame)>();
             continue;
         };
         let transform = transform_of(entity).filter(|_| visibility != Visibility::Hidden);

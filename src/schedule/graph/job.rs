@@ -75,6 +75,8 @@ pub(in crate::schedule) struct Job {
     pub(super) children: Vec<JobId>,
     /// How many pipelines it is in, or one more than the limit.
     pub(super) depth: u8,
+    /// Whether its outermost pipeline is a fixed one.
+    pub(super) runs_in_ticks: bool,
     /// Entity ids are reused, so they say nothing of order.
     pub(super) spawned: u64,
     /// When it got its first pass. Earlier calls count as made then.
@@ -121,6 +123,7 @@ impl Job {
             passes: default(),
             children: default(),
             depth: 0,
+            runs_in_ticks: false,
             spawned,
             since: SequenceNumber::START,
             asked: default(),

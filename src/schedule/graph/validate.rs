@@ -7,7 +7,7 @@ use bevy::prelude::*;
 use super::{Graph, job::JobId};
 use crate::{
     driver::lock,
-    memory::{Access, ClBuffer, ClImage, SequenceNumber, Uses, label},
+    memory::{Access, ClBuffer, ClImage, SequenceNumber, Uses, check_for_ticks, label},
     pass::{ClKernel, ClKernelState, ClPassOf, ClPasses, ClPipeline, Readiness},
     schedule::{
         failure::named,
@@ -60,7 +60,7 @@ impl Graph {
         self.polled.remove(&id);
     }
 
-    /// Finds the job's timing, its pipeline, its passes and its depth.
+    /// Finds the job's timing, its pipeline, its passes, its depth and its clock.
     fn link(&mut self, world: &World, id: JobId) {
         let job = &mut self.jobs[id];
         let (entity, before) = (job.entity(), job.timing.pass_of);
@@ -87,10 +87,16 @@ impl Graph {
             }
         }
         let above = std::iter::successors(pass_of, |&pipeline| Some(world.get::<ClPassOf>(pipeline)?.0));
-        let depth = above.take(usize::from(MAX_DEPTH) + 1).count() as u8;
+        let (mut depth, mut outermost) = (0, entity);
+        for pipeline in above.take(usize::from(MAX_DEPTH) + 1) {
+            (depth, outermost) = (depth + 1, pipeline);
+        }
+        let runs_in_ticks = world.get::<ClPipeline>(outermost).is_some_and(|pipeline| pipeline.fixed);
         let passes = world.get::<ClPasses>(entity).map_or(&[][..], |passes| passes);
         let mut children: Vec<_> = passes.iter().filter_map(|pass| self.jobs.find(*pass, Stage::Compute)).collect();
-        if std::mem::replace(&mut self.jobs[id].depth, depth) != depth {
+        let job = &mut self.jobs[id];
+        if (job.depth, job.runs_in_ticks) != (depth, runs_in_ticks) {
+            (job.depth, job.runs_in_ticks) = (depth, runs_in_ticks);
             for child in &children {
                 self.mark_dirty(*child);
             }
@@ -132,7 +138,7 @@ impl Graph {
         // What has no memory yet, or does not fit, may be right once the game's calls so far have been made.
         let is_coming = |entity| runner.slots.is_missing(entity) && has_memory(entity);
         let is_edited = |entity| log.holds(entity, Access::Measure);
-        let prepared = match runner.is_connected() {
+        let mut prepared = match runner.is_connected() {
             true if work.uses.entities().any(is_coming) => Ok(Readiness::Pending),
             true => runner
                 .prepare(world, entity, &work)
@@ -141,6 +147,9 @@ impl Graph {
             false if job.stage == Stage::Compute => runner.prepare(world, entity, &work),
             false => Ok(Readiness::Pending),
         };
+        if job.runs_in_ticks {
+            prepared = check_for_ticks(world, &work.uses).and(prepared);
+        }
         let is_pending = prepared == Ok(Readiness::Pending);
         if is_pending && runner.is_connected() || lock(&work.dependencies).is_rebuilding {
             self.polled.insert(id);

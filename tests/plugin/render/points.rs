@@ -216,6 +216,36 @@ fn a_canvas_shows_each_frame_alone(stage: &mut Stage, scene: &mut Scene) {
     stage.despawn([parent, buffer]);
 }
 
+#[test]
+fn a_canvas_refuses_the_fixed_clock() {
+    run(module_path!(), "a_canvas_refuses_the_fixed_clock", Way::Vulkan, |stage| {
+        let scene = Scene::new(stage, Lens::Perspective);
+        let cloud = cloud(&scene, SIZE, 1009);
+        let buffer = stage.spawn(ClBuffer::from_slice(&cloud));
+        let [canvas, kernel] = canvas_of(stage, buffer);
+        let outer = stage.spawn(ClPipeline::per_frame());
+        // Only the outermost pipeline's clock counts.
+        let inner = stage.spawn((ClPipeline::fixed(), ClPassOf(outer)));
+        stage.world().entity_mut(kernel).insert(ClPassOf(inner));
+        for _ in 0..2 {
+            stage.world().entity_mut(outer).insert(ClPipeline::per_frame());
+            stage.warm_up();
+            stage.shoot().check(0, expected(&scene, &cloud, OWN_LIGHT));
+
+            stage.world().entity_mut(outer).insert(ClPipeline::fixed());
+            stage.shoot().check(0, |x, _| scene.background(x));
+            let [(failed, error)] = &stage.failures()[..] else { panic!("there should be one failure") };
+            assert_eq!(*failed, kernel);
+            assert!(error.to_string().contains(&format!("the canvas {canvas}")), "{error}");
+            assert!(matches!(*stage.get(outer), ClKernelState::Failed(_)));
+        }
+        stage.world().entity_mut(kernel).remove::<ClPassOf>();
+        stage.warm_up();
+        stage.shoot().check(0, expected(&scene, &cloud, OWN_LIGHT));
+        assert_eq!(*stage.get::<ClKernelState>(outer), ClKernelState::Ready);
+    });
+}
+
 fn a_wall_within_a_cloud_hides_its_share(stage: &mut Stage, scene: &Scene) {
     // On each pixel of the wall, the first of four points is before it.
     let pixels = SIZE.x / 2 * SIZE.y;
