@@ -143,7 +143,7 @@ impl ClParticles {
 
     /// Additive points that your own kernels draw, with `bcl_splat` of `<bevy_opencl/canvas.h>`. Pass this
     /// entity for a `global bcl_canvas *`; it is given a [`ClBuffer`](crate::ClBuffer) for that. Each frame
-    /// shows what was splatted during it.
+    /// shows what was splatted during it, so a fixed pipeline cannot use it.
     ///
     /// ```
     /// # use {bevy::prelude::*, bevy_opencl::prelude::*};
