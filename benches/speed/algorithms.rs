@@ -100,6 +100,14 @@ impl Bench {
         let all = || Ok((0..runs).try_for_each(|_| self.enqueue()).and_then(|()| self.queue.finish())?);
         Ok(time_ms(all)? / runs as f64)
     }
+
+    /// That time in three parts: enqueueing, the flush, and waiting for the device.
+    pub fn time_parts(&mut self, runs: usize) -> Outcome<[f64; 3]> {
+        let enqueue = time_ms(|| Ok((0..runs).try_for_each(|_| self.enqueue())?))?;
+        let flush = time_ms(|| Ok(self.queue.flush()?))?;
+        let wait = time_ms(|| Ok(self.queue.finish()?))?;
+        Ok([enqueue, flush, wait].map(|ms| ms / runs as f64))
+    }
 }
 
 fn versus_rayon(task: Task, len: usize) -> Outcome<Timing> {

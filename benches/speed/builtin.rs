@@ -6,9 +6,9 @@ use bevy_opencl::{
     prelude::*,
 };
 
-use crate::{Outcome, Row, Stop, Timing, algorithms, compute::solver, compute_game::Game, flock, maths};
+use crate::{Outcome, Row, Stop, Timing, algorithms, compute::solver, compute_game::Game, flock, maths, median};
 
-pub const ROWS: &[Row] = &[Row::new("builtin_vs_driver", versus_driver)];
+pub const ROWS: &[Row] = &[Row::new("builtin_vs_driver", versus_driver), Row::report("builtin_parts", parts)];
 
 /// A back end.
 #[derive(Clone, Copy, PartialEq)]
@@ -64,6 +64,23 @@ fn versus_driver() -> Outcome {
     let (mut a, mut b) = (maths::matmul_timer(&ours, side as usize)?, maths::matmul_timer(&theirs, side as usize)?);
     timings.push(Timing::interleaved(device, 5, || a(runs), || b(runs))?.case("matmul"));
     Ok(timings)
+}
+
+/// Where the time of a sum and of a scan goes. The built-in device starts on neither before the flush.
+fn parts() -> Outcome {
+    const RUNS: usize = 20;
+    for on in Runner::BOTH {
+        let context = on.context()?;
+        let len = if context.device().device_type() == DeviceType::Gpu { 1 << 25 } else { 1 << 20 };
+        for task in [algorithms::Task::Sum, algorithms::Task::Scan] {
+            let (mut bench, _) = algorithms::Bench::new(&context, task, len)?;
+            let rounds = (0..11).map(|_| bench.time_parts(RUNS)).collect::<Outcome<Vec<_>>>()?;
+            let [enqueue, flush, wait] = [0, 1, 2].map(|part| median(rounds.iter().map(|round| round[part]).collect()));
+            let device = context.device().name();
+            println!("{task:?}: enqueue {enqueue:.4} ms, flush {flush:.4}, wait {wait:.4}  {device}");
+        }
+    }
+    Ok(Vec::new())
 }
 
 /// The solver of the example `fluid`, on a square of cells.
