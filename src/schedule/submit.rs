@@ -13,12 +13,25 @@ use super::{
 };
 use crate::{
     driver::{Queue, fail, lock},
-    memory::Uses,
+    memory::{Uses, check_for_ticks},
     pass::{ClKernel, Clock, Readiness},
 };
 
 /// How long a run waits for a program to load that its job no longer names.
 const ABANDONED_LOAD: Duration = Duration::from_secs(10);
+
+/// A pipeline's calls become commands even while it has failed.
+fn check_clock(world: &World, run: &Run) -> Result<(), Fault> {
+    let mut fault = None;
+    if run.is_fixed {
+        run.step.walk(&mut |&Step { entity, ref work, .. }| {
+            if let Err(error) = check_for_ticks(world, &work.uses) {
+                fault.get_or_insert(Fault { entity, error });
+            }
+        });
+    }
+    fault.map_or(Ok(()), Err)
+}
 
 impl Scheduler {
     pub fn submit(&mut self, world: &mut World, mut command: Command) {
@@ -45,7 +58,7 @@ impl Scheduler {
                 return self.log.push(command, wait);
             }
         }
-        match checked {
+        match check_clock(world, run).and(checked) {
             Ok(Readiness::Pending) => return self.log.push_head(command, Wait::Build),
             Ok(Readiness::Ready) if !self.has_room(run, &command.uses) => {
                 return self.log.push_head(command, Wait::Queue);

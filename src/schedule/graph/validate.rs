@@ -54,6 +54,10 @@ impl Graph {
         if let Some(parent) = self.jobs.parent(id) {
             self.mark_dirty(parent);
         }
+        // They are no longer on its clock.
+        for child in std::mem::take(&mut self.jobs[id].children) {
+            self.mark_dirty(child);
+        }
         self.set_uses(id, &Uses::default(), runner);
         self.jobs.remove(id);
         self.refused.remove(&id);

@@ -246,6 +246,51 @@ fn a_canvas_refuses_the_fixed_clock() {
     });
 }
 
+#[test]
+fn a_canvas_follows_a_pipeline_that_was_gone_for_a_while() {
+    run(module_path!(), "a_canvas_follows_a_pipeline_that_was_gone_for_a_while", Way::Vulkan, |stage| {
+        let scene = Scene::new(stage, Lens::Perspective);
+        let cloud = cloud(&scene, SIZE, 1009);
+        let buffer = stage.spawn(ClBuffer::from_slice(&cloud));
+        let [_, kernel] = canvas_of(stage, buffer);
+        stage.warm_up();
+        let pipeline = stage.spawn(ClPipeline::fixed());
+        stage.world().entity_mut(kernel).insert(ClPassOf(pipeline));
+        stage.frames(2);
+        assert_eq!(stage.failures().len(), 1);
+
+        stage.world().entity_mut(pipeline).remove::<ClPipeline>();
+        stage.frames(2);
+        stage.world().entity_mut(pipeline).insert(ClPipeline::per_frame());
+        stage.frames(2);
+        assert_eq!(*stage.get::<ClKernelState>(pipeline), ClKernelState::Ready);
+        stage.shoot().check(0, expected(&scene, &cloud, OWN_LIGHT));
+    });
+}
+
+#[test]
+fn a_canvas_refuses_the_calls_of_a_fixed_pipeline() {
+    run(module_path!(), "a_canvas_refuses_the_calls_of_a_fixed_pipeline", Way::Vulkan, |stage| {
+        let scene = Scene::new(stage, Lens::Perspective);
+        let cloud = cloud(&scene, SIZE, 1009);
+        let buffer = stage.spawn(ClBuffer::from_slice(&cloud));
+        let [_, kernel] = canvas_of(stage, buffer);
+        stage.warm_up();
+        let pipeline = stage.spawn((ClPipeline::fixed(), ClDispatch::default().on_request()));
+        stage.world().entity_mut(kernel).insert(ClPassOf(pipeline));
+        stage.frames(2);
+        assert_eq!(stage.failures().len(), 1);
+
+        stage.get::<ClDispatch>(pipeline).request();
+        stage.shoot().check(0, |x, _| scene.background(x));
+        stage.world().entity_mut(pipeline).insert(ClDispatch::default().once());
+        stage.shoot().check(0, |x, _| scene.background(x));
+        // A `once` run waits for the fix.
+        stage.world().entity_mut(pipeline).insert(ClPipeline::per_frame());
+        stage.shoot().check(0, expected(&scene, &cloud, OWN_LIGHT));
+    });
+}
+
 fn a_wall_within_a_cloud_hides_its_share(stage: &mut Stage, scene: &Scene) {
     // On each pixel of the wall, the first of four points is before it.
     let pixels = SIZE.x / 2 * SIZE.y;
