@@ -61,15 +61,25 @@ pub(super) fn fit_bounds(
     }
 }
 
-/// The renderer sorts blended meshes by their middle, which it otherwise finds only when it uploads one.
+/// The middle of each shared mesh's bounds, in the render world.
+#[derive(Resource, Default)]
+pub(super) struct Middles(Vec<(AssetId<Mesh>, Vec3)>);
+
 pub(super) fn extract_middles(
     shares: Extract<Query<(Entity, &ClShared)>>,
     fits: Extract<Res<Fits>>,
-    mut meshes: ResMut<RenderAssets<RenderMesh>>,
+    mut middles: ResMut<Middles>,
 ) {
-    for (id, bounds) in shared_meshes(&shares, &fits) {
+    middles.0.clear();
+    middles.0.extend(shared_meshes(&shares, &fits).map(|(id, bounds)| (id, Aabb::from(bounds).center.into())));
+}
+
+/// The renderer sorts blended meshes by their middle, which it otherwise finds only when it uploads one. An upload may
+/// come in any frame, and with other bounds, so this follows the uploads.
+pub(super) fn set_middles(middles: Res<Middles>, mut meshes: ResMut<RenderAssets<RenderMesh>>) {
+    for &(id, middle) in &middles.0 {
         if let Some(mesh) = meshes.get_mut(id) {
-            mesh.aabb_center = Aabb::from(bounds).center.into();
+            mesh.aabb_center = middle;
         }
     }
 }

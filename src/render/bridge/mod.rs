@@ -108,14 +108,16 @@ pub(crate) fn plugin(app: &mut App, preferred: Option<ClRoute>) {
         );
     // As late as can be, so that the render thread's own work overlaps OpenCL's.
     let deliver = delivery::deliver.after(RenderSystems::Prepare).before(RenderSystems::Render);
+    let set_middles = bounds::set_middles.after(RenderSystems::PrepareAssets).before(RenderSystems::PrepareMeshes);
     app.sub_app_mut(RenderApp)
         .init_resource::<Outbox>()
+        .init_resource::<bounds::Middles>()
         .init_gpu_resource::<mips::MipGenerator>()
         .add_systems(
             ExtractSchedule,
             (delivery::take_outbox, (meshes::measure_render_meshes, bounds::extract_middles).chain()),
         )
-        .add_systems(Render, (delivery::submit_work.before(RenderSystems::ExtractCommands), deliver));
+        .add_systems(Render, (delivery::submit_work.before(RenderSystems::ExtractCommands), set_middles, deliver));
     #[cfg(feature = "builtin")]
     app.sub_app_mut(RenderApp).add_systems(ExtractSchedule, in_place::record_copies.after(delivery::take_outbox));
     #[cfg(feature = "pbr")]

@@ -179,23 +179,28 @@ fn only_the_counted_triangles_are_drawn() {
     });
 }
 
+/// It fills the picture.
+fn square(z: f32) -> Mesh {
+    Mesh::from(Rectangle::new(200.0, 200.0)).translated_by(Vec3::Z * z)
+}
+
+fn show_blended(stage: &mut Stage, mesh: Mesh, color: LinearRgba) -> Handle<Mesh> {
+    let paint = StandardMaterial { unlit: true, alpha_mode: AlphaMode::Blend, ..Color::from(color).into() };
+    let (mesh, paint) = (stage.world().add_asset(mesh), stage.world().add_asset::<StandardMaterial>(paint));
+    stage.spawn((Mesh3d(mesh.clone()), MeshMaterial3d(paint)));
+    mesh
+}
+
 #[test]
 fn a_blended_mesh_is_sorted_by_the_bounds_that_it_has_now() {
     run(module_path!(), "a_blended_mesh_is_sorted_by_the_bounds_that_it_has_now", Way::Vulkan, |stage| {
         camera(stage);
-        let square = |z: f32| Mesh::from(Rectangle::new(200.0, 200.0)).translated_by(Vec3::Z * z);
-        let show = |stage: &mut Stage, mesh: Mesh, color: LinearRgba| {
-            let paint = StandardMaterial { unlit: true, alpha_mode: AlphaMode::Blend, ..Color::from(color).into() };
-            let (mesh, paint) = (stage.world().add_asset(mesh), stage.world().add_asset::<StandardMaterial>(paint));
-            stage.spawn((Mesh3d(mesh.clone()), MeshMaterial3d(paint)));
-            mesh
-        };
-        show(stage, square(5.0), LinearRgba::BLUE);
+        show_blended(stage, square(5.0), LinearRgba::BLUE);
         for usage in [RenderAssetUsages::all(), RenderAssetUsages::RENDER_WORLD] {
             // The renderer has it in front before it is shared.
             let mut red = square(10.0);
             red.asset_usage = usage;
-            let red = show(stage, red, LinearRgba::RED);
+            let red = show_blended(stage, red, LinearRgba::RED);
             stage.shoot_until(|picture| picture.at(50, 30) == Vec3::X);
 
             let vertices = ClBuffer::from_slice(&square(0.0).create_packed_vertex_buffer_data());
@@ -207,6 +212,29 @@ fn a_blended_mesh_is_sorted_by_the_bounds_that_it_has_now() {
                 stage.world().entity_mut(share).insert(ClShared::mesh(red.clone()).with_bounds(bounds));
                 stage.shoot().check(0, |_, _| top);
             }
+        }
+    });
+}
+
+#[test]
+fn a_blended_mesh_is_sorted_by_its_bounds_in_its_first_frame() {
+    run(module_path!(), "a_blended_mesh_is_sorted_by_its_bounds_in_its_first_frame", Way::Vulkan, |stage| {
+        camera(stage);
+        show_blended(stage, square(5.0), LinearRgba::BLUE);
+        stage.shoot_until(|picture| picture.at(50, 30) == Vec3::Z);
+        for (usage, z, color) in
+            [(RenderAssetUsages::all(), 10.0, Vec3::X), (RenderAssetUsages::RENDER_WORLD, 20.0, Vec3::Y)]
+        {
+            // Its own positions are behind all others, and its bounds are in front.
+            let mut mesh = square(0.0);
+            mesh.asset_usage = usage;
+            let mesh = show_blended(stage, mesh, LinearRgba::from_vec3(color));
+            let bounds = Aabb { center: Vec3A::Z * z, half_extents: Vec3A::splat(100.0) };
+            let vertices = ClBuffer::from_slice(&square(z).create_packed_vertex_buffer_data());
+            stage.spawn((vertices, ClShared::mesh(mesh).with_bounds(bounds)));
+            let first = stage.shoot();
+            stage.shoot().check(0, |_, _| color);
+            first.check(0, |_, _| color);
         }
     });
 }
