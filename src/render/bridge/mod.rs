@@ -113,10 +113,7 @@ pub(crate) fn plugin(app: &mut App, preferred: Option<ClRoute>) {
         .init_resource::<Outbox>()
         .init_resource::<bounds::Middles>()
         .init_gpu_resource::<mips::MipGenerator>()
-        .add_systems(
-            ExtractSchedule,
-            (delivery::take_outbox, (meshes::measure_render_meshes, bounds::extract_middles).chain()),
-        )
+        .add_systems(ExtractSchedule, (delivery::take_outbox, meshes::measure_render_meshes, bounds::extract_middles))
         .add_systems(Render, (delivery::submit_work.before(RenderSystems::ExtractCommands), set_middles, deliver));
     #[cfg(feature = "builtin")]
     app.sub_app_mut(RenderApp).add_systems(ExtractSchedule, in_place::record_copies.after(delivery::take_outbox));
