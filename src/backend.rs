@@ -40,14 +40,15 @@ impl DeviceChoice {
             ClBackend::BuiltIn => Ok(()),
             ClBackend::Auto | ClBackend::Driver => Device::fall_back_on(&self.fallback_libraries),
         };
+        let drivers = || libraries.clone().and_then(|()| Device::all());
         let named = match given {
             Some(given) => Some(given),
-            None => Device::from_env(|| builtin_device(world))?.map(|device| vec![device]),
+            None => Device::from_env(drivers, || builtin_device(world))?.map(|device| vec![device]),
         };
         let devices = match named {
             Some(devices) => devices,
             None if self.backend == ClBackend::BuiltIn => vec![builtin_device(world)?],
-            None => self.choose(world, libraries.and_then(|()| Device::all()))?,
+            None => self.choose(world, drivers())?,
         };
         // Whichever built-in device the game has named, it gets the renderer's.
         devices.into_iter().map(|device| if device.is_builtin() { builtin_device(world) } else { Ok(device) }).collect()

@@ -59,7 +59,7 @@ impl Context {
     /// driver, the built-in device on a GPU, any other driver, or the built-in device in software. Drivers are ranked
     /// by [`Preference::FASTEST`]. With the feature `ocl`, which needs a driver, any driver comes first.
     pub fn best() -> Result<Self> {
-        if let Some(device) = Device::from_env(Device::builtin)? {
+        if let Some(device) = Device::from_env(Device::all, Device::builtin)? {
             return Self::new(&[device]);
         }
         let driver = Device::all().map(|devices| rank(&devices, Preference::FASTEST).remove(0));

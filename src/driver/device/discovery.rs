@@ -86,10 +86,14 @@ impl Device {
     /// The first usable device whose name, or whose platform's, contains `part` in either case. The built-in device
     /// comes last, and `built-in` names it.
     pub fn named(part: &str) -> Result<Self> {
-        Self::named_or(part, Self::builtin)
+        Self::named_among(part, Self::all, Self::builtin)
     }
 
-    fn named_or(part: &str, builtin: impl FnOnce() -> Result<Self>) -> Result<Self> {
+    fn named_among(
+        part: &str,
+        drivers: impl FnOnce() -> Result<Vec<Self>>,
+        builtin: impl FnOnce() -> Result<Self>,
+    ) -> Result<Self> {
         if part.eq_ignore_ascii_case("built-in") {
             return builtin();
         }
@@ -98,7 +102,7 @@ impl Device {
             let by_name = devices.iter().find(|device| contains(device.name()));
             by_name.or_else(|| devices.iter().find(|device| contains(device.platform().name()))).cloned()
         };
-        let drivers = Self::all();
+        let drivers = drivers();
         let mut devices = drivers.clone().unwrap_or_default();
         if let Some(found) = find(&devices) {
             return Ok(found);
@@ -112,9 +116,13 @@ impl Device {
     }
 
     /// The device that `BEVY_OPENCL_DEVICE` names, if it is set.
-    pub(crate) fn from_env(builtin: impl FnOnce() -> Result<Self>) -> Result<Option<Self>> {
+    pub(crate) fn from_env(
+        drivers: impl FnOnce() -> Result<Vec<Self>>,
+        builtin: impl FnOnce() -> Result<Self>,
+    ) -> Result<Option<Self>> {
         let part = std::env::var("BEVY_OPENCL_DEVICE").ok().filter(|part| !part.is_empty());
-        part.map(|part| Self::named_or(&part, builtin).map_err(|error| error.about("BEVY_OPENCL_DEVICE"))).transpose()
+        part.map(|part| Self::named_among(&part, drivers, builtin).map_err(|error| error.about("BEVY_OPENCL_DEVICE")))
+            .transpose()
     }
 }
 

@@ -100,16 +100,19 @@ fn the_systems_device_comes_first() {
 
 #[test]
 fn each_library_that_fails_is_named_with_its_reason() {
-    run_with_double(name_of(each_library_that_fails_is_named_with_its_reason), &[NO_LIBRARY], |_| {
-        let libc = mapped_file("/libc.so").unwrap();
-        let mut app = App::new();
-        app.add_plugins((
-            MinimalPlugins,
-            assets(),
-            plugin().with_fallback_library("absent.so").with_fallback_library(libc),
-        ));
-        start(&mut app);
-        let ClStatus::Unavailable(reason) = app.world().resource::<ClStatus>() else { panic!("it is available") };
-        assert_says(reason, &["install", "absent.so: no OpenCL library", "neither an OpenCL library nor an ICD"]);
-    });
+    for device in ["", "radeon"] {
+        let env = [NO_LIBRARY, ("BEVY_OPENCL_DEVICE", device)];
+        run_with_double(name_of(each_library_that_fails_is_named_with_its_reason), &env, |_| {
+            let libc = mapped_file("/libc.so").unwrap();
+            let mut app = App::new();
+            app.add_plugins((
+                MinimalPlugins,
+                assets(),
+                plugin().with_fallback_library("absent.so").with_fallback_library(libc),
+            ));
+            start(&mut app);
+            let ClStatus::Unavailable(reason) = app.world().resource::<ClStatus>() else { panic!("it is available") };
+            assert_says(reason, &["install", "absent.so: no OpenCL library", "neither an OpenCL library nor an ICD"]);
+        });
+    }
 }
