@@ -17,12 +17,10 @@ pub fn report() -> Result {
     println!("\nparticles.cl to WGSL: {once:.2} ms");
     println!("Ten copies of it: {tenfold:.2} ms, {:.1} times as long", tenfold / once);
 
-    for lines in [100, 1000] {
-        let [short, long] = [lines, 10 * lines].map(long_kernel);
-        let [once, tenfold] = medians([&|| to_wgsl(&short), &|| to_wgsl(&long)])?;
-        let ratio = tenfold / once;
-        println!("One kernel of {lines} lines: {once:.2} ms. Ten times the lines take {ratio:.1} times as long");
-    }
+    // Each line has two branches, so the longer kernel is close to the limit.
+    let [short, long] = [200, 2000].map(long_kernel);
+    let [once, tenfold] = medians([&|| to_wgsl(&short), &|| to_wgsl(&long)])?;
+    println!("One kernel of 200 lines: {once:.2} ms. Ten times the lines take {:.1} times as long", tenfold / once);
     Ok(())
 }
 
